@@ -8,6 +8,12 @@ export function isJsonObject(value: unknown): value is JsonObject {
 
 const own = (object: JsonObject, key: string): unknown => (Object.hasOwn(object, key) ? object[key] : undefined);
 
+/** `__proto__` is a key like any other in JSON. */
+function setOwn(object: JsonObject, key: string, value: unknown): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 /** Key order does not matter, and an undefined member is a missing one. */
 export function jsonEqual(a: unknown, b: unknown): boolean {
   if (a === b) return true;
@@ -15,10 +21,9 @@ export function jsonEqual(a: unknown, b: unknown): boolean {
     return Array.isArray(b) && a.length === b.length && a.every((item, index) => jsonEqual(item, b[index]));
   }
   if (!isJsonObject(a) || !isJsonObject(b)) return false;
-  return (
-    Object.keys(a).every((key) => jsonEqual(a[key], own(b, key))) &&
-    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
-  );
+  for (const key in a) if (!jsonEqual(a[key], own(b, key))) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
 }
 
 /** A metric's request body is the user's own JSON, where null is a value like any other. */
@@ -47,12 +52,11 @@ export function canonicalJson(value: unknown): string {
 
 export function applyMergePatch<Value>(target: Value, patch: unknown): Value {
   if (!isJsonObject(patch)) return patch as Value;
-  const members = new Map(Object.entries(isJsonObject(target) ? target : {}));
-  for (const [key, change] of Object.entries(patch)) {
-    if (change === null) members.delete(key);
-    else if (change !== undefined) members.set(key, applyMergePatch(members.get(key), change));
-  }
-  return Object.fromEntries(members) as Value;
+  const before = isJsonObject(target) ? target : {};
+  const merged: JsonObject = {};
+  for (const key in before) if (own(patch, key) !== null) setOwn(merged, key, before[key]);
+  for (const key in patch) if (patch[key] != null) setOwn(merged, key, applyMergePatch(own(before, key), patch[key]));
+  return merged as Value;
 }
 
 /** The smallest merge patch that turns one object into the other, or undefined if they are equal. */

@@ -41,8 +41,8 @@ export type Write = Target &
     readonly events?: readonly PlannedEvent[];
     /** HTTP codes that are no failure, such as 429 for an eviction. The write then counts as skipped. */
     readonly tolerate?: readonly number[];
-    /** It decides nothing. A plan with only such writes may wait a moment, so that changes in a row share one write. */
-    readonly lazy?: boolean;
+    /** It decides nothing. A plan with only such writes may wait so long, so that changes in a row share one write. */
+    readonly patienceMs?: number;
   };
 
 /**

@@ -56,7 +56,8 @@ function runPass(situation: Situation, before: Control): Report & Pick<Decision,
   const resizing = situation.sides.some((side) => plannedSize(decision.effects.changes ?? [], side) !== side.size);
   const restart = planRestart(situation, control, resizing);
   const reported = report(situation, decision, restart.restartedAt);
-  return { ...reported, control, effects: combine(hold.effects, decision.effects, restart.effects, reported.effects) };
+  const effects = combine(hold.effects, decision.effects, restart.effects, reported.effects);
+  return { control, ...reported, effects };
 }
 
 function decide(situation: Situation, control: Control): Decision {

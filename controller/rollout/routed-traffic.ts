@@ -147,11 +147,11 @@ function planPass(situation: Situation, request: TrafficRequest, drainMayEnd: bo
     return side === undefined ? [] : pointService(situation, service, side);
   });
   const split = {
-    ...splitOf(situation, request, selectors, order),
     routes: wantedRoutes(request, order, observed.routes),
+    ...splitOf(situation, request, selectors, order),
   };
   const wanted = weightsOf(canary, split);
-  const verify = !jsonEqual(recorded, { ...wanted, verified: true });
+  const verify = !jsonEqual(recorded, { verified: true, ...wanted });
   const routers = planRouters({ rollout, split, world, recall: snapshot, now, verify });
   const { verdict } = routers;
 

@@ -58,13 +58,13 @@ export function statusFields(situation: Situation, { control, routing }: Decisio
   const active = sides.find((side) => side.hash === activeSelector);
   const serving = active === undefined ? sides : [active];
   const selector = active?.replicaSet?.spec.selector ?? selectorOf(snapshot);
-  const fields = controlFields(control);
+  const { canary: gates, blueGreen: approvals, ...fields } = controlFields(control);
   const lostItsStrategy = situation.specState.kind !== 'sound' && blueGreen === undefined;
 
   return {
+    currentPodHash: current.hash || undefined,
     ...fields,
     ...generations(situation),
-    currentPodHash: current.hash || undefined,
     collisionCount: situation.collisionCount,
     replicas: count(sides, 'replicas'),
     updatedReplicas: count([current], 'replicas'),
@@ -75,11 +75,11 @@ export function statusFields(situation: Situation, { control, routing }: Decisio
     selector: selector === undefined ? stored.selector : formatSelector(selector),
     alb: routing?.alb,
     albs: routing?.albs,
-    canary: { ...fields.canary, weights: routing?.weights },
+    canary: { weights: routing?.weights, ...gates },
     blueGreen: {
-      ...fields.blueGreen,
       activeSelector: lostItsStrategy ? stored.blueGreen?.activeSelector : activeSelector,
       previewSelector: lostItsStrategy ? stored.blueGreen?.previewSelector : previewSelector,
+      ...approvals,
     },
   };
 }

@@ -97,7 +97,7 @@ function transitions({ stored }: Situation, { control }: Decision, next: Rollout
 export function report(situation: Situation, decision: Decision, restartedAt: string | undefined): Report {
   const { rollout, settings, replicas, now } = situation;
   const { control } = decision;
-  const fields = { ...statusFields(situation, decision), restartedAt, duration: nextDuration(situation, control) };
+  const fields = { restartedAt, duration: nextDuration(situation, control), ...statusFields(situation, decision) };
   const settled = isSettled(situation, fields);
   const progress = assessProgress(situation, decision, fields, settled);
   const handOver = planHandOver(situation, settled);
@@ -105,14 +105,12 @@ export function report(situation: Situation, decision: Decision, restartedAt: st
   const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;
   const available = (fields.availableReplicas ?? 0) >= replicas && !(awaitsActive && replicas > 0);
   const healthy = settled && rollout.spec.paused !== true && !handOver.unfinished;
-  const status = {
-    ...fields,
-    conditions: nextConditions(situation, control, { available, healthy }, progress.condition),
-  };
+  const conditions = nextConditions(situation, control, { available, healthy }, progress.condition);
+  const status = { conditions, ...fields };
 
   const verdict = doubtHealth(situation, phaseOf(rollout, status));
   const { wakeAt, ...explained } = explain(situation, decision, status, verdict);
-  const next = { ...status, ...explained, conditions: withConvention(status.conditions, settings, explained, now) };
+  const next = { conditions: withConvention(conditions, settings, explained, now), ...fields, ...explained };
 
   const pruned = prunedClause(situation);
   const notices = pruned === undefined ? [] : [warning('FieldsPruned', pruned)];

@@ -11,6 +11,8 @@ import type { Situation } from './situation.ts';
 import { controlFields } from './status-fields.ts';
 
 const METADATA_WRITE = 'rollout';
+const PATIENCE_MS = 1000;
+const UPDATE_PATIENCE_MS = 3000;
 
 function metadataWrite({ rollout, snapshot, current, matched, specState }: Situation): Write | undefined {
   const { annotations = {}, resourceVersion } = rollout.metadata;
@@ -34,6 +36,13 @@ function essence(status: RolloutStatus): unknown {
   const { weights, ...canary } = status.canary ?? {};
   const split = [weights?.canary.weight, weights?.stable.weight, weights?.verified];
   return { ...rest, canary, split, healthy: conditions?.find(({ type }) => type === 'Healthy')?.status };
+}
+
+/** While pods start, the step that they complete is about to be stored, and brings their counts along. */
+function patienceFor(stored: RolloutStatus, status: RolloutStatus): number {
+  const causeIn = ({ message = '' }: RolloutStatus): string | undefined => /[:;] .*/s.exec(message)?.[0];
+  const onlyCounts = status.phase === 'Progressing' && causeIn(stored) === causeIn(status);
+  return onlyCounts ? UPDATE_PATIENCE_MS : PATIENCE_MS;
 }
 
 function passesAGate({ stored, current, now }: Situation, control: Control): boolean {
@@ -77,7 +86,7 @@ export function orderWrites(situation: Situation, { control, status, events, wri
     patch: { metadata: { resourceVersion: rollout.metadata.resourceVersion }, status: changes },
     after: refused ? [] : [METADATA_WRITE],
     events,
-    lazy,
+    patienceMs: lazy ? patienceFor(stored, status) : undefined,
   };
   if (!passesAGate(situation, control)) return [...writes, ...first, write];
   return [...first, write, ...writes.map((later) => dependingOn(later, STATUS_WRITE))];

@@ -82,8 +82,8 @@ export function snapshotOf(rollout: Rollout, pass: Pass, sources: SnapshotSource
   const { sinceApply } = lossesOf(rollout);
   const causes = sinceApply && explainGaps(sinceApply, sources.crds.rollouts, owned);
   return {
-    ...pass.recall,
     rollout,
+    ...pass.recall,
     settings,
     fleetDialect: sources.fleetDialect(),
     problems: applyCompat(problems, settings),

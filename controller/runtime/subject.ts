@@ -28,8 +28,6 @@ export interface Surroundings<Item extends KubeObject> {
   readonly enqueue: (key: string, priority: Priority) => void;
 }
 
-/** How long writes that decide nothing wait for company. */
-export const LAZY_MS = 1000;
 /** An abort takes a few passes, and each should go first. */
 const URGENT_MS = 3000;
 /** The failure in a row that earns an event. Earlier ones often mend themselves. */
@@ -101,8 +99,8 @@ export class Subject<Item extends KubeObject> implements Dependent {
     this.failures?.keep(plan.writes);
     const withheld = this.failures?.withheld(now);
     const due = plan.writes.filter((write) => !withheld?.has(write.id));
-    const lazy = !this.prodded && due.length > 0 && due.every((write) => write.lazy);
-    this.lazyUntil = lazy ? (this.lazyUntil ?? now + LAZY_MS) : undefined;
+    const patienceMs = this.prodded ? 0 : (earliest(...due.map((write) => write.patienceMs ?? 0)) ?? 0);
+    this.lazyUntil = patienceMs > 0 ? earliest(this.lazyUntil, now + patienceMs) : undefined;
     const writes = due.length > 0 && now >= (this.lazyUntil ?? now);
     if (writes && priority !== 'action' && (await reconciler.isOutdated?.())) return this.again();
     if (this.disposed) return true;

@@ -38,8 +38,8 @@ export interface RoutingRequest {
   readonly verify: boolean;
 }
 
-export function planRouters({ rollout, world, ...rest }: RoutingRequest): RouterPlan {
-  const request = { ...subjectOf(rollout, world), ...rest };
+export function planRouters({ rollout, world, split, recall, now, verify }: RoutingRequest): RouterPlan {
+  const request = { split, recall, now, verify, ...subjectOf(rollout, world) };
   const routers = routersOf(request.routing);
   const outcomes: Outcome[] = world.synced
     ? routers.flatMap((router) => attempt([router.path], () => planRouter(router, request)))
@@ -49,7 +49,7 @@ export function planRouters({ rollout, world, ...rest }: RoutingRequest): Router
   const refusals = [
     ...unsupportedRouters(request.routing).map((name) => `the traffic router ${name} is not built into Outrider`),
     ...outcomes.flatMap((outcome) => outcome.fault?.message ?? []),
-    ...writes.flatMap((write) => refusalOf(write, rest.recall.failures) ?? []),
+    ...writes.flatMap((write) => refusalOf(write, recall.failures) ?? []),
   ];
   const verdicts: RouterVerdict[] = [
     ...refusals.map(rejected),

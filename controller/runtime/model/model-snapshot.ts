@@ -32,8 +32,8 @@ export function routerObjects(objects: ModelObjects): KubeObject[] {
 
 export function modelSnapshot(objects: ModelObjects, rollout: Rollout, recall: Recall): RolloutSnapshot {
   return {
-    ...recall,
     rollout,
+    ...recall,
     settings: settingsFor(rollout.metadata.annotations, DEFAULT_SETTINGS),
     fleetDialect: 'v1.9',
     problems: [],

@@ -2,7 +2,6 @@ import { expect } from 'chai';
 import { normal, type Question, warning, type Write } from '../../../controller/api/plan.ts';
 import { DEPLOYMENTS, SERVICES } from '../../../controller/api/resources.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
-import { LAZY_MS } from '../../../controller/runtime/subject.ts';
 import { settle } from '../../support/manual-clock.ts';
 import { Harness, statusWrites, THINGS, thingTarget } from './harness.ts';
 
@@ -83,21 +82,34 @@ describe('the reconcile loop', () => {
       expect(h.api.count('create', 'services')).to.equal(2);
     });
 
-    it('lets lazy writes in a row share one, at most a second late', async () => {
+    it('lets lazy writes in a row share one, no later than their patience', async () => {
       let count = 0;
       await h.want(0);
-      await h.start((thing) => ({ writes: statusWrites({ ...thing, spec: { want: count } }, { lazy: true }) }));
+      await h.start((thing) => ({ writes: statusWrites({ ...thing, spec: { want: count } }, { patienceMs: 1000 }) }));
       for (count = 1; count < 5; count++) {
         h.api.merge(thingTarget(), { metadata: { labels: { count: String(count) } } });
-        await h.clock.advance(LAZY_MS / 5);
+        await h.clock.advance(200);
       }
       expect(patches()).to.equal(0);
-      await h.clock.advance(LAZY_MS / 5);
+      await h.clock.advance(200);
       expect([h.have(), patches()]).to.deep.equal([5, 1]);
     });
 
+    it('cuts a long wait short for a write that has less patience', async () => {
+      let patienceMs = 3000;
+      await h.want(0);
+      await h.start((thing) => ({ writes: statusWrites({ ...thing, spec: { want: 1 } }, { patienceMs }) }));
+      await h.clock.advance(1100);
+      patienceMs = 1000;
+      h.api.merge(thingTarget(), { metadata: { labels: { changed: 'yes' } } });
+      await h.clock.advance(900);
+      expect(patches()).to.equal(0);
+      await h.clock.advance(200);
+      expect(patches()).to.equal(1);
+    });
+
     it('does not hold back the answer to an edit', async () => {
-      await h.start((thing) => ({ writes: statusWrites(thing, { lazy: true }) }));
+      await h.start((thing) => ({ writes: statusWrites(thing, { patienceMs: 1000 }) }));
       await h.want(1);
       expect(h.have()).to.equal(1);
     });
