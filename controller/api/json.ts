@@ -52,7 +52,7 @@ export function canonicalJson(value: unknown): string {
 
 export function applyMergePatch<Value>(target: Value, patch: unknown): Value {
   if (!isJsonObject(patch)) return patch as Value;
-  const before = isJsonObject(target) ? target : {};
+  const before: JsonObject = isJsonObject(target) ? target : {};
   const merged: JsonObject = {};
   for (const key in before) if (own(patch, key) !== null) setOwn(merged, key, before[key]);
   for (const key in patch) if (patch[key] != null) setOwn(merged, key, applyMergePatch(own(before, key), patch[key]));
