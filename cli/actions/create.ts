@@ -7,16 +7,13 @@ import {
   ANALYSIS_TEMPLATES,
   API_VERSION,
   CLUSTER_ANALYSIS_TEMPLATES,
-  EXPERIMENTS,
-  ROLLOUTS,
+  OWN_RESOURCES,
   type Resource,
 } from '../../controller/api/resources.ts';
 import type { AnalysisRunSpec, AnalysisTemplate } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { collectionPath } from '../../controller/kube/paths.ts';
 import { Refusal, type Outcome } from './outcome.ts';
-
-const CREATABLE = [ROLLOUTS, EXPERIMENTS, ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES];
 
 export interface Creation {
   readonly resource: Resource;
@@ -30,7 +27,7 @@ export function creationOf(
   namespace: string,
   chosen: boolean,
 ): Creation {
-  const resource = CREATABLE.find(({ kind }) => kind === body.kind && body.apiVersion === API_VERSION);
+  const resource = OWN_RESOURCES.find(({ kind }) => kind === body.kind && body.apiVersion === API_VERSION);
   if (resource === undefined)
     throw new Refusal(`creates of ${body.apiVersion} ${body.kind} unsupported: use kubectl create`);
   const own = isJsonObject(body.metadata) && !resource.clusterScoped ? body.metadata.namespace : undefined;

@@ -27,6 +27,7 @@ export const CLUSTER_ANALYSIS_TEMPLATES: Resource = {
   ...defineResource(API_VERSION, 'clusteranalysistemplates', 'ClusterAnalysisTemplate'),
   clusterScoped: true,
 };
+export const OWN_RESOURCES = [ROLLOUTS, EXPERIMENTS, ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES];
 
 export const REPLICA_SETS = defineResource('apps/v1', 'replicasets', 'ReplicaSet');
 export const DEPLOYMENTS = defineResource('apps/v1', 'deployments', 'Deployment');

@@ -1,12 +1,5 @@
 // Compares the CRDs that the cluster serves with our own. The role cannot read a CRD, and anyone can read /openapi/v3.
-import {
-  ANALYSIS_RUNS,
-  ANALYSIS_TEMPLATES,
-  API_VERSION,
-  CLUSTER_ANALYSIS_TEMPLATES,
-  EXPERIMENTS,
-  ROLLOUTS,
-} from '../api/resources.ts';
+import { API_VERSION, OWN_RESOURCES, ROLLOUTS } from '../api/resources.ts';
 import type { Schema } from '../api/schema.ts';
 import { within } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
@@ -16,7 +9,6 @@ import type { Runtime } from './runtime.ts';
 
 export const FIX_CRDS = 'outrider crds | kubectl apply --server-side --force-conflicts -f -';
 
-const RESOURCES = [ROLLOUTS, ANALYSIS_RUNS, EXPERIMENTS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES];
 const PERIOD_MS = 10_000;
 /** About how long the server takes to publish a change anyway. */
 const FRESH_MS = 1000;
@@ -95,7 +87,7 @@ export class ServedCrds {
     const pods = await this.runtime.templateChecker.schema();
 
     const before = this.pruning;
-    for (const resource of RESOURCES) {
+    for (const resource of OWN_RESOURCES) {
       const served = servedSchemaOf(body, resource);
       if (served === undefined) continue;
       const skew = compareWithServed(resource, served, pods);
