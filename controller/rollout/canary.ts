@@ -16,10 +16,10 @@ import {
   withRun,
 } from './control.ts';
 import { combine, type Effects } from './effects.ts';
-import { experimentGate } from './experiment-step.ts';
+import { experimentGate, withoutItsTraffic } from './experiment-step.ts';
 import { assessHold, type Hold } from './hold.ts';
 import { recordPause, resumeIsForThisStep, withoutStalePause } from './pause-record.ts';
-import { moveRoutedCanary } from './routed-canary.ts';
+import { moveRoutedCanary, type RoutedMove } from './routed-canary.ts';
 import type { RoutingStatus } from './routed-traffic.ts';
 import type { Situation } from './situation.ts';
 import { describeStep } from './steps.ts';
@@ -36,7 +36,7 @@ function move(
   canary: CanaryStrategy,
   control: Control,
   hold: Hold,
-): CanaryMove & Pick<Decision, 'routing'> {
+): CanaryMove & Partial<RoutedMove> {
   // A spec that cannot be trusted may have lost its router while the weights are still in force.
   const wasRouted = situation.specState.kind !== 'sound' && situation.stored.canary?.weights !== undefined;
   const routed = canary.trafficRouting !== undefined || wasRouted;
@@ -120,9 +120,11 @@ export function decideCanary(situation: Situation, canary: CanaryStrategy, befor
     underway && !before.promoteFull
       ? runSteps(situation, canary, withoutStalePause(situation, canary, before), assessHold(situation, before))
       : open(before);
-  const { control } = steps;
-  const hold = assessHold(situation, control);
-  const { effects, complete, routing } = move(situation, canary, control, hold);
+  const hold = assessHold(situation, steps.control);
+  const { effects, complete, routing, experimentRefusal } = move(situation, canary, steps.control, hold);
+  const starved =
+    experimentRefusal === undefined ? undefined : withoutItsTraffic(situation, steps.control, experimentRefusal);
+  const { control } = starved ?? steps;
 
   if (underway && steps.outcome === 'passed' && complete && situation.rollout.spec.paused !== true) {
     const why = control.promoteFull
@@ -131,5 +133,5 @@ export function decideCanary(situation: Situation, canary: CanaryStrategy, befor
     return { control: promoted(situation, control, why), hold, effects, routing };
   }
   const record = underway ? recordPause(situation, canary, control) : undefined;
-  return { control, hold, effects: combine(steps.effects, effects, record), routing };
+  return { control, hold, effects: combine(steps.effects, effects, starved?.effects, record), routing };
 }

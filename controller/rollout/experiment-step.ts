@@ -16,7 +16,7 @@ import { servicePorts } from '../experiment/objects.ts';
 import type { Destination } from '../traffic/router.ts';
 import { blockedGate, type Gate } from './analysis-gate.ts';
 import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
-import { aborted, type Control, pauseOf, withPause } from './control.ts';
+import { aborted, type Control, pauseOf, withEvents, withPause } from './control.ts';
 import { combine } from './effects.ts';
 import { readWhole } from './side.ts';
 import type { Situation } from './situation.ts';
@@ -127,6 +127,17 @@ export function experimentGate(situation: Situation, control: Control, step: Exp
   }
   const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', situation.now);
   return { control: paused, outcome: 'inconclusive', effects: {} };
+}
+
+/** An Experiment whose weight a router has refused would pass on pods that got no request. */
+export function withoutItsTraffic(situation: Situation, control: Control, refusal: string): Gate {
+  const why = `Experiment '${control.experiment}' does not get its traffic: ${refusal}`;
+  if (situation.settings.compat === 'argo') {
+    const notices = [warning('WouldHold', `Without --compat=argo, the step would pause: ${why}`)];
+    return { control, outcome: 'waiting', effects: { notices } };
+  }
+  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', situation.now);
+  return { control: withEvents(paused, warning('TrafficRoutingError', why)), outcome: 'inconclusive', effects: {} };
 }
 
 /** The weighted templates of the Experiment that is running, while they have pods. */

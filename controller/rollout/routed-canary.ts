@@ -15,7 +15,7 @@ import type { Situation } from './situation.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS, meetsThreshold } from './spec.ts';
 import { canaryScaleAt, maxWeightOf, stepWeight } from './steps.ts';
 
-export interface RoutedMove extends CanaryMove {
+export interface RoutedMove extends CanaryMove, Pick<TrafficPass, 'experimentRefusal'> {
   readonly routing: RoutingStatus;
 }
 
@@ -144,7 +144,7 @@ export function moveRoutedCanary(
 
   const goal = goalOf(situation, canary, control, hold, sizing);
   const pass = planTraffic(situation, { canary, control, hold, sizing, goal, world });
-  const { traffic, order, drain, settled } = pass;
+  const { traffic, order, drain, settled, experimentRefusal } = pass;
 
   const sizes = wantedSizes(situation, canary, control, pass);
   const waitsOutDelay = goal.kind === 'abort' && (!sizing.dynamic || canary.abortScaleDownDelaySeconds !== undefined);
@@ -182,5 +182,6 @@ export function moveRoutedCanary(
     retireUnused(situation, canary, pass, world),
     pass.effects,
   );
-  return { effects, reached, complete: finishing && (!finalDrain || drain.drained), routing: pass.status };
+  const complete = finishing && (!finalDrain || drain.drained);
+  return { effects, reached, complete, routing: pass.status, experimentRefusal };
 }

@@ -28,6 +28,8 @@ export interface TrafficPass {
   readonly drain: Drain;
   /** Nothing is being changed, and the routers have confirmed what is there. */
   readonly settled: boolean;
+  /** Why a running Experiment does not get its weight. */
+  readonly experimentRefusal?: string;
   readonly status: RoutingStatus;
   readonly effects: Effects;
 }
@@ -186,5 +188,7 @@ function planPass(situation: Situation, request: TrafficRequest, drainMayEnd: bo
   );
   const settled = quiet && verdict.kind === 'inForce';
   const { alb = stored.alb, albs = stored.albs } = routers.status ?? {};
-  return { traffic, order, drain, settled, status: { alb, albs, weights }, effects };
+  const weighted = split.additional.some(({ weight }) => weight > 0);
+  const experimentRefusal = weighted && verdict.kind === 'rejected' ? verdict.reason : undefined;
+  return { traffic, order, drain, settled, experimentRefusal, status: { alb, albs, weights }, effects };
 }
