@@ -11,15 +11,18 @@ import { appsOf } from './workload.ts';
 
 const MOST_ROLLOUTS = 25;
 const SHAPE = { replicas: 1, steps: [{ setWeight: 50 }, { analysis: { templates: [{ templateName: 'errors' }] } }] };
-const REPORT_HEAP = `process.on('SIGUSR2', () => { gc(); gc(); console.error('heap=' + process.memoryUsage().heapUsed); })`;
+const REPORT_HEAP = `import v8 from 'node:v8'; process.on('SIGUSR2', () => { gc(); gc();
+  console.error('heap=' + process.memoryUsage().heapUsed + ',' + v8.getHeapCodeStatistics().code_and_metadata_size); })`;
 
-async function heapMegabytes(stage: Stage): Promise<number> {
+/** `code` is the part of the heap that V8's compilers have filled. */
+async function heapMegabytes(stage: Stage): Promise<Record<'all' | 'code', number>> {
   const { daemon } = controllerOn(stage);
   await stage.untilQuiet();
   const from = daemon.log().length;
   daemon.signal('SIGUSR2');
-  const [, bytes] = await daemon.waitUntil('the size of its heap', () => /heap=(\d+)\n/.exec(daemon.log().slice(from)));
-  return Number(bytes) / 1e6;
+  const reported = (): RegExpExecArray | null => /heap=(\d+),(\d+)\n/.exec(daemon.log().slice(from));
+  const [, all, code] = await daemon.waitUntil('the size of its heap', reported);
+  return { all: Number(all) / 1e6, code: Number(code) / 1e6 };
 }
 
 export const measureSoak: Measurement = async (contender, { releases }) => {
@@ -41,7 +44,7 @@ export const measureSoak: Measurement = async (contender, { releases }) => {
 
     let begun = 0;
     const revisions = apps.map((app) => ({ app, revision: 1 }));
-    const heapAfter = async (count: number): Promise<number> => {
+    const heapAfter = async (count: number): ReturnType<typeof heapMegabytes> => {
       const turns = revisions.map(async (entry) => {
         while (begun < count) {
           begun++;
@@ -51,12 +54,13 @@ export const measureSoak: Measurement = async (contender, { releases }) => {
       await Promise.all(turns);
       return heapMegabytes(stage);
     };
-    const earlyHeap = await heapAfter(early);
-    const middleHeap = await heapAfter(Math.ceil(releases / 2));
-    const lastHeap = await heapAfter(releases);
+    const { all: earlyHeap, code: earlyCode } = await heapAfter(early);
+    const { all: middleHeap, code: middleCode } = await heapAfter(Math.ceil(releases / 2));
+    const { all: lastHeap, code: lastCode } = await heapAfter(releases);
     if (measurements < releases) throw new Error(`${releases} releases made only ${measurements} measurements`);
     const peak = peakMegabytes(controllerOn(stage).daemon);
-    return { rollouts: apps.length, releases, early, earlyHeap, middleHeap, lastHeap, peakMegabytes: peak };
+    const heaps = { earlyHeap, middleHeap, lastHeap, earlyCode, middleCode, lastCode };
+    return { rollouts: apps.length, releases, early, ...heaps, peakMegabytes: peak };
   });
   return soak.finally(() => metrics.close().closeAllConnections());
 };

@@ -66,10 +66,13 @@ function linesOf(results: Results): Line[] {
   const wave = `Wave of ${sizeOf('wave', 'rollouts')}`;
   const plainWave = `Wave of ${sizeOf('plain-wave', 'rollouts')} without steps`;
   const heapAfter = (figure: string): string => `Heap after ${sizeOf('soak', figure)} analysed releases, MB`;
+  const codeAfter = (figure: string): string => `Of that, compiled code after ${sizeOf('soak', figure)}, MB`;
   return [
     versus('One canary: writes', 'canary', 'writes', 0.5),
     plain('One canary: events', 'canary', 'events'),
     plain('One canary: dry runs', 'canary', 'dryRuns'),
+    atMost('One canary: events dropped', 'canary', 'droppedEvents', 0),
+    versus('One canary of slow pods: writes', 'canary', 'slowWrites', 0.5),
     versus(`${wave}: until Healthy, s`, 'wave', 'seconds', 0.7),
     versus(`${wave}: controller CPU, s`, 'wave', 'cpuSeconds', 0.7),
     plain(`${wave}: control plane CPU, s`, 'wave', 'serverCpuSeconds'),
@@ -85,7 +88,9 @@ function linesOf(results: Results): Line[] {
     ...['50', '99'].map((rank) => versus(`In the wave: \`abort\` p${rank}, ms`, 'wave', `abortP${rank}`, 0.25)),
     ...sizes.flatMap(fleetLines),
     plain(heapAfter('early'), 'soak', 'earlyHeap'),
+    plain(codeAfter('early'), 'soak', 'earlyCode'),
     grows(heapAfter('releases'), 'soak', 'lastHeap', 'earlyHeap', 1.1),
+    plain(codeAfter('releases'), 'soak', 'lastCode'),
   ];
 }
 
