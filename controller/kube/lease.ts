@@ -27,7 +27,8 @@ export interface ElectionOptions extends LeaseTiming {
   readonly namespace: string;
   readonly name: string;
   readonly identity: string;
-  readonly onError: (error: unknown) => void;
+  /** `failures` counts those in a row. */
+  readonly onError: (error: unknown, failures: number) => void;
   readonly onOtherLeader: (identity: string) => void;
 }
 
@@ -37,6 +38,7 @@ export class Election {
   private writableUntil = -Infinity;
   private other?: { readonly record: string; readonly identity: string; readonly expiresAt: number };
   private lastLookAt?: number;
+  private failures = 0;
 
   constructor(private readonly options: ElectionOptions) {}
 
@@ -47,9 +49,9 @@ export class Election {
 
   /** Resolves with true once we lead, or with false when the signal fires. */
   async acquire(signal: AbortSignal): Promise<boolean> {
-    const { clock, retryPeriodMs, onError } = this.options;
+    const { clock, retryPeriodMs } = this.options;
     while (!signal.aborted) {
-      await this.tryAcquire().catch((error: unknown) => hasCode(error, 409) || onError(error));
+      await this.attempt(this.tryAcquire());
       if (this.leading) return true;
       const untilExpiry = (this.other?.expiresAt ?? 0) - clock.monotonic();
       await sleep(clock, untilExpiry > 0 ? Math.min(untilExpiry, retryPeriodMs) : retryPeriodMs, signal);
@@ -59,13 +61,13 @@ export class Election {
 
   /** Renews until the signal fires or the Lease is lost. A lost Lease is never resumed: what we cached may be stale. */
   async hold(signal: AbortSignal): Promise<'stopped' | 'lost'> {
-    const { clock, retryPeriodMs, onError } = this.options;
+    const { clock, retryPeriodMs } = this.options;
     const left = (): number => this.writableUntil - clock.monotonic();
     for (;;) {
       await sleep(clock, Math.min(retryPeriodMs, left()), signal);
       if (signal.aborted) return 'stopped';
       if (!this.leading) return 'lost';
-      await within(clock, left(), this.renew().catch(onError));
+      await within(clock, left(), this.attempt(this.renew()));
     }
   }
 
@@ -79,6 +81,16 @@ export class Election {
       ...lease,
       spec: { ...lease.spec, holderIdentity: '', leaseDurationSeconds: 1 },
     });
+  }
+
+  private async attempt(work: Promise<void>): Promise<void> {
+    try {
+      await work;
+      this.failures = 0;
+    } catch (error) {
+      // A conflict is another candidate's write, and the next look shows whose.
+      if (!hasCode(error, 409)) this.options.onError(error, ++this.failures);
+    }
   }
 
   private read(): Promise<Lease | undefined> {

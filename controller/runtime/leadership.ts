@@ -33,7 +33,6 @@ export function createElection(
   const name = leaseName(options);
   const lease = `${namespace}/${name}`;
   const identity = `${hostname()}_${randomUUID()}`;
-  let failures = 0;
   log.info({ lease, identity }, 'Asking for the Lease');
   return new Election({
     client,
@@ -45,7 +44,7 @@ export function createElection(
     renewDeadlineMs: options.leaderElectionRenewDeadline,
     retryPeriodMs: options.leaderElectionRetryPeriod,
     onOtherLeader: (leader) => log.info({ lease, leader }, 'Standing by'),
-    onError: (error) =>
-      worthLogging(++failures) && log.warn({ lease, failures }, `Cannot reach the Lease: ${messageOf(error)}`),
+    onError: (error, failures) =>
+      worthLogging(failures) && log.warn({ lease, failures }, `Cannot reach the Lease: ${messageOf(error)}`),
   });
 }

@@ -11,17 +11,16 @@ describe('Election', () => {
   let clock: ManualClock;
   beforeEach(() => void ([api, clock] = [new MemoryApi(), new ManualClock()]));
 
-  function candidate(identity: string) {
+  function candidate(identity: string, onError = (_error: unknown, _failures: number): unknown => undefined) {
     const stop = new AbortController();
-    const ignore = () => undefined;
     const election = new Election({
       ...target,
       ...timing,
       client: api.client,
       clock,
       identity,
-      onError: ignore,
-      onOtherLeader: ignore,
+      onError,
+      onOtherLeader: () => undefined,
     });
     const state = { election, stop, outcome: 'none' };
     void election.acquire(stop.signal).then(async (won) => won && (state.outcome = await election.hold(stop.signal)));
@@ -39,6 +38,17 @@ describe('Election', () => {
       acquireTime: '2026-01-01T00:00:00.000000Z',
       renewTime: '2026-01-01T00:01:00.000000Z',
     });
+  });
+
+  it('counts the failures of each outage from one, so that a later outage is logged too', async () => {
+    const counts: number[] = [];
+    const { election } = candidate('a', (_, failures) => counts.push(failures));
+    await clock.advance(0);
+    for (const down of [true, false, true]) {
+      api.intercept = () => down && Promise.reject(new Error('down'));
+      await clock.advance(2 * timing.retryPeriodMs);
+    }
+    expect([counts, election.leading]).to.deep.equal([[1, 2, 1, 2], true]);
   });
 
   for (const offset of [1, 700, 1999]) {
