@@ -139,9 +139,8 @@ export class Runtime {
     await Promise.allSettled([this.events.flush(), ...this.finishers.map(async (task) => await task())]);
   }
 
-  /** A fresh list mends whatever a watch has missed. */
   private resync(): void {
-    for (const informer of this.watches.all()) informer.relist();
+    this.watches.relist();
     for (const loop of this.loops) loop.wakeAll();
   }
 

@@ -31,6 +31,7 @@ export interface Follower {
   absorb(resource: Resource, object: KubeObject): void;
   /** Without a uid, whichever object of that name it has is gone. */
   forget(target: Target, uid?: string): void;
+  relist(): void;
 }
 
 export class Watches {
@@ -46,6 +47,11 @@ export class Watches {
 
   all(): AnyInformer[] {
     return [...this.shelves.values()].flat();
+  }
+
+  /** Every cache lists afresh, which mends whatever its watch has missed. */
+  relist(): void {
+    for (const cache of [...this.all(), ...this.followers]) cache.relist();
   }
 
   /** Makes an informer and files it. The caller starts it. */

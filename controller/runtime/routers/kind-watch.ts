@@ -98,6 +98,10 @@ export class KindWatch {
     return keys.flatMap((key) => this.scopes.get(key)?.informer ?? []);
   }
 
+  relist(): void {
+    for (const { informer } of this.scopes.values()) informer?.relist();
+  }
+
   stop(): void {
     this.stopping.abort();
     this.close();

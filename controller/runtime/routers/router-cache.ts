@@ -87,6 +87,10 @@ export class RouterCache {
     }
   }
 
+  relist(): void {
+    for (const watch of this.kinds.values()) watch.relist();
+  }
+
   private changed(before: Rollout, after: Rollout | undefined): void {
     const needs = after ? routerNeeds(after, this.options.routers) : [];
     this.follow(keyOf(before), needs);
