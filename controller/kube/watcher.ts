@@ -3,6 +3,7 @@ import type { KubeObject } from '../api/objects.ts';
 import { hasCode, type Scope } from './client-interface.ts';
 import type { Client, WatchEvent } from './client.ts';
 import { backoff, type Clock, sleep } from './clock.ts';
+import { Stretch } from './stretch.ts';
 import { isNewer } from './store.ts';
 
 export type WatchClient = Pick<Client, 'listEach' | 'watch' | 'find'>;
@@ -23,7 +24,8 @@ export interface WatchSink<Item> {
 
 type State =
   | { readonly name: 'listing' }
-  | { readonly name: 'watching'; readonly from: string }
+  /** With `again`, it first goes over what the previous watch covered. */
+  | { readonly name: 'watching'; readonly from: string; readonly again?: Stretch }
   /** Lists beside a watch, so that changes keep coming however long the list takes. */
   | { readonly name: 'relisting'; readonly from: string }
   | { readonly name: 'waiting'; readonly then: State };
@@ -84,7 +86,7 @@ export class Watcher<Item extends KubeObject> {
       case 'listing':
         return this.list();
       case 'watching':
-        if (!this.wantsList) return this.watch(state.from);
+        if (!this.wantsList) return this.watch(state.from, state.again);
         return this.scope.name === undefined ? { name: 'relisting', from: state.from } : LISTING;
       case 'relisting': {
         const watching = this.watch(state.from);
@@ -120,7 +122,7 @@ export class Watcher<Item extends KubeObject> {
     }
   }
 
-  private async watch(from: string): Promise<State> {
+  private async watch(from: string, again?: Stretch): Promise<State> {
     const { name } = this.scope;
     const scope =
       name === undefined
@@ -128,11 +130,12 @@ export class Watcher<Item extends KubeObject> {
         : { ...this.scope, fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` };
     const { signal } = (this.request = new AbortController());
     this.version = from;
+    const stretch = new Stretch(from);
     let openedAt = Infinity;
     let failure: unknown;
     try {
       await this.client.watch<Item>(scope, {
-        resourceVersion: from,
+        resourceVersion: again?.from ?? from,
         timeoutSeconds: Math.round(SHORTEST_WATCH_SECONDS * (1 + Math.random())),
         signal,
         onOpen: () => {
@@ -140,9 +143,17 @@ export class Watcher<Item extends KubeObject> {
           this.sink.onOpen?.();
         },
         onEvent: (event) => {
+          const { type, object } = event;
+          const { resourceVersion = this.version } = object.metadata;
+          if (again !== undefined && !isNewer(resourceVersion, from)) {
+            if (type !== 'BOOKMARK' && again.missed(object)) this.sink.onEvent(event);
+            return;
+          }
           this.heard();
-          this.version = event.object.metadata.resourceVersion ?? this.version;
-          if (event.type !== 'BOOKMARK') this.sink.onEvent(event);
+          this.version = resourceVersion;
+          if (type === 'BOOKMARK') return;
+          stretch.add(object);
+          this.sink.onEvent(event);
         },
       });
     } catch (error) {
@@ -151,12 +162,15 @@ export class Watcher<Item extends KubeObject> {
     this.request = undefined;
     this.heard();
 
-    const worked =
-      this.clock.monotonic() - openedAt >= HEALTHY_WATCH_MS ||
-      (openedAt < Infinity && this.version !== from && name === undefined);
+    const moved = this.version !== from;
+    const worked = this.clock.monotonic() - openedAt >= HEALTHY_WATCH_MS || (moved && name === undefined);
     if (worked) this.failures = 0;
+    // The server remembers only so much. That it cannot repeat is no reason to list.
+    if (again !== undefined && !moved && hasCode(failure, 410)) return { name: 'watching', from };
+    // A watch that brought nothing new may not have got through the repeat either.
+    const next = moved ? stretch.ifShort() : again;
     // A single object's version may be too old to resume from, so it is read again.
-    const resume: State = name === undefined ? { name: 'watching', from: this.version } : LISTING;
+    const resume: State = name === undefined ? { name: 'watching', from: this.version, again: next } : LISTING;
     // 410: our version is older than the server remembers. 504: it is newer than any the server has.
     if (hasCode(failure, 410)) return this.pause(LISTING);
     if (failure !== undefined) return this.failed(failure, hasCode(failure, 404, 504) ? LISTING : resume);

@@ -5,6 +5,7 @@ import { CONFIG_MAPS } from '../../../controller/api/resources.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { Informer, type InformerOptions } from '../../../controller/kube/informer.ts';
 import { isNewer, Store } from '../../../controller/kube/store.ts';
+import { MOST_REPEATED_EVENTS } from '../../../controller/kube/stretch.ts';
 import { STALL_MS, type WatchScope } from '../../../controller/kube/watcher.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
 import { MemoryApi } from '../../support/memory-api.ts';
@@ -81,20 +82,89 @@ describe('Informer', () => {
   });
   afterEach(() => informer.stop());
 
-  it('resumes a cut watch from its bookmark, without a list', async () => {
+  it('resumes a cut watch from the bookmark at which the last one began, without a list', async () => {
     await start();
-    [...api.watches][0]!.request.onEvent({
-      type: 'BOOKMARK',
-      object: { metadata: { name: '', resourceVersion: '500' } },
-    });
-    endWatch(new Error('socket hang up'));
-    await clock.advance(200);
+    for (const resourceVersion of ['500', '600']) {
+      [...api.watches][0]!.request.onEvent({ type: 'BOOKMARK', object: { metadata: { name: '', resourceVersion } } });
+      endWatch(new Error('socket hang up'));
+      await clock.advance(200);
+    }
     expect(api.calls.map(({ verb, body }) => [verb, body])).to.deep.equal([
       ['list', undefined],
+      ['watch', '101'],
       ['watch', '101'],
       ['watch', '500'],
     ]);
     expect(names()).to.deep.equal(['a']);
+  });
+
+  describe('after events were lost', () => {
+    const unheard = (change: () => unknown) => {
+      api.deaf = true;
+      change();
+      api.deaf = false;
+    };
+    const nextWatch = async (error?: Error) => {
+      endWatch(error);
+      await clock.advance(200);
+    };
+    const watchedFrom = () => api.calls.flatMap(({ verb, body }) => (verb === 'watch' ? [Number(body)] : []));
+
+    it('gets a creation, a change and a deletion from the next watch, with no other request', async () => {
+      put('changed');
+      await start();
+      unheard(() => [put('new'), put('changed', { to: 'this' }), api.remove(target('a'))]);
+      put('later');
+      expect(names()).to.deep.equal(['a', 'changed', 'later']);
+      await nextWatch();
+      expect(names()).to.deep.equal(['changed', 'later', 'new']);
+      expect(informer.store.get('shop/changed')?.metadata.labels).to.deep.equal({ to: 'this' });
+      expect(api.calls.map(({ verb }) => verb)).to.deep.equal(['list', 'watch', 'watch']);
+    });
+
+    it('still gets them after an outage', async () => {
+      await start();
+      unheard(() => put('new'));
+      put('later');
+      api.intercept = () => Promise.reject(new Error('ECONNREFUSED'));
+      await nextWatch(new Error('socket hang up'));
+      await clock.advance(60_000);
+      api.intercept = () => undefined;
+      await clock.advance(5000);
+      expect(names()).to.deep.equal(['a', 'later', 'new']);
+    });
+
+    it('does not bring back an object whose deletion it saw, however long ago', async () => {
+      await start();
+      unheard(() => put('brief'));
+      api.remove(target('brief'));
+      // The next deletion sweeps the store's own record of this one away.
+      await clock.advance(3_600_000);
+      api.remove(target('a'));
+      const changes: unknown[] = [];
+      informer.store.onChange((_, after) => changes.push(after));
+      await nextWatch();
+      expect([watchedFrom(), changes]).to.deep.equal([[101, 101], []]);
+    });
+
+    it('goes on from where it was, without a list, if the server cannot repeat', async () => {
+      await start();
+      put('b');
+      await nextWatch();
+      await nextWatch(new ApiError(410, 'too old'));
+      expect([watchedFrom(), api.count('list', 'configmaps')]).to.deep.equal([[101, 101, 102], 1]);
+    });
+
+    it('leaves those of a busy watch to the next list', async () => {
+      await start();
+      unheard(() => put('new'));
+      for (let event = 0; event <= MOST_REPEATED_EVENTS; event++) put('a');
+      await nextWatch();
+      expect([watchedFrom(), names()]).to.deep.equal([[101, api.version], ['a']]);
+      informer.relist();
+      await settle();
+      expect(names()).to.deep.equal(['a', 'new']);
+    });
   });
 
   it('lists again after 410, and drops what was deleted meanwhile', async () => {
