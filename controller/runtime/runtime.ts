@@ -9,7 +9,7 @@ import { keyOf } from '../kube/store.ts';
 import { Caches } from './caches.ts';
 import { EventRecorder } from './events.ts';
 import type { ControllerOptions } from './flags.ts';
-import type { Logger } from './log.ts';
+import { type Logger, worthLogging } from './log.ts';
 import { Loop } from './loop.ts';
 import type { Metrics } from './metrics/metrics.ts';
 import type { Answerer, Asker, Reconciler } from './reconciler.ts';
@@ -114,11 +114,13 @@ export class Runtime {
   /** Runs the task each period, from the first pass on. What it throws is logged. */
   every(ms: number, name: string, task: () => unknown): void {
     const { clock, signal, log } = this.replica;
+    let failures = 0;
     const guarded = async (): Promise<void> => {
       try {
         await task();
+        failures = 0;
       } catch (error) {
-        if (!signal.aborted) log.warn(`Cannot ${name}: ${messageOf(error)}`);
+        if (!signal.aborted && worthLogging(++failures)) log.warn({ failures }, `Cannot ${name}: ${messageOf(error)}`);
       }
     };
     this.beforeFirstPass(() => void repeat(clock, ms, signal, guarded));
