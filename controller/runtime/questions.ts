@@ -2,6 +2,7 @@ import type { Answer, Question } from '../api/plan.ts';
 import { ApiError } from '../kube/client-interface.ts';
 import { backoff, type Clock } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
+import { SteadyWording } from './steady-wording.ts';
 
 export interface QuestionOptions {
   readonly clock: Clock;
@@ -14,6 +15,7 @@ interface Asking {
   question: Question;
   readonly abort: AbortController;
   failures: number;
+  wording?: SteadyWording;
   /** Set while we wait to ask again. */
   cancelTimer?: () => void;
   inFlight: boolean;
@@ -71,7 +73,11 @@ export class Questions {
     if (asking.abort.signal.aborted) return;
     asking.inFlight = false;
     asking.failures = answer.ok ? 0 : asking.failures + 1;
-    this.answers.set(asking.question.key, answer);
+    if (answer.ok) asking.wording = undefined;
+    const told = answer.ok
+      ? answer
+      : { ...answer, message: (asking.wording ??= new SteadyWording()).next(answer.code, answer.message) };
+    this.answers.set(asking.question.key, told);
     this.schedule(asking);
     onAnswer(asking.question, answer, asking.failures);
   }

@@ -1,6 +1,7 @@
 import type { Write, WriteFailure } from '../api/plan.ts';
 import { earliest } from '../api/plan.ts';
 import { backoff } from '../kube/clock.ts';
+import { SteadyWording } from './steady-wording.ts';
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 10_000;
@@ -16,7 +17,7 @@ export const retryDelay = (failures: number): number => backoff(failures, FIRST_
 export class WriteFailures {
   private readonly byId = new Map<
     string,
-    { readonly failure?: WriteFailure; readonly count: number; retryAt: number }
+    { readonly failure?: WriteFailure; readonly wording: SteadyWording; readonly count: number; retryAt: number }
   >();
 
   get isEmpty(): boolean {
@@ -50,9 +51,11 @@ export class WriteFailures {
 
   /** Returns how many there have been in a row. Without a failure it records a conflict, which plans are not told of. */
   failed(id: string, now: number, failure?: WriteFailure): number {
-    const count = (this.byId.get(id)?.count ?? 0) + 1;
+    const { count: before = 0, wording = new SteadyWording() } = this.byId.get(id) ?? {};
+    const count = before + 1;
+    const told = failure && { ...failure, message: wording.next(failure.code, failure.message) };
     const slowed = failure === undefined ? count - FREE_CONFLICTS : count;
-    this.byId.set(id, { failure, count, retryAt: slowed > 0 ? now + retryDelay(slowed) : -Infinity });
+    this.byId.set(id, { failure: told, wording, count, retryAt: slowed > 0 ? now + retryDelay(slowed) : -Infinity });
     return count;
   }
 }

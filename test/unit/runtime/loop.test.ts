@@ -71,6 +71,22 @@ describe('the reconcile loop', () => {
       expect(h.events).to.deep.equal(['WriteFailed']);
     });
 
+    it('tells the plan new words for a failure only once they repeat, or come with a new code', async () => {
+      const errors = ['500 port 1', '500 port 2', '500 port 3', '403 quota', '403 policy', '403 policy'];
+      const told: (string | undefined)[] = [];
+      h.api.intercept = ({ verb, plural }) => {
+        const message = verb === 'create' && plural === 'services' && errors.shift();
+        return message && Promise.reject(new ApiError(parseInt(message), message));
+      };
+      await h.start((_, { recall }) => {
+        told[h.api.count('create', 'services')] = recall.failures[0]?.message;
+        return { writes: errors.length > 0 ? [createService] : [] };
+      });
+      await h.want(1);
+      await h.clock.advance(10_000);
+      expect(told.slice(1)).to.deep.equal([...Array(3).fill('500 port 1'), '403 quota', '403 quota', '403 policy']);
+    });
+
     it('does not repeat a failing write for every change, and does at once for an edit', async () => {
       failWith('create', 'services', new ApiError(403, 'no'));
       await h.start(() => ({ writes: [createService] }));
