@@ -1,13 +1,15 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect } from 'chai';
 import type { ReplicaSet } from '../../controller/api/objects.ts';
-import type { Pod } from '../../controller/api/types.ts';
+import type { Rollout } from '../../controller/api/types.ts';
+import { hasCode } from '../../controller/kube/client-interface.ts';
 import type { ControllerOptions } from '../../hack/cluster/controller-process.ts';
 import { ARGO_ROLLOUTS_RULES, createControllerAccount } from '../../hack/cluster/role.ts';
 import { NAMESPACES } from '../../hack/cluster/simulated-node/node.ts';
-import { FaultProxy } from '../support/fault-proxy.ts';
-import { GuardedRelease } from '../support/guarded-release.ts';
+import { FaultProxy, type Passing } from '../support/fault-proxy.ts';
+import { GuardedRelease, isReady } from '../support/guarded-release.ts';
 import {
   defineResource,
   eventually,
@@ -17,18 +19,25 @@ import {
   scenario,
   type TestNamespace,
 } from '../support/index.ts';
+import { applyRoutes, routedRollout, setImage, waitForPauseAt, waitForWeight } from '../support/routed-rollout.ts';
+import { INGRESSES, NGINX } from '../support/router-fixtures.ts';
 
 const QUOTAS = defineResource('v1', 'resourcequotas', 'ResourceQuota');
 
-async function behindProxy(ns: TestNamespace, options: ControllerOptions = {}) {
+async function startProxy(ns: TestNamespace): Promise<FaultProxy> {
   const proxy = await FaultProxy.start(ns.cluster.access);
   ns.defer(() => proxy.close());
+  return proxy;
+}
+
+async function behindProxy(ns: TestNamespace, options: ControllerOptions = {}) {
+  const proxy = await startProxy(ns);
   const controller = await ns.startController({
     ...options,
     server: proxy.url,
     args: ['--namespaced', ...(options.args ?? [])],
   });
-  const release = await (await GuardedRelease.deploy(ns)).record();
+  const release = await GuardedRelease.deploy(ns);
   return { proxy, controller, release };
 }
 
@@ -37,12 +46,29 @@ function seeded(seed: number): () => number {
   return () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
 }
 
+const isListOf =
+  (plural: string) =>
+  ({ verb, resource }: Passing) =>
+    verb === 'list' && resource === plural;
+
 const everyNth =
   (nth: number, seen = 0) =>
   () =>
     ++seen % nth === 0;
-const isReady = ({ status }: Pod) =>
-  status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') === true;
+
+/** Admission learns of a quota, or of a namespace's deletion, a moment after it is stored. */
+function refusesReplicaSets(ns: TestNamespace): Promise<unknown> {
+  const probe = {
+    metadata: { name: 'probe', namespace: ns.name },
+    spec: { ...(rollout().spec as object), strategy: undefined },
+  };
+  return eventually('a ReplicaSet to be refused', () =>
+    ns.client.dryRunCreate(REPLICA_SETS, probe).then(
+      () => false,
+      (error) => hasCode(error, 403),
+    ),
+  );
+}
 
 describe('a release under faults', () => {
   const own = { controller: false };
@@ -67,14 +93,12 @@ describe('a release under faults', () => {
     expect(proxy.struck).to.be.at.least(10);
   });
 
-  scenario('waits out a watch that stalls without a sign', own, async (ns) => {
+  scenario('waits out watches that stall without a sign', own, async (ns) => {
     const { proxy, release } = await behindProxy(ns);
-    proxy.stallWatches('pods');
-    proxy.stallWatches('replicasets');
+    proxy.fault = ({ isWrite, resource }) =>
+      isWrite && resource === 'replicasets' && proxy.struck === 0 && { before: () => proxy.stallWatches() };
     await release.run();
-    expect(
-      proxy.requests.filter(({ verb, resource }) => verb === 'watch' && resource === 'replicasets').length,
-    ).to.be.above(1);
+    expect(proxy.swallowed).to.include.members(['rollouts', 'replicasets', 'pods']);
   });
 
   scenario('notices that the events which made a pod ready were lost', own, async (ns) => {
@@ -82,7 +106,7 @@ describe('a release under faults', () => {
     proxy.losesEvent = (resource, object) => resource === 'pods' && isReady(object);
     await release.update();
     await release.reachGate();
-    expect(proxy.struck).to.be.above(0);
+    expect(proxy.swallowed).to.contain('pods');
     proxy.losesEvent = () => false;
     await release.promote();
     await release.finish();
@@ -95,7 +119,38 @@ describe('a release under faults', () => {
     proxy.losesEvent = (resource) => resource === 'rollouts';
     await release.promote();
     await release.finish();
-    expect(proxy.struck).to.be.above(0);
+    expect(proxy.swallowed).to.contain('rollouts');
+  });
+
+  scenario('finds a promotion whose event was lost at the next watch, without a list', own, async (ns) => {
+    const { proxy, release } = await behindProxy(ns, { args: ['--rollout-resync=0'] });
+    await release.update();
+    await release.reachGate();
+    proxy.losesEvent = (resource, { status }: Rollout) =>
+      resource === 'rollouts' && !status?.pauseConditions && proxy.swallowed.length === 0;
+    const listed = proxy.requests.filter(isListOf('rollouts')).length;
+    await release.promote();
+    // These events move the watch past the lost one.
+    await ns.deploy(rollout({ name: 'other', replicas: 0 }));
+    expect(proxy.swallowed).to.deep.equal(['rollouts']);
+    proxy.cutWatches();
+    await release.finish();
+    expect(proxy.requests.filter(isListOf('rollouts'))).to.have.length(listed);
+  });
+
+  scenario('finds a deleted route whose event was lost at the next resync', own, async (ns) => {
+    const proxy = await startProxy(ns);
+    await ns.startController({ server: proxy.url, args: ['--namespaced', '--rollout-resync=3'] });
+    await applyRoutes(ns, NGINX);
+    await ns.deploy(routedRollout(NGINX, [{ setWeight: 20 }, { pause: {} }]));
+    await setImage(ns, 'v2');
+    await waitForPauseAt(ns, 20);
+    proxy.losesEvent = (resource) => resource === 'ingresses';
+    const ours = await ns.waitForAny(INGRESSES, { metadata: { name: /-canary$/ } });
+    await ns.delete(INGRESSES, ours.metadata.name);
+    await ns.waitFor(INGRESSES, ours.metadata.name);
+    await waitForWeight(ns, NGINX, 20);
+    expect(proxy.swallowed).to.contain('ingresses');
   });
 
   scenario('asks the API server before it declares a timeout', own, async (ns) => {
@@ -111,23 +166,34 @@ describe('a release under faults', () => {
     await ns.patch(ROLLOUTS, 'web', { spec: { progressDeadlineSeconds: 2 } });
     await release.update();
     await release.reachGate();
-    expect(proxy.struck).to.be.above(0);
+    expect(proxy.swallowed).to.include.members(['pods', 'replicasets']);
     proxy.losesEvent = () => false;
     await ns.patch(ROLLOUTS, 'web', { spec: { progressDeadlineSeconds: 600 } });
     await release.promote();
     await release.finish();
   });
 
+  scenario('declares no timeout for as long as it cannot ask', own, async (ns) => {
+    const { proxy, release } = await behindProxy(ns);
+    const recording = await ns.record(ROLLOUTS);
+    proxy.fault = (request) => isListOf('pods')(request) && { refuse: 500 };
+    await ns.patch(ROLLOUTS, 'web', { spec: { progressDeadlineSeconds: 1 } });
+    await release.update('v2-nopull');
+    await eventually('three refusals', () => proxy.struck >= 3);
+    await recording.always(({ all }) => all<Rollout>(ROLLOUTS)[0]?.status?.phase !== 'Degraded');
+    proxy.fault = () => false;
+    await ns.waitForStatus('web', { phase: 'Degraded', message: /ProgressDeadlineExceeded/ });
+  });
+
   scenario('goes on through watches that are cut or get 410', own, async (ns) => {
     const { proxy, release } = await behindProxy(ns);
+    const listed = proxy.requests.filter(isListOf('rollouts')).length;
     const expires = everyNth(2);
     const strikes = everyNth(2);
     proxy.fault = ({ isWrite }) =>
       isWrite && strikes() && { after: () => (expires() ? proxy.expireWatches() : proxy.cutWatches()) };
     await release.run();
-    expect(
-      proxy.requests.filter(({ verb, resource }) => verb === 'list' && resource === 'rollouts').length,
-    ).to.be.above(1);
+    expect(proxy.requests.filter(isListOf('rollouts')).length).to.be.above(listed);
   });
 
   scenario('goes on through 429, 500 and slow replies', own, async (ns) => {
@@ -154,6 +220,25 @@ describe('a release under faults', () => {
     expect(proxy.struck).to.be.at.least(8);
   });
 
+  scenario(
+    'is not set back by a status write or a creation that it gave up on and that arrives late',
+    own,
+    async (ns) => {
+      const { proxy, release } = await behindProxy(ns);
+      const strikes = everyNth(2, 1);
+      proxy.fault = ({ isWrite, verb, resource }) =>
+        isWrite && (resource.startsWith('rollouts') || verb === 'create') && strikes() && { late: true };
+      await release.update();
+      await release.reachGate();
+      await release.promote();
+      await release.reachEnd();
+      proxy.fault = () => false;
+      await release.standAt({ phase: 'Healthy' });
+      expect(new Set(await proxy.deliverLate())).to.deep.equal(new Set([409]));
+      await release.finish();
+    },
+  );
+
   scenario("is not wedged by a user's edit just before each write", own, async (ns) => {
     const { proxy, controller, release } = await behindProxy(ns);
     const strikes = everyNth(2, 1);
@@ -169,35 +254,24 @@ describe('a release under faults', () => {
     const { proxy, release } = await behindProxy(ns);
     await release.update();
     await release.reachGate();
-    const recording = await ns.record(REPLICA_SETS);
-    const abort = () => ns.patch(ROLLOUTS, 'web', { status: { abort: true } }, { subresource: 'status' });
-    proxy.fault = ({ isWrite }) => isWrite && proxy.struck === 0 && { before: abort };
+    proxy.fault = ({ isWrite }) => isWrite && proxy.struck === 0 && { before: () => release.abort() };
     await release.promote();
-    await ns.waitForStatus('web', { phase: 'Degraded', abort: true, updatedReplicas: undefined });
-    const sizes = (await recording.stop())
-      .changesOf<ReplicaSet>()
-      .filter(({ object }) => object.spec.template.spec?.containers?.[0]?.image?.endsWith('v2'));
-    expect(Math.max(...sizes.map(({ object }) => object.spec.replicas ?? 0))).to.be.at.most(1);
+    await release.finishAborted();
   });
 
-  scenario('waits for an exhausted quota, and says so', own, async (ns) => {
+  scenario('waits for an exhausted quota of ReplicaSets, which it names, and then of pods', own, async (ns) => {
     const { release } = await behindProxy(ns);
-    const hard = { 'count/replicasets.apps': '1' };
-    await ns.apply({ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name: 'sets' }, spec: { hard } });
-    await ns.patch(QUOTAS, 'sets', { status: { hard, used: hard } }, { subresource: 'status' });
-    const probe = {
-      metadata: { name: 'probe', namespace: ns.name },
-      spec: { ...(rollout().spec as object), strategy: undefined },
-    };
-    await eventually('the quota to bind', () =>
-      ns.client.dryRunCreate(REPLICA_SETS, probe).then(
-        () => false,
-        ({ code }) => code === 403,
-      ),
-    );
+    for (const [name, hard] of Object.entries({ pods: { pods: '1' }, sets: { 'count/replicasets.apps': '1' } })) {
+      await ns.apply({ apiVersion: 'v1', kind: 'ResourceQuota', metadata: { name }, spec: { hard } });
+      await ns.patch(QUOTAS, name, { status: { hard, used: hard } }, { subresource: 'status' });
+    }
+    await refusesReplicaSets(ns);
     await release.update();
-    await ns.waitFor(ROLLOUTS, 'web', (it: object) => JSON.stringify(it).includes('exceeded quota'));
+    await ns.waitFor(ROLLOUTS, 'web', (it: object) => JSON.stringify(it).includes('exceeded quota: sets'));
     await ns.delete(QUOTAS, 'sets');
+    await ns.waitForAny(REPLICA_SETS, { status: { conditions: [{ message: /exceeded quota: pods/ }] } });
+    await release.standAt({ phase: 'Progressing', currentStepIndex: 0 });
+    await ns.delete(QUOTAS, 'pods');
     await release.reachGate();
     await release.promote();
     await release.finish();
@@ -214,10 +288,9 @@ describe('a release under faults', () => {
     const config = JSON.parse(readFileSync(ns.kubeconfig, 'utf8'));
     writeFileSync(kubeconfig, JSON.stringify({ ...config, users: [{ ...config.users[0], user: { tokenFile } }] }));
     const first = await issue('first');
-    const proxy = await FaultProxy.start(ns.cluster.access);
-    ns.defer(() => proxy.close());
+    const proxy = await startProxy(ns);
     const controller = await ns.startController({ args: [`--kubeconfig=${kubeconfig}`, `--server=${proxy.url}`] });
-    const release = await (await GuardedRelease.deploy(ns)).record();
+    const release = await GuardedRelease.deploy(ns);
     await release.update();
     await release.reachGate();
 
@@ -238,8 +311,13 @@ describe('a release under faults', () => {
     await other.update();
     await other.reachGate();
     await ns.client.delete({ resource: NAMESPACES, name: doomed.name });
-    await other.promote().catch(() => undefined);
-    await (await release.record()).run();
+    await refusesReplicaSets(doomed);
+    // Kubernetes begins to empty the namespace five seconds later.
+    await other.promote().catch((error) => expect(error).to.include({ code: 404 }));
+    await release.run();
+    await doomed.waitForDeletion(ROLLOUTS, 'web');
+    await doomed.waitForList(REPLICA_SETS, []);
+    await other.finishDeleted();
     await eventually(
       'its series to go',
       async () => !(await controller.metrics()).includes(`namespace="${doomed.name}",name="web"`),
@@ -268,5 +346,62 @@ describe('a release under faults', () => {
     expect(events.map(({ reason, count }) => [reason, count])).to.deep.equal([['WriteFailed', 1]]);
     expect(events[0]!.message).to.contain('cannot patch resource "replicasets"');
     expect(controller.log().match(/level=error/g)).to.have.length(3);
+  });
+
+  for (const dryRun of [true, false]) {
+    const what = dryRun ? 'dry run' : 'creation';
+    scenario(`backs off from a ${what} that fails in new words each time, and floods nothing`, own, async (ns) => {
+      const { proxy, controller, release } = await behindProxy(ns);
+      const isTry = ({ verb, resource, isWrite }: Passing) =>
+        verb === 'create' && resource === 'replicasets' && isWrite !== dryRun;
+      const [sent, logged] = [proxy.requests.length, controller.log().length];
+      proxy.fault = (request) => isTry(request) && proxy.struck < 5 && { refuse: 500 };
+      await release.run();
+      const tries = proxy.requests.slice(sent).filter(isTry);
+      expect(tries[5]!.at - tries[4]!.at).to.be.above(1000);
+      const told = controller
+        .log()
+        .slice(logged)
+        .match(/fault \d of the test/g);
+      const warnings = (await ns.events()).filter(({ type }) => type === 'Warning');
+      expect(warnings.map(({ count }) => count)).to.be.deep.oneOf([[1], [1, 1]]);
+      // The 1st, 2nd and 4th failure, and a line for each event.
+      expect(told).to.have.length(3 + warnings.length);
+    });
+  }
+
+  scenario('spares a slow server: 16 requests at once, lists in pages, and a wait after 429', own, async (ns) => {
+    const numbered = (count: number) => Array.from({ length: count }, (_, at) => `n${at}`);
+    const metrics = [{ name: 'never', provider: { web: { url: 'http://127.0.0.1:1/' } } }];
+    const template = { apiVersion: 'argoproj.io/v1alpha1', kind: 'AnalysisTemplate', spec: { metrics } };
+    const fleet = numbered(24);
+    await Promise.all([
+      ...numbered(251).map((name) => ns.apply({ ...template, metadata: { name } })),
+      ...fleet.map((name) => ns.apply(rollout({ name, replicas: 0 }))),
+    ]);
+    const proxy = await startProxy(ns);
+    const slowly = async () => {
+      await eventually('16 requests at once', () => proxy.mostInFlight >= 16);
+      await delay(100);
+    };
+    const isThrottled = ({ isWrite, name }: Passing) => isWrite && name === 'n0';
+    proxy.fault = (request) =>
+      isThrottled(request) && proxy.requests.find(isThrottled) === request
+        ? { refuse: 429, retryAfter: 2 }
+        : request.verb === 'create' && { before: slowly };
+    const controller = await ns.startController({ server: proxy.url, args: ['--namespaced'] });
+    await ns.waitForList(
+      ROLLOUTS,
+      fleet.map(() => ({ status: { phase: 'Healthy' } })),
+    );
+
+    expect(proxy.mostInFlight).to.equal(16);
+    const [refused, repeated] = proxy.requests.filter(isThrottled);
+    expect(repeated!.at - refused!.at).to.be.above(1990);
+    expect(proxy.requests.filter(({ verb, query }) => verb === 'list' && !(Number(query.limit) <= 250))).to.be.empty;
+    const pages = proxy.requests.filter(isListOf('analysistemplates'));
+    expect(pages.map(({ query }) => 'continue' in query)).to.deep.equal([false, true]);
+    expect(await controller.metrics()).to.contain('outrider_cached_objects{resource="analysistemplates"} 251\n');
+    expect(controller.log()).not.to.contain('level=error');
   });
 });

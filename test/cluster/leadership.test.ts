@@ -46,7 +46,7 @@ describe('several controllers', () => {
   scenario('replace a killed leader when its Lease runs out, in mid-release', own, async (ns) => {
     const leader = await candidate(ns, 'leading');
     const standby = await candidate(ns, 'standby');
-    const release = await (await GuardedRelease.deploy(ns)).record();
+    const release = await GuardedRelease.deploy(ns);
     await release.update();
     await release.reachGate();
     expect(await standby.metrics()).to.contain('\noutrider_leader 0\n');
@@ -160,6 +160,25 @@ describe('several controllers', () => {
     await ns.waitForAny(ANALYSIS_RUNS, { spec: { terminate: true }, status: { phase: 'Successful' } });
     expect((await ns.get(SERVICES, 'a')).metadata.annotations).not.to.equal(undefined);
     expect((await ns.events()).map(({ reason }) => reason)).not.to.contain('RolloutDeleted');
+  });
+
+  scenario('split a fleet by instance id, each part under its own Lease', own, async (ns) => {
+    const other = `${ns.name}-b`;
+    const parts = await Promise.all([
+      candidate(ns, 'leading', LONG),
+      candidate(ns, 'leading', [...LONG, `--instance-id=${other}`]),
+    ]);
+    const b = rollout({ name: 'b', replicas: 0 });
+    await ns.deploy(rollout({ name: 'a', replicas: 0 }), {
+      ...b,
+      metadata: { ...b.metadata, labels: { [INSTANCE_ID_LABEL]: other } },
+    });
+    const handled = async (part: ControllerProcess) =>
+      (await part.metrics()).match(/(?<=^rollout_info\{.*?name=")\w+/gm);
+    expect(await Promise.all(parts.map(handled))).to.deep.equal([['a'], ['b']]);
+    expect((await ns.list(LEASES)).map(({ metadata }) => metadata.name)).to.have.members(
+      [ns.name, other].map((id) => `argo-rollouts-controller-lock-${id}`),
+    );
   });
 
   scenario('handle only the Rollouts of their own instance', async (ns) => {

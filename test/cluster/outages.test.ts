@@ -1,6 +1,10 @@
 // On a cluster of its own, since its servers are restarted and its CRD is replaced.
+import { join } from 'node:path';
 import { expect } from 'chai';
 import type { Rollout } from '../../controller/api/types.ts';
+import { type Client, connect } from '../../controller/kube/client.ts';
+import { writeKubeconfig } from '../../hack/cluster/access.ts';
+import { freePort } from '../../hack/cluster/ports.ts';
 import { GuardedRelease } from '../support/guarded-release.ts';
 import {
   type ControllerProcess,
@@ -11,6 +15,7 @@ import {
   rollout,
   ROLLOUTS,
   scenario,
+  type TestNamespace,
 } from '../support/index.ts';
 
 const CRD = 'rollouts.argoproj.io';
@@ -28,6 +33,20 @@ function rolloutCrd(age: 'present' | 'old') {
   return crd;
 }
 
+/** A second API server on the same etcd. It has no watch cache, so a watch through it misses nothing in an outage. */
+async function startWitness({ plane, access }: PrivateCluster, ns: TestNamespace): Promise<Client> {
+  const port = await freePort();
+  const { program, args } = plane.apiServer.options;
+  const own = [`--secure-port=${port}`, '--watch-cache=false', '--audit-log-path='];
+  const witness = plane.daemon('witness', program, [...args, ...own]).start();
+  ns.defer(() => witness.stop());
+  const kubeconfig = writeKubeconfig(join(ns.folder, 'witness'), access, { server: `https://127.0.0.1:${port}` });
+  const client = connect({ kubeconfig });
+  ns.defer(() => client.close());
+  await witness.waitUntil('/readyz', () => client.request({ method: 'GET', path: '/readyz' }));
+  return client;
+}
+
 describe('a controller whose cluster changes under it', () => {
   let cluster: PrivateCluster;
   let controller: ControllerProcess;
@@ -40,12 +59,12 @@ describe('a controller whose cluster changes under it', () => {
 
   describe('by a restart', () => {
     scenario('of the API server and then of etcd, carries a release on', here, async (ns) => {
-      const release = await GuardedRelease.deploy(ns);
+      const release = await GuardedRelease.deploy(ns, await startWitness(cluster, ns));
       const { pid } = controller.daemon;
       await release.update();
       await cluster.plane.restartApiServer();
       await release.reachGate();
-      expect((await ns.replicaSets()).map(({ spec }) => spec.replicas)).to.have.members([3, 1]);
+      expect(controller.log()).to.contain('A watch failed');
       await release.promote();
       await cluster.plane.restartEtcd();
       await release.finish();

@@ -15,6 +15,8 @@ export interface Passing extends RequestSummary {
   /** Neither a read, a dry run, an event nor a Lease. */
   readonly isWrite: boolean;
   readonly authorization?: string;
+  readonly query: Readonly<Record<string, string | undefined>>;
+  readonly at: number;
 }
 
 export interface Fault {
@@ -22,11 +24,17 @@ export interface Fault {
   readonly before?: () => unknown;
   /** Answers with this code, and the server never sees the request. */
   readonly refuse?: number;
+  /** Sent with the refusal, in seconds. */
+  readonly retryAfter?: number;
   /** The connection is cut: before the server sees the request, or in place of its reply. */
   readonly lose?: 'request' | 'reply';
   /** Awaited once the server has answered, before the client hears of it. */
   readonly after?: () => unknown;
+  /** The connection is cut at once, and the server gets the request all the same when `deliverLate` is called. */
+  readonly late?: boolean;
 }
+
+type Forward = () => Promise<IncomingMessage>;
 
 interface Watch {
   readonly resource: string;
@@ -34,14 +42,27 @@ interface Watch {
   stalled: boolean;
 }
 
+const GONE = `${JSON.stringify({
+  type: 'ERROR',
+  object: { kind: 'Status', code: 410, reason: 'Expired', message: 'too old resource version' },
+})}\n`;
+
 export class FaultProxy {
   readonly requests: Passing[] = [];
   /** How many faults have struck, so that a test can tell that it tested something. */
   struck = 0;
+  /** The resource of each event that was lost, or that a stalled watch kept back. */
+  readonly swallowed: string[] = [];
+  /** The most requests that have awaited their reply at once, without watches. */
+  mostInFlight = 0;
   fault: (request: Passing) => Fault | false | undefined = () => undefined;
   /** True swallows the event. */
   losesEvent: (resource: string, object: KubeObject) => boolean = () => false;
+  private inFlight = 0;
   private readonly watches = new Set<Watch>();
+  /** Resources that cannot be watched until they are listed again. */
+  private readonly expired = new Set<string>();
+  private readonly late: Forward[] = [];
   private readonly server: Server;
   private readonly agent: Agent;
 
@@ -76,14 +97,18 @@ export class FaultProxy {
   }
 
   expireWatches(): void {
-    const gone = {
-      type: 'ERROR',
-      object: { kind: 'Status', code: 410, reason: 'Expired', message: 'too old resource version' },
-    };
     this.strike((watch) => {
       watch.stalled = true;
-      watch.response.end(`${JSON.stringify(gone)}\n`);
+      this.expired.add(watch.resource);
+      watch.response.end(GONE);
     });
+  }
+
+  /** Newest first, so that each meets a state that its sender never saw. Returns the codes of the replies. */
+  async deliverLate(): Promise<number[]> {
+    const codes: number[] = [];
+    for (const deliver of this.late.splice(0).reverse()) codes.push((await deliver()).resume().statusCode ?? 0);
+    return codes;
   }
 
   close(): void {
@@ -102,25 +127,40 @@ export class FaultProxy {
     const query = Object.fromEntries(url.searchParams);
     const summary = summarize({ method: request.method as RawRequest['method'], path: url.pathname, query });
     const isWrite = request.method !== 'GET' && !query.dryRun && !['events', 'leases'].includes(summary.resource);
-    const passing = { ...summary, isWrite, authorization: request.headers.authorization };
+    const passing = { ...summary, isWrite, query, authorization: request.headers.authorization, at: performance.now() };
     const body = await buffer(request);
     this.requests.push(passing);
+    if (summary.verb === 'list') this.expired.delete(summary.resource);
+    if (summary.verb === 'watch' && this.expired.has(summary.resource)) return void response.end(GONE);
+
+    const forward: Forward = async () => {
+      const upstream = send(url, { method: request.method, headers: request.headers, agent: this.agent }).end(body);
+      upstream.on('error', () => response.destroy());
+      return ((await once(upstream, 'response')) as [IncomingMessage])[0];
+    };
+    if (summary.verb === 'watch') return this.answer(passing, forward, response);
+    this.mostInFlight = Math.max(this.mostInFlight, ++this.inFlight);
+    await this.answer(passing, forward, response).finally(() => this.inFlight--);
+  }
+
+  private async answer(passing: Passing, forward: Forward, response: ServerResponse): Promise<void> {
     const fault = this.fault(passing) || undefined;
     if (fault) this.struck++;
-
     await fault?.before?.();
-    if (fault?.lose === 'request') return void response.destroy();
+    if (fault?.late) this.late.push(forward);
+    if (fault?.late || fault?.lose === 'request') return void response.destroy();
     if (fault?.refuse) {
-      const headers = { 'content-type': 'application/json', ...(fault.refuse === 429 && { 'retry-after': '1' }) };
+      const headers = {
+        'content-type': 'application/json',
+        ...(fault.retryAfter && { 'retry-after': fault.retryAfter }),
+      };
       return void response
         .writeHead(fault.refuse, headers)
-        .end(JSON.stringify({ code: fault.refuse, message: 'a fault of the test' }));
+        .end(JSON.stringify({ code: fault.refuse, message: `fault ${this.struck} of the test` }));
     }
-    const upstream = send(url, { method: request.method, headers: request.headers, agent: this.agent }).end(body);
-    upstream.on('error', () => response.destroy());
-    const [reply] = (await once(upstream, 'response')) as [IncomingMessage];
-    if (summary.verb === 'watch' && reply.statusCode === 200)
-      return this.relay({ resource: summary.resource, response, stalled: false }, reply);
+    const reply = await forward();
+    if (passing.verb === 'watch' && reply.statusCode === 200)
+      return this.relay({ resource: passing.resource, response, stalled: false }, reply);
 
     const answer = await buffer(reply);
     await fault?.after?.();
@@ -138,9 +178,10 @@ export class FaultProxy {
     });
     response.writeHead(200, reply.headers).flushHeaders();
     for await (const line of createInterface({ input: reply })) {
-      if (watch.stalled) continue;
-      if (this.losesEvent(resource, JSON.parse(line).object)) this.struck++;
-      else response.write(`${line}\n`);
+      const { type, object } = JSON.parse(line);
+      const isChange = type !== 'BOOKMARK' && type !== 'ERROR';
+      if (!watch.stalled && !(isChange && this.losesEvent(resource, object))) response.write(`${line}\n`);
+      else if (isChange) this.swallowed.push(resource);
     }
     if (!watch.stalled) response.end();
   }
