@@ -69,6 +69,7 @@ function decide(situation: Situation, control: Control): Decision {
 }
 
 function abortsAtDeadline(situation: Situation, control: Control): boolean {
-  const asked = situation.rollout.spec.progressDeadlineAbort === true;
+  // A template that could not be checked has no update yet, and an abort would hit the one before it.
+  const asked = situation.rollout.spec.progressDeadlineAbort === true && situation.specState.kind !== 'unchecked';
   return asked && !isPromoted(situation, control) && !insideRollbackWindow(situation);
 }

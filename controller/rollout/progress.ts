@@ -110,8 +110,9 @@ function say(status: WantedCondition['status'], reason: string, message: string,
   return { condition: { type: 'Progressing', status, reason, message, refresh } };
 }
 
-function subjectOf({ current, rollout }: Situation): string {
-  return current.replicaSet === undefined ? `Rollout "${rollout.metadata.name}"` : `ReplicaSet "${current.name}"`;
+function subjectOf({ current, rollout, specState }: Situation): string {
+  const unborn = current.replicaSet === undefined || specState.kind === 'unchecked';
+  return unborn ? `Rollout "${rollout.metadata.name}"` : `ReplicaSet "${current.name}"`;
 }
 
 const progressing = (situation: Situation): Progress =>
@@ -153,11 +154,11 @@ function againstDeadline(situation: Situation, deadline: number, otherwise: Prog
 
 /** A creation that is refused for good must end as a timeout, or a pipeline would wait for ever. */
 function failingToCreate(situation: Situation, failure: string): Progress {
-  const { rollout, stored, creation, now } = situation;
+  const { rollout, stored, now } = situation;
   const before = conditionOf(stored.conditions, 'Progressing');
   const goesOn = before?.reason === 'ReplicaSetCreateError';
   const failing = say('False', 'ReplicaSetCreateError', failure, before?.message !== failure);
-  if (creation === undefined || rollout.spec.paused === true) return failing;
+  if (rollout.spec.paused === true) return failing;
   const since = (goesOn && before.message === failure ? parseTime(before.lastUpdateTime) : undefined) ?? now;
   return againstDeadline(situation, since + progressDeadlineSecondsOf(rollout) * 1000, failing);
 }

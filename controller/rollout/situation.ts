@@ -135,7 +135,8 @@ function noticesOf(snapshot: RolloutSnapshot, { problems, specState }: Resolutio
     .filter((problem) => !isError(problem))
     .map((problem) => warning(problem.code, describeProblem(problem)));
   if (snapshot.frozen !== undefined) notices.push(warning('CRDPrunesFields', snapshot.frozen));
-  if (specState.kind === 'unchecked' && specState.error !== undefined) {
+  // Otherwise the Progressing condition tells of it.
+  if (specState.kind === 'unchecked' && specState.error !== undefined && snapshot.rollout.status?.abort === true) {
     notices.push(warning('ReplicaSetCreateError', `Failed to check the new pod template: ${specState.error}`));
   }
   return notices;

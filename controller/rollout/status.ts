@@ -59,6 +59,7 @@ function explain(
   const progressing = conditionOf(status.conditions, 'Progressing');
   const refusal =
     (progressing?.reason === 'ReplicaSetCreateError' ? progressing.message : undefined) ??
+    (specState.kind === 'unchecked' ? specState.error : undefined) ??
     snapshot.failures.find(
       ({ id, code }) => /^(service|replicaset)\//.test(id) && code !== undefined && code !== 409 && code < 500,
     )?.message ??

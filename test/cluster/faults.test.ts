@@ -364,7 +364,8 @@ describe('a release under faults', () => {
         .slice(logged)
         .match(/fault \d of the test/g);
       const warnings = (await ns.events()).filter(({ type }) => type === 'Warning');
-      expect(warnings.map(({ count }) => count)).to.be.deep.oneOf([[1], [1, 1]]);
+      // One for the condition, and one for a write that fails.
+      expect(warnings.map(({ count }) => count)).to.deep.equal(dryRun ? [1] : [1, 1]);
       // The 1st, 2nd and 4th failure, and a line for each event.
       expect(told).to.have.length(3 + warnings.length);
     });

@@ -191,6 +191,26 @@ describe('plan: the progress deadline', () => {
     expect([web.status.phase, web.sizes]).to.deep.equal(['Paused', { v1: 4, v2: 1 }]);
   });
 
+  for (const [state, ...earlier] of [['at rest'], ['in mid-update', 'v2']]) {
+    it(`runs while a template cannot be checked, and aborts nothing (${state})`, async () => {
+      const web = await Release.of({ progressDeadlineAbort: true }, ...earlier);
+      const sizes = web.sizes;
+      web.outside.set('checkTemplate', () => ({ ok: false, code: 500, message: 'webhook is down' }));
+      release(web, 'v3');
+      await web.wait(599);
+      expect(web.conditions.Progressing).to.equal('False ReplicaSetCreateError');
+      await web.wait(2);
+      expect(web.status.phase).to.equal('Degraded');
+      expect(web.status.message).to.match(/^ProgressDeadlineExceeded: Rollout "web" has timed out .*webhook is down$/);
+      expect([web.status.abort, web.sizes]).to.deep.equal([undefined, sizes]);
+
+      web.outside.clear();
+      web.restart();
+      await web.after({});
+      expect([web.status.phase, web.sizes.v3]).to.deep.equal(['Paused', 1]);
+    });
+  }
+
   it('is not missed at the end of a scale-down delay that was longer', async () => {
     const web = await Release.of({ router: GATEWAY_HTTP, canary: { scaleDownDelaySeconds: 3600 } }, 'v2');
     await web.wait(3000);
