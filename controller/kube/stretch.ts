@@ -1,5 +1,5 @@
 // A lost event gives no sign, and a later one moves the watch past it. So each watch starts where the one before it
-// did, and what that one missed comes with the repeat. This costs no request, and nothing while nothing changes.
+// did, and what that one missed comes with the repeat. This costs nothing while nothing changes.
 import type { KubeObject } from '../api/objects.ts';
 import { isNewer } from './store.ts';
 

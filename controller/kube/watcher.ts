@@ -167,8 +167,9 @@ export class Watcher<Item extends KubeObject> {
     if (worked) this.failures = 0;
     // The server remembers only so much. That it cannot repeat is no reason to list.
     if (again !== undefined && !moved && hasCode(failure, 410)) return { name: 'watching', from };
-    // A watch that brought nothing new may not have got through the repeat either.
-    const next = moved ? stretch.ifShort() : again;
+    // A watch that broke off before anything new may not have got through the repeat either.
+    const ranOut = worked && failure === undefined && !signal.aborted;
+    const next = moved || ranOut ? stretch.ifShort() : again;
     // A single object's version may be too old to resume from, so it is read again.
     const resume: State = name === undefined ? { name: 'watching', from: this.version, again: next } : LISTING;
     // 410: our version is older than the server remembers. 504: it is newer than any the server has.

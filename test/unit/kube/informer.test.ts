@@ -147,6 +147,15 @@ describe('Informer', () => {
       expect([watchedFrom(), changes]).to.deep.equal([[101, 101], []]);
     });
 
+    it('repeats them once, though nothing changes afterwards', async () => {
+      await start();
+      put('b');
+      await nextWatch();
+      await clock.advance(60_000);
+      await nextWatch();
+      expect(watchedFrom()).to.deep.equal([101, 101, 102]);
+    });
+
     it('goes on from where it was, without a list, if the server cannot repeat', async () => {
       await start();
       put('b');
