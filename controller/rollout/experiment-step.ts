@@ -4,6 +4,7 @@ import { resolveRolloutArgs } from '../analysis/rollout-args.ts';
 import { isControlledBy, type ReplicaSet } from '../api/objects.ts';
 import { answerTo, normal, warning, type Write } from '../api/plan.ts';
 import { API_VERSION, EXPERIMENTS } from '../api/resources.ts';
+import { parseTime } from '../api/time.ts';
 import type {
   CanaryStrategy,
   Experiment,
@@ -129,8 +130,16 @@ export function experimentGate(situation: Situation, control: Control, step: Exp
   return { control: paused, outcome: 'inconclusive', effects: {} };
 }
 
+/** A gateway may refuse a Service that it has yet to hear of. */
+const ROUTER_GRACE_MS = 5000;
+
 /** An Experiment whose weight a router has refused would pass on pods that got no request. */
 export function withoutItsTraffic(situation: Situation, control: Control, refusal: string): Gate {
+  const { snapshot, now } = situation;
+  const experiment = snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
+  const dueAt = (parseTime(experiment?.status?.availableAt) ?? 0) + ROUTER_GRACE_MS;
+  if (now < dueAt) return { control, outcome: 'waiting', effects: { wakeAt: dueAt } };
+
   const why = `Experiment '${control.experiment}' does not get its traffic: ${refusal}`;
   if (situation.settings.compat === 'argo') {
     const notices = [warning('WouldHold', `Without --compat=argo, the step would pause: ${why}`)];

@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { formatTime } from '../../controller/api/time.ts';
 import { ISTIO_HOSTS } from '../support/router-fixtures.ts';
 import { release, resume } from './world/events.ts';
 import { setupOf } from './world/setups.ts';
@@ -19,7 +20,7 @@ async function atWeightedExperiment(podSpec, { analyses, compat = 'off', ...spec
 }
 
 /** The Experiment's pod is ready, and its weight cannot be set. */
-async function withoutItsRoute(compat) {
+async function withoutItsRoute(compat, seconds = 5) {
   const world = await atWeightedExperiment(WITH_PORT, { compat });
   const [{ metadata }] = world.api.all('Experiment');
   const templateStatuses = [{ name: 'trial', status: 'Running', serviceName: 'web-trial', availableReplicas: 1 }];
@@ -27,8 +28,10 @@ async function withoutItsRoute(compat) {
   // The guarantees read the route, so they do without it too.
   world.setup.router = undefined;
   world.api.remove('VirtualService', route.metadata.name);
-  world.api.merge('Experiment', metadata.name, { status: { phase: 'Running', templateStatuses } });
-  await world.round({ runs: false });
+  world.api.merge('Experiment', metadata.name, {
+    status: { phase: 'Running', templateStatuses, availableAt: formatTime(world.api.now) },
+  });
+  await world.settle({ seconds, runs: false });
   world.api.put(route);
   await world.settle();
   return world;
@@ -48,6 +51,11 @@ describe('an experiment step with a weight', () => {
     resume(world);
     await world.settle();
     expect(world.api.all('Experiment')).to.have.length(2);
+    expect(world.rollout.status.currentStepIndex).to.equal(1);
+  });
+
+  it('bears a refusal in its first seconds', async () => {
+    const world = await withoutItsRoute('off', 4);
     expect(world.rollout.status.currentStepIndex).to.equal(1);
   });
 

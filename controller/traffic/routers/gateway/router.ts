@@ -105,7 +105,7 @@ function planRoute(request: Request, choice: RouteChoice, live: Route): Outcome 
     questions: experiments?.questions,
     verdict:
       awaited === undefined
-        ? acceptanceOf(live, request.split.canary.weight > 0 || routes.length > 0)
+        ? acceptanceOf(live, request.split.canary.weight > 0 || routes.length > 0 || added.length > 0)
         : pending(`the experiment's Service "${awaited}" has no port yet`),
   };
 }

@@ -199,6 +199,15 @@ describe('Gateway API verification', () => {
     it(name, () => expect(verdictOf(parents, weight).kind).to.equal(want));
   }
 
+  it('is rejected by a missing backend while only an experiment has weight', () => {
+    const bench = benchWith();
+    const route = bench.get(HTTP_ROUTES);
+    Object.assign(route, { metadata: { ...route.metadata, generation: 2 }, status: { parents: noBackend } });
+    const [{ key }] = bench.settle(0, { additional: [TRIAL] }).questions;
+    bench.answers.set(key, { ok: true, at: 0, value: { spec: { ports: [{ port: 80 }] } } });
+    expect(bench.settle(0, { additional: [TRIAL] }).verdict.kind).to.equal('rejected');
+  });
+
   it("gives the gateway's reason", () => {
     expect(verdictOf(noBackend, 20).reason).to.equal(
       'Gateway "edge" rejected HTTPRoute "web": BackendNotFound: look here',
