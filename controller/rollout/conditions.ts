@@ -14,6 +14,8 @@ export interface WantedCondition {
   readonly message: string;
   /** Rewrite it even if its status and reason are the same. */
   readonly refresh?: boolean;
+  /** The update time, if not now. */
+  readonly since?: number;
 }
 
 /** A condition's message is stored and shown in full, and a template may have any number of faults. */
@@ -30,13 +32,13 @@ export function withoutCondition(conditions: Conditions, type: string): Conditio
 /** A condition that changes moves to the end. Its transition time follows its status alone. */
 export function withCondition(
   conditions: Conditions,
-  { refresh, ...wanted }: WantedCondition,
+  { refresh, since, ...wanted }: WantedCondition,
   now: number,
 ): Conditions {
   const before = conditionOf(conditions, wanted.type);
   const same = before?.status === wanted.status && before.reason === wanted.reason;
   if (same && refresh !== true) return conditions;
-  const lastUpdateTime = formatTime(now);
+  const lastUpdateTime = formatTime(since ?? now);
   if (same && before.message === wanted.message && before.lastUpdateTime === lastUpdateTime) return conditions;
   const lastTransitionTime = before?.status === wanted.status ? before.lastTransitionTime : lastUpdateTime;
   return [...withoutCondition(conditions, wanted.type), { ...wanted, lastUpdateTime, lastTransitionTime }];

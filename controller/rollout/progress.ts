@@ -15,6 +15,7 @@ import { type Effects, replicaSetWriteId } from './effects.ts';
 import { annotationOf } from './side.ts';
 import { selectorOf, type Situation } from './situation.ts';
 import { progressDeadlineSecondsOf } from './spec.ts';
+import { presentGenerations } from './status-fields.ts';
 
 const RECONFIRM_MS = 2000;
 
@@ -115,6 +116,8 @@ function subjectOf({ current, rollout, specState }: Situation): string {
   return unborn ? `Rollout "${rollout.metadata.name}"` : `ReplicaSet "${current.name}"`;
 }
 
+const timeoutOf = (subject: string): string => `${subject} has timed out progressing.`;
+
 const progressing = (situation: Situation): Progress =>
   say('True', 'ReplicaSetUpdated', `${subjectOf(situation)} is progressing.`, true);
 
@@ -136,18 +139,26 @@ function ongoing(situation: Situation, decision: Decision, next: RolloutStatus):
     return say('True', 'ReplicaSetNotAvailable', 'Rollout does not have minimum availability');
   }
   const wasInvalid = conditionOf(stored.conditions, 'InvalidSpec') !== undefined;
-  const recovered = wasInvalid || before.reason === 'RolloutAborted' || before.reason === 'ReplicaSetCreateError';
+  // Such a timeout was about a template that never got its ReplicaSet.
+  const neverBorn = before.message === timeoutOf(`Rollout "${rollout.metadata.name}"`);
+  const recovered = wasInvalid || neverBorn || ['RolloutAborted', 'ReplicaSetCreateError'].includes(before.reason);
   const excused = before.reason === 'ProgressDeadlineExceeded' && (paused || isWaitingOnPurpose(situation, decision));
   return recovered || excused || madeProgress(situation, decision, next) ? progressing(situation) : {};
 }
 
+/** Whether a timeout is stored, and is about the present template. */
+function hasTimedOut(situation: Situation): boolean {
+  const { stored, current, specState } = situation;
+  if (conditionOf(stored.conditions, 'Progressing')?.reason !== 'ProgressDeadlineExceeded') return false;
+  if (specState.kind !== 'unchecked') return stored.currentPodHash === current.hash;
+  const generations = (it: RolloutStatus): string => [it.observedGeneration, it.workloadObservedGeneration].join();
+  return generations(stored) === generations(presentGenerations(situation));
+}
+
 function againstDeadline(situation: Situation, deadline: number, otherwise: Progress): Progress {
-  const message = `${subjectOf(situation)} has timed out progressing.`;
-  const timedOut = { ...say('False', 'ProgressDeadlineExceeded', message), timedOut: true };
-  const { stored, current, now } = situation;
-  const declared = conditionOf(stored.conditions, 'Progressing')?.reason === 'ProgressDeadlineExceeded';
-  if (declared && stored.currentPodHash === current.hash) return timedOut;
-  if (now < deadline) return { ...otherwise, effects: { wakeAt: deadline } };
+  const timedOut = { ...say('False', 'ProgressDeadlineExceeded', timeoutOf(subjectOf(situation))), timedOut: true };
+  if (hasTimedOut(situation)) return timedOut;
+  if (situation.now < deadline) return { ...otherwise, effects: { wakeAt: deadline } };
   const { confirmed, effects } = confirmStandstill(situation, deadline);
   return { ...(confirmed ? timedOut : otherwise), effects };
 }
@@ -156,10 +167,13 @@ function againstDeadline(situation: Situation, deadline: number, otherwise: Prog
 function failingToCreate(situation: Situation, failure: string): Progress {
   const { rollout, stored, now } = situation;
   const before = conditionOf(stored.conditions, 'Progressing');
-  const goesOn = before?.reason === 'ReplicaSetCreateError';
-  const failing = say('False', 'ReplicaSetCreateError', failure, before?.message !== failure);
+  // Another cause does not restart the deadline. Another ReplicaSet does.
+  const attempt = (message: string): string | undefined => message.split(': ')[0];
+  const goesOn = before?.reason === 'ReplicaSetCreateError' && attempt(before.message) === attempt(failure);
+  const since = (goesOn ? parseTime(before.lastUpdateTime) : undefined) ?? now;
+  const { condition } = say('False', 'ReplicaSetCreateError', failure, before?.message !== failure);
+  const failing = { condition: condition && { ...condition, since } };
   if (rollout.spec.paused === true) return failing;
-  const since = (goesOn && before.message === failure ? parseTime(before.lastUpdateTime) : undefined) ?? now;
   return againstDeadline(situation, since + progressDeadlineSecondsOf(rollout) * 1000, failing);
 }
 

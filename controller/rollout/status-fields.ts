@@ -37,12 +37,14 @@ function count(sides: readonly Side[], field: 'replicas' | 'readyReplicas' | 'av
   return sum(sides, (side) => side.replicaSet?.status?.[field]) || undefined;
 }
 
-function generations({ rollout, snapshot, stored, settings, specState }: Situation): RolloutStatus {
-  // A generation counts as observed only beside a phase that was worked out for its template.
-  if (specState.kind === 'unchecked') {
-    const { observedGeneration, workloadObservedGeneration } = stored;
-    return { observedGeneration, workloadObservedGeneration };
-  }
+/** A generation counts as observed only beside a phase that was worked out for its template. */
+function generations(situation: Situation): RolloutStatus {
+  const { observedGeneration, workloadObservedGeneration } = situation.stored;
+  const unchecked = situation.specState.kind === 'unchecked';
+  return unchecked ? { observedGeneration, workloadObservedGeneration } : presentGenerations(situation);
+}
+
+export function presentGenerations({ rollout, snapshot, settings }: Situation): RolloutStatus {
   const { generation = 0 } = rollout.metadata;
   return {
     observedGeneration: settings.statusConvention === 'kstatus' ? generation : String(generation),

@@ -10,7 +10,7 @@ import { withConvention } from './kstatus.ts';
 import { phaseOf, type Verdict } from './phase.ts';
 import { assessProgress } from './progress.ts';
 import type { Situation } from './situation.ts';
-import { isSettled, statusFields } from './status-fields.ts';
+import { isSettled, presentGenerations, statusFields } from './status-fields.ts';
 import { planHandOver } from './workload.ts';
 
 export interface Report {
@@ -98,9 +98,11 @@ function transitions({ stored }: Situation, { control }: Decision, next: Rollout
 export function report(situation: Situation, decision: Decision, restartedAt: string | undefined): Report {
   const { rollout, settings, replicas, now } = situation;
   const { control } = decision;
-  const fields = { restartedAt, duration: nextDuration(situation, control), ...statusFields(situation, decision) };
-  const settled = isSettled(situation, fields);
-  const progress = assessProgress(situation, decision, fields, settled);
+  const facts = { restartedAt, duration: nextDuration(situation, control), ...statusFields(situation, decision) };
+  const settled = isSettled(situation, facts);
+  const progress = assessProgress(situation, decision, facts, settled);
+  // A timeout is a verdict even on a template that could not be checked, and pipelines wait for the generation.
+  const fields = progress.timedOut === true ? { ...facts, ...presentGenerations(situation) } : facts;
   const handOver = planHandOver(situation, settled);
 
   const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;

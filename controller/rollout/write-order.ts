@@ -14,13 +14,12 @@ const METADATA_WRITE = 'rollout';
 const PATIENCE_MS = 1000;
 const UPDATE_PATIENCE_MS = 3000;
 
-function metadataWrite({ rollout, snapshot, current, matched, specState }: Situation): Write | undefined {
+function metadataWrite({ rollout, current, matched }: Situation, status: RolloutStatus): Write | undefined {
   const { annotations = {}, resourceVersion } = rollout.metadata;
   const before = { [REVISION]: annotations[REVISION], [WORKLOAD_GENERATION]: annotations[WORKLOAD_GENERATION] };
   const changed = mergePatchBetween(before, {
     [REVISION]: matched === undefined ? before[REVISION] : String(current.revision),
-    [WORKLOAD_GENERATION]:
-      specState.kind === 'unchecked' ? before[WORKLOAD_GENERATION] : snapshot.workload?.metadata.generation?.toString(),
+    [WORKLOAD_GENERATION]: status.workloadObservedGeneration,
   });
   // The scale subresource cannot answer without `replicas`.
   const spec = rollout.spec.replicas === undefined ? { replicas: 1 } : undefined;
@@ -66,7 +65,7 @@ export function orderWrites(situation: Situation, { control, status, events, wri
   const silent = specState.kind === 'frozen' || (specState.kind === 'unchecked' && specState.error === undefined);
   if (silent) return [...writes];
 
-  const metadata = metadataWrite(situation);
+  const metadata = metadataWrite(situation, status);
   const first = metadata === undefined ? [] : [metadata];
   const changes = mergePatchBetween(stored, status);
   if (changes === undefined) return [...first, ...writes];

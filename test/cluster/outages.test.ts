@@ -61,7 +61,8 @@ describe('a controller whose cluster changes under it', () => {
     scenario('of the API server and then of etcd, carries a release on', here, async (ns) => {
       const release = await GuardedRelease.deploy(ns, await startWitness(cluster, ns));
       const { pid } = controller.daemon;
-      await release.update();
+      // Slow pods keep the release under way while each restart begins.
+      await release.update('v2-slow1');
       await cluster.plane.restartApiServer();
       await release.reachGate();
       expect(controller.log()).to.contain('A watch failed');

@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { healthOf } from '../../../cli/view/rollout-health.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { setReady } from '../../../controller/runtime/model/model-pods.ts';
 import { release } from '../../sim/world/events.ts';
@@ -200,7 +201,7 @@ describe('plan: the progress deadline', () => {
       await web.wait(599);
       expect(web.conditions.Progressing).to.equal('False ReplicaSetCreateError');
       await web.wait(2);
-      expect(web.status.phase).to.equal('Degraded');
+      expect(healthOf(web.rollout).status).to.equal('Degraded');
       expect(web.status.message).to.match(/^ProgressDeadlineExceeded: Rollout "web" has timed out .*webhook is down$/);
       expect([web.status.abort, web.sizes]).to.deep.equal([undefined, sizes]);
 
@@ -210,6 +211,35 @@ describe('plan: the progress deadline', () => {
       expect([web.status.phase, web.sizes.v3]).to.deep.equal(['Paused', 1]);
     });
   }
+
+  it('is not restarted by a check that fails for another cause', async () => {
+    const web = await Release.of();
+    release(web, 'v2');
+    for (const cause of ['no reply', 'webhook is down', 'no reply']) {
+      web.outside.set('checkTemplate', () => ({ ok: false, message: cause }));
+      web.restart();
+      await web.wait(201);
+      expect(web.status.message).to.match(new RegExp(`${cause}$`));
+    }
+    expect(web.conditions.Progressing).to.equal('False ProgressDeadlineExceeded');
+  });
+
+  it('gives a template that cannot be checked its own time, after another has timed out', async () => {
+    const web = await stuck();
+    await web.wait(601);
+    web.outside.set('checkTemplate', () => ({ ok: false, message: 'no reply' }));
+    await web.push('v3');
+    expect(web.conditions.Progressing).to.equal('False ReplicaSetCreateError');
+  });
+
+  it('starts afresh on a return from a template that timed out unchecked', async () => {
+    const web = await stuck({ progressDeadlineAbort: true });
+    web.outside.set('checkTemplate', () => ({ ok: false, message: 'no reply' }));
+    await web.push('v3');
+    await web.wait(601);
+    await web.push('v2');
+    expect([web.status.abort, web.conditions.Progressing]).to.deep.equal([undefined, 'True ReplicaSetUpdated']);
+  });
 
   it('is not missed at the end of a scale-down delay that was longer', async () => {
     const web = await Release.of({ router: GATEWAY_HTTP, canary: { scaleDownDelaySeconds: 3600 } }, 'v2');

@@ -71,8 +71,8 @@ describe('the reconcile loop', () => {
       expect(h.events).to.deep.equal(['WriteFailed']);
     });
 
-    it('tells the plan new words for a failure only once they repeat, or come with a new code', async () => {
-      const errors = ['500 port 1', '500 port 2', '500 port 3', '403 quota', '403 policy', '403 policy'];
+    it('tells the plan new words for a failure only once they repeat, or come with a new refusal', async () => {
+      const errors = ['500 port 1', '503 port 2', '500 port 3', '403 quota', '403 policy', '403 policy'];
       const told: (string | undefined)[] = [];
       h.api.intercept = ({ verb, plural }) => {
         const message = verb === 'create' && plural === 'services' && errors.shift();
