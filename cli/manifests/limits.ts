@@ -3,7 +3,7 @@
 export const MAX_FILE_BYTES = 32 * 2 ** 20;
 /** Words, brackets, indents and line ends. A syntax tree costs about 200 bytes for each. */
 export const MAX_DOCUMENT_TOKENS = 1_000_000;
-/** Keys, scalars, maps and lists. They are kept, each with its place, until the command ends. */
+/** Keys, scalars, maps and lists, and what nested merges copy. They are kept, each with its place, until the command ends. */
 export const MAX_FILE_VALUES = 3_000_000;
 export const MAX_DEPTH = 200;
 /** Reading a file stops after this many problems: it is then most likely not YAML at all. */

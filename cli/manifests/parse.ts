@@ -1,11 +1,13 @@
 // Reads the objects of one file as kubectl does, and remembers where each field is written.
 import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
 import type { PathSegment, Problem } from '../../controller/api/problem.ts';
+import { hasMoreValuesThan } from './count.ts';
 import { aliasAllowance, MAX_FILE_PROBLEMS, MAX_FILE_VALUES } from './limits.ts';
 import { DocumentError, type FileProblem, type Manifest, type Manifests, type Position } from './manifest.ts';
+import { positionFinder } from './positions.ts';
 import { splitDocuments, type Chunk } from './split.ts';
 import { parseSyntax } from './syntax.ts';
-import { ValueReader, type Budget } from './values.ts';
+import { tooManyValues, ValueReader, type Budget } from './values.ts';
 
 /** One document of any shape, such as a values file. */
 export interface ParsedDocument extends Pick<Manifest, 'locate'> {
@@ -18,13 +20,25 @@ export interface ParsedDocuments {
   readonly problems: readonly FileProblem[];
 }
 
+/** Where an object is within Lists. The items of one List share the way to it. */
+interface Item {
+  readonly index: number;
+  readonly of?: Item;
+}
+
+function pathTo(item: Item | undefined): PathSegment[] {
+  const backwards: PathSegment[] = [];
+  for (let at = item; at !== undefined; at = at.of) backwards.push(at.index, 'items');
+  return backwards.reverse();
+}
+
 export function parseManifests(text: string, file: string): Manifests {
   const parsed = parseDocuments(text, file);
   const manifests: Manifest[] = [];
   const problems = [...parsed.problems];
 
-  const collect = (document: ParsedDocument, value: unknown, at: PathSegment[], implied?: JsonObject): void => {
-    const locate: Manifest['locate'] = (path, part) => document.locate([...at, ...path], part);
+  const collect = (document: ParsedDocument, value: unknown, at?: Item, implied?: JsonObject): void => {
+    const locate: Manifest['locate'] = (path, part) => document.locate([...pathTo(at), ...path], part);
     const object = isJsonObject(value) && value.kind == null && implied ? { ...implied, ...value } : value;
     const problem = typeProblem(object);
     if (problem !== undefined) {
@@ -36,7 +50,7 @@ export function parseManifests(text: string, file: string): Manifests {
     if (kind.endsWith('List') && Array.isArray(items)) {
       // The items of a RolloutList, as the API server returns it, need not repeat their type.
       const itemType = kind === 'List' ? undefined : { apiVersion, kind: kind.replace(/List$/, '') };
-      items.forEach((item, index) => collect(document, item, [...at, 'items', index], itemType));
+      items.forEach((item, index) => collect(document, item, { index, of: at }, itemType));
     } else if (kind !== 'List') manifests.push({ object: typed, file, locate });
     else if (items != null) {
       const message = 'the items of a List must be a list';
@@ -44,7 +58,7 @@ export function parseManifests(text: string, file: string): Manifests {
       problems.push({ ...problem, hint: 'start each object with "- "', file, position: locate(['items'], 'key') });
     }
   };
-  for (const document of parsed.documents) collect(document, document.value, []);
+  for (const document of parsed.documents) collect(document, document.value);
   return { manifests, problems };
 }
 
@@ -61,13 +75,47 @@ function typeProblem(value: unknown): Problem | undefined {
   return { severity: 'error', code: 'MissingType', path: [missing], message: `${missing} is not set`, hint };
 }
 
+/** In blocks, because a replacement holds all of its matches at once. */
+function withPlainLineEnds(text: string): string {
+  if (!text.includes('\r')) return text;
+  const blocks: string[] = [];
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    end += 65_536;
+    if (text[end] === '\n') end++;
+    blocks.push(text.slice(start, end).split(/\r\n?/).join('\n'));
+  }
+  return blocks.join('');
+}
+
+/** In characters. What is not YAML at all is mostly given up on by then, which is sooner than it could be counted. */
+const READ_BEFORE_COUNTING = 65_536;
+
 export function parseDocuments(written: string, file: string, mostValues = MAX_FILE_VALUES): ParsedDocuments {
-  const text = written.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  const text = withPlainLineEnds(written.replace(/^\ufeff/, ''));
   const budget = { values: mostValues, aliased: aliasAllowance(text.length) };
   const source: Source = { file, positionOf: positionFinder(text), budget };
   const documents: ParsedDocument[] = [];
   const problems: FileProblem[] = [];
+  const report = ({ code, message, hint, offset }: DocumentError, start: number): void => {
+    problems.push({
+      severity: 'error',
+      code,
+      path: [],
+      message,
+      hint,
+      file,
+      position: source.positionOf(start + offset),
+    });
+  };
+  let counted = false;
   for (const chunk of splitDocuments(text)) {
+    if (!counted && chunk.offset + chunk.text.length > READ_BEFORE_COUNTING) {
+      counted = true;
+      if (hasMoreValuesThan(mostValues, text)) {
+        report(tooManyValues(0), chunk.offset);
+        break;
+      }
+    }
     try {
       if (problems.filter((problem) => problem.severity === 'error').length >= MAX_FILE_PROBLEMS) {
         throw new DocumentError('TooManyErrors', 0, 'too many errors: the rest was not read');
@@ -76,10 +124,8 @@ export function parseDocuments(written: string, file: string, mostValues = MAX_F
       if (document.value !== null) documents.push(document);
     } catch (error) {
       if (!(error instanceof DocumentError)) throw error;
-      const { code, message, hint } = error;
-      const position = source.positionOf(chunk.offset + error.offset);
-      problems.push({ severity: 'error', code, path: [], message, hint, file, position });
-      if (budget.values < 0 || code === 'TooManyErrors') break;
+      report(error, chunk.offset);
+      if (budget.values < 0 || error.code === 'TooManyErrors') break;
     }
   }
   return { documents, problems };
@@ -122,22 +168,4 @@ function parseChunk(chunk: Chunk, { file, positionOf, budget }: Source, problems
     return at(offset);
   };
   return { value, locate };
-}
-
-/** Finds the line starts on first use: most files never need them. */
-function positionFinder(text: string): (offset: number) => Position {
-  const starts = [0];
-  return (offset) => {
-    for (let last = starts.at(-1) ?? 0; last <= offset && last <= text.length;) {
-      last = text.indexOf('\n', last) + 1 || Infinity;
-      starts.push(last);
-    }
-    let [low, high] = [0, starts.length - 1];
-    while (low < high) {
-      const middle = Math.ceil((low + high) / 2);
-      if ((starts[middle] ?? 0) <= offset) low = middle;
-      else high = middle - 1;
-    }
-    return { line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
-  };
 }

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { MAX_FILE_BYTES } from './limits.ts';
 import type { FileProblem, Manifests } from './manifest.ts';
 import { parseManifests } from './parse.ts';
+import { positionFinder } from './positions.ts';
 
 export interface ReadOptions {
   /** Also read the folders inside a folder, except hidden ones and `node_modules`. */
@@ -60,7 +61,6 @@ export function decodeManifests(bytes: Buffer, file: string): Manifests {
   const parsed = parseManifests(text, file);
   if (isUtf16(bytes) || isUtf8(bytes)) return parsed;
 
-  const lines = text.slice(0, text.indexOf('\ufffd')).split('\n');
   const problem: FileProblem = {
     severity: 'warning',
     code: 'NotUtf8',
@@ -68,7 +68,7 @@ export function decodeManifests(bytes: Buffer, file: string): Manifests {
     message: 'this byte is not UTF-8, and kubectl replaces it with U+FFFD',
     hint: 'save the file as UTF-8',
     file,
-    position: { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 },
+    position: positionFinder(text)(text.indexOf('\ufffd')),
   };
   return { ...parsed, problems: [problem, ...parsed.problems] };
 }

@@ -1,5 +1,6 @@
 // From the text of one document to its syntax tree, within the limits.
 import { Composer, Lexer, Parser, type CST, type Document, type ParsedNode, type YAMLError } from 'yaml';
+import { countDocument } from './count.ts';
 import { MAX_DEPTH, MAX_DOCUMENT_TOKENS } from './limits.ts';
 import { DocumentError } from './manifest.ts';
 
@@ -15,6 +16,7 @@ const DIRECTIVES_ONLY = /^(?:(?:%|#).*\n|\n)+$/;
 
 export function parseSyntax(text: string): SyntaxTree {
   refuseUnreadable(text);
+  refuseTooLarge(text);
   let [document, next] = compose(text, new Lexer().lex(text));
   const error = firstError(document);
   if (error !== undefined) {
@@ -75,7 +77,6 @@ function compose(text: string, lexemes: Iterable<string>): Document.Parsed[] {
 }
 
 function* boundedTokens(text: string, lexemes: Iterable<string>): Generator<CST.Token> {
-  if (text.length > MAX_DOCUMENT_TOKENS / 2) refuseTooLarge(text);
   const parser = new Parser();
   for (const lexeme of lexemes) {
     yield* parser.next(lexeme);
@@ -85,14 +86,10 @@ function* boundedTokens(text: string, lexemes: Iterable<string>): Generator<CST.
   yield* parser.end();
 }
 
-/** Counts without building anything, so that a refusal takes no memory. */
 function refuseTooLarge(text: string): void {
-  const lexemes = new Lexer().lex(text);
-  for (let count = 0; lexemes.next().done !== true; count++) {
-    if (count < MAX_DOCUMENT_TOKENS) continue;
-    const message = `the document has more than ${MAX_DOCUMENT_TOKENS} tokens`;
-    throw new DocumentError('TooLarge', 0, message, 'split a long List into documents');
-  }
+  if (text.length <= MAX_DOCUMENT_TOKENS / 2 || countDocument(text).tokens <= MAX_DOCUMENT_TOKENS) return;
+  const message = `the document has more than ${MAX_DOCUMENT_TOKENS} tokens`;
+  throw new DocumentError('TooLarge', 0, message, 'split a long List into documents');
 }
 
 /**

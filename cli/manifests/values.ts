@@ -1,8 +1,18 @@
 // From a syntax tree to plain JSON as kubectl makes it, with the place of every member.
-import { isAlias, isMap, isScalar, type Pair, type ParsedNode, type Scalar, type YAMLMap, type YAMLSeq } from 'yaml';
+import {
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  type Pair,
+  type ParsedNode,
+  type Scalar,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml';
 import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
 import type { PathSegment } from '../../controller/api/problem.ts';
-import { MAX_DEPTH, MAX_FILE_VALUES } from './limits.ts';
+import { MAX_DEPTH, MAX_FILE_PROBLEMS, MAX_FILE_VALUES } from './limits.ts';
 import { DocumentError } from './manifest.ts';
 import { resolvePlain, type ScalarValue } from './scalars.ts';
 import { templateLeftIn, tooDeep } from './syntax.ts';
@@ -49,15 +59,13 @@ export class ValueReader {
   private readonly path: PathSegment[] = [];
   private size = 0;
   private deepest = 0;
+  private openMerges = 0;
 
   constructor(private readonly budget: Budget) {}
 
   read(node: ParsedNode | null): unknown {
     if (node === null) return null;
-    if (--this.budget.values < 0) {
-      const message = `the file has more than ${MAX_FILE_VALUES} keys and values: the rest was not read`;
-      throw new DocumentError('TooLarge', node.range[0], message, 'split it');
-    }
+    this.count(1, node.range[0]);
     if (isAlias(node)) return this.expand(node.source, node.range[0]);
     if (node.anchor === undefined) return this.readNode(node);
 
@@ -65,7 +73,11 @@ export class ValueReader {
     this.anchors.set(node.anchor, 'open');
     this.deepest = this.path.length;
     const value = this.readNode(node);
-    this.anchors.set(node.anchor, { value, size: this.size - size, height: this.deepest - this.path.length });
+    const height = this.deepest - this.path.length;
+    // An anchor of the same name inside this one is the later, and stands.
+    if (this.anchors.get(node.anchor) === 'open') {
+      this.anchors.set(node.anchor, { value, size: this.size - size, height });
+    }
     this.deepest = Math.max(deepest, this.deepest);
     return value;
   }
@@ -78,6 +90,11 @@ export class ValueReader {
     this.size += 1;
     this.reach(1, node.range[0]);
     return isMap(node) ? this.readMap(node) : this.readList(node);
+  }
+
+  private count(values: number, offset: number): void {
+    this.budget.values -= values;
+    if (this.budget.values < 0) throw tooManyValues(offset);
   }
 
   private reach(height: number, offset: number): void {
@@ -123,19 +140,23 @@ export class ValueReader {
     for (const pair of node.items) {
       if (isScalar(pair.key) && pair.key.source === '<<' && pair.key.type === 'PLAIN') {
         // In kubectl a merge overwrites the keys written before it. Among several sources the first wins.
-        for (const source of this.readMergeSources(pair).reverse()) {
+        const value = this.readMerged(pair);
+        for (const source of [value].flat().reverse()) {
+          // A merge within a merge has its keys copied again at each level, with no alias to pay for them.
+          if (this.openMerges > 0) this.count(2 * (this.places.get(source)?.size ?? 0), pair.key.range[0]);
           for (const [key, place] of this.places.get(source) ?? []) {
             define(object, String(key), source[key]);
             places.set(key, place);
             merged.add(String(key));
           }
         }
+        this.forgetPlaces(pair.value, value);
         continue;
       }
       const key = this.readKey(pair.key);
       const offset = pair.key.range[0];
       const earlier = places.get(key);
-      if (earlier !== undefined && !merged.delete(key)) {
+      if (earlier !== undefined && !merged.delete(key) && this.duplicates.length < MAX_FILE_PROBLEMS) {
         this.duplicates.push({ path: [...this.path, key], offset, earlier: earlier.key });
       }
       define(object, key, this.readAt(key, pair.value));
@@ -148,10 +169,19 @@ export class ValueReader {
     return object;
   }
 
-  private readMergeSources(pair: Pair<ParsedNode, ParsedNode | null>): JsonObject[] {
-    const sources = [this.read(pair.value)].flat();
-    if (sources.every(isJsonObject)) return sources;
+  private readMerged(pair: Pair<ParsedNode, ParsedNode | null>): JsonObject | JsonObject[] {
+    this.openMerges++;
+    const value = this.read(pair.value);
+    this.openMerges--;
+    if (isJsonObject(value) || (Array.isArray(value) && value.every(isJsonObject))) return value;
     throw new DocumentError('Syntax', pair.key.range[0], '"<<" merges only maps', 'give it an alias of a map');
+  }
+
+  /** Once merged, a map is out of reach unless an alias can name it. */
+  private forgetPlaces(node: ParsedNode | null, value: unknown): void {
+    if (node === null || isAlias(node) || node.anchor !== undefined) return;
+    this.places.delete(value);
+    if (isSeq(node)) node.items.forEach((item, index) => this.forgetPlaces(item, (value as unknown[])[index]));
   }
 
   private readKey(node: ParsedNode): string {
@@ -160,6 +190,11 @@ export class ValueReader {
     if (typeof key === 'object') throw templateLeftIn(node.range[0]);
     return String(key);
   }
+}
+
+export function tooManyValues(offset: number): DocumentError {
+  const message = `the file has more than ${MAX_FILE_VALUES} keys and values: the rest was not read`;
+  return new DocumentError('TooLarge', offset, message, 'split it');
 }
 
 function define(object: JsonObject, key: string, value: unknown): void {

@@ -2,6 +2,8 @@ import { expect } from 'chai';
 import { MAX_DEPTH, MAX_DOCUMENT_TOKENS, MAX_FILE_PROBLEMS } from '../../../cli/manifests/limits.ts';
 import { formatPlace, wholeManifests } from '../../../cli/manifests/manifest.ts';
 import { parseDocuments, parseManifests } from '../../../cli/manifests/parse.ts';
+import { parseSyntax } from '../../../cli/manifests/syntax.ts';
+import { ValueReader } from '../../../cli/manifests/values.ts';
 import { REFUSED, sampleManifest, YAML_SAMPLES } from '../../support/yaml-samples.ts';
 
 const parse = (text: string) => parseManifests(text, 'f');
@@ -12,6 +14,10 @@ const json = (name: string) => ({ apiVersion: 'v1', kind: 'Service', metadata: {
 
 describe('parseManifests', () => {
   describe('values', () => {
+    it('gives an alias the inner of two nested anchors of one name', () => {
+      expect(parse(sampleManifest('u: &a [&a 1]\nv: *a')).manifests[0]?.object.v).to.equal(1);
+    });
+
     for (const [behaviour, body, value] of YAML_SAMPLES) {
       it(behaviour, () => {
         const read = parse(sampleManifest(body));
@@ -93,6 +99,26 @@ describe('parseManifests', () => {
     it('points at the parent of what is missing', () => expect(locate(['v', 'list', 0, 'a', 'b'])).to.equal('13:5'));
     it('follows a merge to where the value is written', () => expect(locate(['v', 'list', 0, 'x'])).to.equal('10:6'));
     it('points at the start of the document for its root', () => expect(locate([])).to.equal('6:1'));
+
+    it('points into an item of a List within a List', () => {
+      const list = (...items: unknown[]) => ({ apiVersion: 'v1', kind: 'List', items });
+      const written = JSON.stringify(list(json('a'), list(json('b'), json('c'), json('d'))));
+      const place = parse(written).manifests[3]?.locate(['metadata', 'name']);
+      expect(place).to.deep.equal({ line: 1, column: written.indexOf('"d"') + 1 });
+    });
+
+    it('follows merges within merges, and merges an anchor from inside one again', () => {
+      const [manifest] = parse(sampleManifest('u: {<<: [{<<: &m {x: 1}}]}\nv: {<<: *m}')).manifests;
+      expect(manifest?.object).to.deep.include({ u: { x: 1 }, v: { x: 1 } });
+      for (const key of ['u', 'v']) expect(manifest?.locate([key, 'x'])).to.deep.equal({ line: 4, column: 22 });
+    });
+
+    it('counts each Windows line end once in a long file, at odd and even offsets', () => {
+      for (const start of ['#', '# ']) {
+        const written = `${start}${'x'.repeat(65_000)}${'\r\n'.repeat(1000)}${a}`;
+        expect(parse(written).manifests[0]?.locate([])).to.deep.equal({ line: 1001, column: 1 });
+      }
+    });
   });
 
   describe('limits', function () {
@@ -125,6 +151,23 @@ describe('parseManifests', () => {
       const { documents, problems } = parseDocuments('---\na: 1\n'.repeat(5), 'f', 6);
       expect(documents).to.have.length(2);
       expect(problems.map((problem) => problem.code)).to.deep.equal(['TooLarge']);
+    });
+
+    it('counts a long file before it reads it, and takes one that is just within the limit', () => {
+      const text = `---\n- [a, "b", {c: d}] # ${'x'.repeat(70_000)}\n${'#\n'.repeat(9)}`.repeat(3);
+      expect(parseDocuments(text, 'f', 21).documents).to.have.length(3);
+      const { documents, problems } = parseDocuments(text, 'f', 14);
+      expect([documents, problems.map((problem) => problem.code)]).to.deep.equal([[], ['TooLarge']]);
+    });
+
+    it('does not count the values that an alias repeats', () => {
+      expect(parseDocuments('[&a {b: 1, c: 2}, *a, {<<: *a}]', 'f', 9).problems).to.deep.equal([]);
+    });
+
+    it('keeps only the duplicate keys that it will report', () => {
+      const reader = new ValueReader({ values: Infinity, aliased: 0 });
+      reader.read(parseSyntax('a: 1\n'.repeat(500)).root);
+      expect(reader.duplicates).to.have.length(MAX_FILE_PROBLEMS);
     });
 
     it('stops reading a file that is all errors', () => {

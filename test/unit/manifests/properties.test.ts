@@ -2,6 +2,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { parseManifests } from '../../../cli/manifests/parse.ts';
+import { positionFinder } from '../../../cli/manifests/positions.ts';
 import { decodeManifests } from '../../../cli/manifests/read.ts';
 import { toYaml } from '../../../cli/manifests/write.ts';
 import { sampleManifest, YAML_SAMPLES } from '../../support/yaml-samples.ts';
@@ -56,6 +57,18 @@ describe('the manifest reader', function () {
       expect(written.split('\n')[(place?.line ?? 0) - 1]?.slice((place?.column ?? 0) - 1)).to.equal('needle: 1');
     });
     fc.assert(found, runs);
+  });
+
+  it('gives the line and column of any offset, asked in any order', () => {
+    const lines = fc.array(fc.nat(400)).map((lengths) => lengths.map((it) => 'x'.repeat(it)).join('\n'));
+    const placed = fc.property(lines, fc.array(fc.nat()), (written, offsets) => {
+      const positionOf = positionFinder(written);
+      for (const offset of offsets.map((it) => it % (written.length + 1))) {
+        const before = written.slice(0, offset).split('\n');
+        expect(positionOf(offset)).to.deep.equal({ line: before.length, column: before.at(-1)!.length + 1 });
+      }
+    });
+    fc.assert(placed, runs);
   });
 
   it('answers damaged YAML with plain JSON or a placed problem', () => {
