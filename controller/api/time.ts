@@ -29,7 +29,7 @@ export function parseDuration(text: string): number | undefined {
   if (unsigned === '0') return 0;
   if (unsigned === '' || text.length > LONGEST_TEXT) return undefined;
 
-  const term = /(\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h)/y;
+  const term = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/y;
   let total = 0;
   while (term.lastIndex < unsigned.length) {
     const match = term.exec(unsigned);

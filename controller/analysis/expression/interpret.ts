@@ -15,6 +15,7 @@ import {
   isMap,
   isNil,
   isNumber,
+  paidFor,
   typeName,
   type Value,
   wrap,
@@ -45,7 +46,7 @@ export function interpret(node: Node, environment: Environment, scope?: Scope): 
       return node.items.map(run);
     case 'map':
       // Of two equal keys the first wins.
-      return new Map(node.entries.toReversed().map(([key, value]) => [asText(run(key)), run(value)]));
+      return new Map(node.entries.toReversed().map(([key, value]) => [paidFor(asText(run(key)), budget), run(value)]));
     case 'unary':
       return prefix(node.operator, run(node.operand));
     case 'binary':
@@ -114,7 +115,7 @@ function access(node: Node, environment: Environment, scope?: Scope): Value | un
   environment.budget.spend(1);
   const of = access(node.of, environment, scope);
   if (of === undefined || (isNil(of) && node.optional)) return undefined;
-  if (node.kind === 'member') return member(of, run(node.key));
+  if (node.kind === 'member') return member(of, paidFor(run(node.key), environment.budget));
   return invoke(node.name, methodOf(of, node.name), node.args.map(run), environment);
 }
 

@@ -12,6 +12,7 @@ import {
   isMap,
   type List,
   mismatch,
+  paidFor,
   truncate,
   typeName,
   type Value,
@@ -49,10 +50,10 @@ function unique(list: Value, { budget }: CallContext): Value {
   return kept;
 }
 
-function toEntry(pair: Value): [Value, Value] {
+function toEntry(pair: Value, budget: Budget): [Value, Value] {
   const [key, value, ...extra] = asList(pair);
   if (key === undefined || value === undefined || extra.length > 0) fail('a pair must have two elements');
-  return [asKey(key), value];
+  return [asKey(paidFor(key, budget)), value];
 }
 
 /** These take the same time whatever the length of a list or map. */
@@ -63,7 +64,7 @@ export const LIST_FUNCTIONS: Builtins = {
   type: unary(typeName),
   first: unary((from) => (isMap(from) ? null : get(from, 0n))),
   last: unary((from) => (isMap(from) ? null : get(from, -1n))),
-  get: binary(get),
+  get: binary((from, key, { budget }) => get(from, paidFor(key, budget))),
   take: binary(take),
   reverse: unary((list) => asList(list).toReversed()),
   uniq: unary(unique),
@@ -73,5 +74,5 @@ export const LIST_FUNCTIONS: Builtins = {
   keys: unary((map) => [...asMap(map).keys()]),
   values: unary((map) => [...asMap(map).values()]),
   toPairs: unary((map) => [...asMap(map)]),
-  fromPairs: unary((pairs) => new Map(asList(pairs).map(toEntry))),
+  fromPairs: unary((pairs, { budget }) => new Map(asList(pairs).map((pair) => toEntry(pair, budget)))),
 };

@@ -1,5 +1,6 @@
 import { type Budget, fail } from './limits.ts';
 import { matches } from './pattern.ts';
+import { indexOf } from './search.ts';
 import {
   asKey,
   asNumber,
@@ -12,6 +13,7 @@ import {
   isList,
   isMap,
   isNumber,
+  paidFor,
   Time,
   truncate,
   typeName,
@@ -92,7 +94,7 @@ const range: Operator = (a, b, budget) => {
 
 const isIn: Operator = (a, b, budget) => {
   if (isList(b)) return b.some((item) => equal(a, item, budget));
-  if (isMap(b)) return b.has(keyFor(b, a));
+  if (isMap(b)) return b.has(keyFor(b, paidFor(a, budget)));
   return b === null ? false : undefined;
 };
 
@@ -120,7 +122,7 @@ const OPERATORS: Readonly<Record<string, Operator>> = {
   '>': (a, b, budget) => compare(a, b, budget) > 0,
   '>=': (a, b, budget) => compare(a, b, budget) >= 0,
   in: isIn,
-  contains: onText((a, b) => a.includes(b)),
+  contains: onText((a, b) => indexOf(a, b) >= 0),
   startsWith: onText((a, b) => a.startsWith(b)),
   endsWith: onText((a, b) => a.endsWith(b)),
   matches: onText(matches),

@@ -1,12 +1,28 @@
 // RE2 regular expressions: matching takes time in proportion to the text, whatever the pattern.
 import { RE2JS } from 're2js';
-import { type Budget, fail, LONGEST_PATTERN } from './limits.ts';
+import { Budget, fail, LONGEST_PATTERN } from './limits.ts';
 
 /** `(a{100}){10}` is short to write and long to run. */
 const LARGEST_PROGRAM = 10_000;
 
-export function compilePattern(pattern: string): RE2JS {
+const STEPS_PER_UNICODE_CLASS = 2000;
+const LAST_LETTER_WITH_CASE = 0x1e943;
+
+/** What the size of the program does not show: a class is one instruction, however long it takes to build. */
+function stepsForClasses(pattern: string): number {
+  let steps = (pattern.match(/\\p/gi)?.length ?? 0) * STEPS_PER_UNICODE_CLASS;
+  if (!/\(\?[msU]*i/.test(pattern)) return steps;
+  // To ignore case, the library visits every character of a range.
+  for (const [, hex, character = ''] of pattern.matchAll(/-(?:\\x\{([\da-fA-F]+)\}|\\?([^\p{ASCII}]))/gu)) {
+    const last = hex === undefined ? (character.codePointAt(0) ?? 0) : parseInt(hex, 16);
+    steps += Math.min(last, LAST_LETTER_WITH_CASE) / 2;
+  }
+  return steps;
+}
+
+export function compilePattern(pattern: string, budget = new Budget()): RE2JS {
   if (pattern.length > LONGEST_PATTERN) fail(`the regular expression is longer than ${LONGEST_PATTERN} characters`);
+  budget.spend(stepsForClasses(pattern));
   let compiled: RE2JS;
   try {
     compiled = RE2JS.compile(pattern);
@@ -25,7 +41,7 @@ export function compileWithin(budget: Budget, pattern: string): RE2JS {
   compiledFor.set(budget, cache);
   let compiled = cache.get(pattern);
   if (compiled === undefined) {
-    compiled = compilePattern(pattern);
+    compiled = compilePattern(pattern, budget);
     budget.spend((compiled.programSize() + pattern.length) * STEPS_PER_INSTRUCTION);
     cache.set(pattern, compiled);
   }

@@ -1,7 +1,7 @@
 // The functions whose second argument is evaluated once for each element, which it knows as `#`.
 import { type Budget, fail } from './limits.ts';
 import { applyOperator } from './operators.ts';
-import { asBool, asKey, asText, compare, Groups, type List, type Value } from './values.ts';
+import { asBool, asKey, asText, compare, Groups, type List, paidFor, type Value } from './values.ts';
 
 type Each = (item: Value, index: number, accumulator?: Value) => Value;
 
@@ -26,10 +26,10 @@ export function sortBy(list: List, each: Each, budget: Budget, order: Value = 'a
     .map(({ item }) => item);
 }
 
-function groupBy(list: List, each: Each): Value {
+function groupBy(list: List, each: Each, budget: Budget): Value {
   const groups = new Groups();
   list.forEach((item, index) => {
-    const key = asKey(each(item, index));
+    const key = asKey(paidFor(each(item, index), budget));
     const group = groups.get(key) ?? [];
     group.push(item);
     groups.set(key, group);

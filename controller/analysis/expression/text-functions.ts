@@ -1,6 +1,7 @@
 import { binary, type Builtin, type Builtins, type CallContext, unary } from './builtin.ts';
 import { fail } from './limits.ts';
 import { print, printJson } from './print.ts';
+import { charactersOf, indexOf, lastIndexOf, split } from './search.ts';
 import { asList, asText, toValue, truncate, type Value } from './values.ts';
 
 const onTexts = (run: (a: string, b: string) => Value): Builtin => binary((a, b) => run(asText(a), asText(b)));
@@ -11,9 +12,8 @@ const byteOffset = (text: string, index: number): Value =>
 function trim([written, characters]: readonly Value[], { budget }: CallContext): Value {
   const text = asText(written);
   if (characters === undefined) return text.trim();
-  budget.spend(text.length);
   const unwanted = new Set(asText(characters));
-  const letters = [...text];
+  const letters = charactersOf(text, budget);
   const wanted = (letter: string): boolean => !unwanted.has(letter);
   return letters.slice(Math.max(letters.findIndex(wanted), 0), letters.findLastIndex(wanted) + 1).join('');
 }
@@ -27,8 +27,7 @@ function splitting(keepSeparator: boolean): Builtin {
     arity: [2, 3],
     run: ([written, by, limit], { budget }) => {
       const [text, separator, most] = [asText(written), asText(by), countOf(limit)];
-      budget.spend(text.length / Math.max(separator.length, 2));
-      let parts = separator === '' ? [...text] : text.split(separator);
+      let parts = split(text, separator, budget);
       if (most === 0) return [];
       if (most > 0 && parts.length > most) parts = [...parts.slice(0, most - 1), parts.slice(most - 1).join(separator)];
       return keepSeparator ? parts.map((part, index) => (index < parts.length - 1 ? part + separator : part)) : parts;
@@ -38,8 +37,7 @@ function splitting(keepSeparator: boolean): Builtin {
 
 function replace([written, from, to, limit]: readonly Value[], { budget }: CallContext): Value {
   const [text, old, replacement, most] = [asText(written), asText(from), asText(to), countOf(limit)];
-  budget.spend(text.length / Math.max(old.length, 2));
-  const parts = old === '' ? ['', ...text, ''] : text.split(old);
+  const parts = old === '' ? ['', ...charactersOf(text, budget), ''] : split(text, old, budget);
   budget.spendOnText(parts.length * replacement.length);
   if (most < 0 || most >= parts.length - 1) return parts.join(replacement);
   return parts.slice(0, most + 1).join(replacement) + old + parts.slice(most + 1).join(old);
@@ -89,8 +87,8 @@ export const TEXT_FUNCTIONS: Builtins = {
   replace: { arity: [3, 4], run: replace },
   repeat: binary(repeat),
   join: { arity: [1, 2], run: join },
-  indexOf: onTexts((text, part) => byteOffset(text, text.indexOf(part))),
-  lastIndexOf: onTexts((text, part) => byteOffset(text, text.lastIndexOf(part))),
+  indexOf: onTexts((text, part) => byteOffset(text, indexOf(text, part))),
+  lastIndexOf: onTexts((text, part) => byteOffset(text, lastIndexOf(text, part))),
   hasPrefix: onTexts((text, prefix) => text.startsWith(prefix)),
   hasSuffix: onTexts((text, suffix) => text.endsWith(suffix)),
   toJSON: unary((value, { budget }) => printJson(value, budget)),

@@ -104,7 +104,7 @@ export function equal(a: Value, b: Value, budget: Budget, depth = 1): boolean {
   if (isList(a) && isList(b)) return a.length === b.length && a.every((item, index) => same(item, b[index]));
   if (isMap(a) && isMap(b)) {
     budget.spend(a.size);
-    return a.size === b.size && [...a].every(([key, item]) => same(item, b.get(key)));
+    return a.size === b.size && [...a].every(([key, item]) => same(item, b.get(paidFor(key, budget))));
   }
   if (a instanceof Time && b instanceof Time) return a.ms === b.ms;
   if (a instanceof Duration && b instanceof Duration) return a.nanoseconds === b.nanoseconds;
@@ -126,6 +126,12 @@ export function compare(a: Value, b: Value, budget: Budget): number {
   if (typeof a !== 'string' || typeof b !== 'string') fail(`cannot compare ${typeName(a)} with ${typeName(b)}`);
   budget.spendOnText(a.length + b.length);
   return Buffer.compare(Buffer.from(a), Buffer.from(b));
+}
+
+/** Looking a key up compares all of its text. A name of ordinary length is part of the step that uses it. */
+export function paidFor<Key extends Value>(key: Key, budget: Budget): Key {
+  if (typeof key === 'string' && key.length > 512) budget.spendOnText(key.length);
+  return key;
 }
 
 export function asKey(value: Value): Value {

@@ -87,9 +87,10 @@ class Search {
   private childrenOf(value: unknown): Values {
     if (Array.isArray(value)) return this.counted(value);
     if (!isJsonObject(value)) return [];
-    return this.counted(Object.keys(value))
-      .toSorted()
-      .map((key) => value[key]);
+    const keys = this.counted(Object.keys(value));
+    // Sorting reads the names.
+    for (const key of keys) this.spend(Math.floor(key.length / CHARACTERS_PER_STEP));
+    return keys.toSorted().map((key) => value[key]);
   }
 
   /** Every list and object that holds something, each before what it holds. */

@@ -1,6 +1,7 @@
 // How templates take a value for a condition, a number or text.
-import { type Budget, checkDepth, fail } from '../../analysis/expression/limits.ts';
+import { Budget, checkDepth, fail } from '../../analysis/expression/limits.ts';
 import { escapeCharacter, print, printJson, sortedEntries } from '../../analysis/expression/print.ts';
+import { replaceEach } from '../../analysis/expression/search.ts';
 import { isList, isMap, isNumber, truncate, type Value } from '../../analysis/expression/values.ts';
 import { ESCAPES, numberOf } from './tokens.ts';
 
@@ -24,13 +25,13 @@ export function toFloat(value: Value = null): number {
 const LETTER_OF = new Map(Object.entries(ESCAPES).map(([letter, character]) => [character, `\\${letter}`]));
 
 /** Go's `%q`, which is not always JSON. */
-export function goQuote(text: string): string {
+export function goQuote(text: string, budget = new Budget()): string {
   const escape = (character: string): string => {
     const code = character.codePointAt(0) ?? 0;
     const [letter, digits] = code < 0x80 ? ['x', 2] : code < 0x10000 ? ['u', 4] : ['U', 8];
     return LETTER_OF.get(character) ?? `\\${letter}${code.toString(16).padStart(digits, '0')}`;
   };
-  return `"${text.replace(/["\\]|(?! )[\p{C}\p{Z}]/gu, escape)}"`;
+  return `"${replaceEach(text, /["\\]|(?! )[\p{C}\p{Z}]/gu, escape, budget)}"`;
 }
 
 /** On one line. `raw` leaves the characters that matter in HTML as they are. */
@@ -45,7 +46,7 @@ export function compactJson(value: Value, budget: Budget, raw = false, depth = 1
   }
   if (typeof value !== 'string' || !raw) return printJson(value, budget);
   budget.spendOnText(value.length);
-  return JSON.stringify(value).replace(/[\u2028\u2029]/g, escapeCharacter);
+  return replaceEach(JSON.stringify(value), /[\u2028\u2029]/g, escapeCharacter, budget);
 }
 
 /** Go's `Sprint`: a space goes between two operands when neither is a string. */

@@ -3,6 +3,7 @@ import { binary, type Builtin, type Builtins, unary } from '../../analysis/expre
 import { type Budget, fail } from '../../analysis/expression/limits.ts';
 import { checkArity } from '../../analysis/expression/names.ts';
 import { escapeCharacter, print } from '../../analysis/expression/print.ts';
+import { replaceEach } from '../../analysis/expression/search.ts';
 import {
   asInteger,
   asText,
@@ -29,15 +30,12 @@ export class Callable extends Map<Value, Value> {
 
 const HTML: Readonly<Record<string, string>> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&#34;', "'": '&#39;' };
 
-const escaping = (escape: (text: string) => string): Builtin => ({
+const escaping = (pattern: RegExp, escape: (character: string) => string): Builtin => ({
   arity: [0, Infinity],
-  run: (args, { budget }) =>
-    escape(
-      printAll(
-        args.map((it) => it ?? '<no value>'),
-        budget,
-      ),
-    ),
+  run(args, { budget }) {
+    const values = args.map((it) => it ?? '<no value>');
+    return replaceEach(printAll(values, budget), pattern, escape, budget);
+  },
 });
 const ordering = (holds: (order: number) => boolean): Builtin =>
   binary((a, b, { budget }) => holds(compare(a, b, budget)));
@@ -93,23 +91,22 @@ const GO_FUNCTIONS: Builtins = {
       return callee.builtin.run(args, context);
     },
   },
-  html: escaping((text) => text.replace(/[&<>"']/g, (character) => HTML[character] ?? character)),
-  js: escaping((text) =>
-    text.replace(/[\\'"<>&=\p{Cc}\u2028\u2029]/gu, (character) =>
-      /[\\'"]/.test(character) ? `\\${character}` : `\\u${escapeCharacter(character).slice(2).toUpperCase()}`,
-    ),
+  html: escaping(/[&<>"']/g, (character) => HTML[character] ?? character),
+  js: escaping(/[\\'"<>&=\p{Cc}\u2028\u2029]/gu, (character) =>
+    /[\\'"]/.test(character) ? `\\${character}` : `\\u${escapeCharacter(character).slice(2).toUpperCase()}`,
   ),
-  urlquery: escaping((text) =>
-    text.replace(/[^\w.~-]/gu, (character) =>
-      character === ' ' ? '+' : Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
-    ),
+  urlquery: escaping(/[^\w.~-]/gu, (character) =>
+    character === ' ' ? '+' : Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
   ),
 };
 
-const FUNCTIONS = new Map(Object.entries({ ...GO_FUNCTIONS, ...SPRIG_TEXT, ...SPRIG_DATA, ...SPRIG_NUMBERS }));
+export const TEMPLATE_FUNCTIONS: ReadonlyMap<string, Builtin> = new Map(
+  Object.entries({ ...GO_FUNCTIONS, ...SPRIG_TEXT, ...SPRIG_DATA, ...SPRIG_NUMBERS }),
+);
 
 /** `and` and `or` stop early, so they are not ordinary functions. */
-export const isFunctionName = (name: string): boolean => name === 'and' || name === 'or' || FUNCTIONS.has(name);
+export const isFunctionName = (name: string): boolean =>
+  name === 'and' || name === 'or' || TEMPLATE_FUNCTIONS.has(name);
 
 export const functionNamed = (name: string): Builtin =>
-  FUNCTIONS.get(name) ?? fail(`function "${name}" is not defined`);
+  TEMPLATE_FUNCTIONS.get(name) ?? fail(`function "${name}" is not defined`);

@@ -43,10 +43,14 @@ export interface Tree {
 }
 
 interface Scope {
-  readonly variables: string[];
+  /** Those declared here. */
+  readonly variables: Set<string>;
+  readonly outer?: Scope;
   readonly inLoop: boolean;
   readonly depth: number;
 }
+
+const inside = (outer: Scope): Scope => ({ variables: new Set(), outer, inLoop: outer.inLoop, depth: outer.depth + 1 });
 
 export function parseTemplate(source: string): Tree {
   if (source.length > LONGEST_TEMPLATE) fail(`longer than ${LONGEST_TEMPLATE} characters`);
@@ -62,12 +66,12 @@ class Parser {
   constructor(private readonly pieces: Piece[]) {}
 
   tree(): Tree {
-    const { body, closer } = this.list({ variables: ['$'], inLoop: false, depth: 0 });
+    const { body, closer } = this.list({ variables: new Set(['$']), inLoop: false, depth: 0 });
     return closer === undefined ? { body, defined: this.defined } : this.fail(`{{${closer}}} has nothing to close`);
   }
 
   private list(outer: Scope): { body: Statement[]; closer?: 'end' | 'else' } {
-    const scope = { ...outer, variables: [...outer.variables], depth: outer.depth + 1 };
+    const scope = inside(outer);
     checkDepth(scope.depth);
     const body: Statement[] = [];
     for (let piece = this.pieces.pop(); piece !== undefined; piece = this.pieces.pop()) {
@@ -100,12 +104,13 @@ class Parser {
     const name = token?.kind === 'literal' ? token.value : undefined;
     if (typeof name !== 'string') return this.fail(`{{${word}}} needs a name in quotes`);
     const pipeline = this.tokens.length > 0 ? this.wholePipeline(scope) : undefined;
-    if (word !== 'template') this.defined.set(name, this.closedList({ ...scope, variables: ['$'], inLoop: false }));
+    if (word !== 'template')
+      this.defined.set(name, this.closedList({ variables: new Set(['$']), inLoop: false, depth: scope.depth }));
     return word === 'define' ? { kind: 'text', text: '' } : { kind: 'template', name, pipeline };
   }
 
   private branch(kind: Branch['kind'], outer: Scope): Branch {
-    const scope = { ...outer, variables: [...outer.variables], depth: outer.depth + 1 };
+    const scope = inside(outer);
     const pipeline = this.wholePipeline(scope, kind === 'range' ? 2 : 1);
     const { body, closer } = this.list({ ...scope, inLoop: scope.inLoop || kind === 'range' });
     if (closer === undefined) failOn(pipeline.line, `{{${kind}}} has no {{end}}`);
@@ -137,7 +142,7 @@ class Parser {
     if (sign === '=') for (const name of variables) this.checkVariable(name, scope);
     const commands = [this.command(scope)];
     while (this.take('|')) commands.push(this.command(scope));
-    if (sign === ':=') scope.variables.push(...variables);
+    if (sign === ':=') for (const name of variables) scope.variables.add(name);
     return { line: this.line, variables, assigns: sign === '=', commands };
   }
 
@@ -178,7 +183,8 @@ class Parser {
   }
 
   private checkVariable(name: string, scope: Scope): void {
-    if (!scope.variables.includes(name)) this.fail(`variable ${name} is not defined`);
+    for (let at: Scope | undefined = scope; at !== undefined; at = at.outer) if (at.variables.has(name)) return;
+    this.fail(`variable ${name} is not defined`);
   }
 
   private take<Text extends string>(...texts: readonly Text[]): Text | undefined {

@@ -1,6 +1,7 @@
 // Go's `Sprintf`, for the verbs that JSON values can meet.
 import { type Budget, fail } from '../../analysis/expression/limits.ts';
 import { print, sortedEntries } from '../../analysis/expression/print.ts';
+import { charactersOf, replaceEach } from '../../analysis/expression/search.ts';
 import { isList, isMap, isNumber, typeName, type Value } from '../../analysis/expression/values.ts';
 import { goQuote } from './conversions.ts';
 
@@ -26,9 +27,10 @@ export function printf(format: string, args: readonly Value[], budget: Budget): 
   let next = 0;
   let indexed = false;
   const pattern = /%([-+# 0]{0,5})(\d{0,9})(\.\d{0,2})?(?:\[(\d{1,3})\])?(.?)/gs;
-  const text = format.replace(
+  const text = replaceEach(
+    format,
     pattern,
-    (_all, flags: string, width: string, dot?: string, index?: string, verb?: string) => {
+    (_all, [, flags = '', width, dot, index, verb]) => {
       if (verb === '%') return '%';
       if (!verb) return '%!(NOVERB)';
       if (!/[vsqtTcdxXobfFe]/.test(verb)) fail(`%${verb} is not supported`);
@@ -38,6 +40,7 @@ export function printf(format: string, args: readonly Value[], budget: Budget): 
       const precision = dot === undefined ? undefined : Number(dot.slice(1));
       return formatted(value, { flags, width: Number(width), precision, verb }, budget);
     },
+    budget,
   );
   const extra = indexed ? [] : args.slice(next).map((value) => described(value, budget));
   return extra.length === 0 ? text : `${text}%!(EXTRA ${extra.join(', ')})`;
@@ -55,16 +58,21 @@ function formatted(value: Value, directive: Directive, budget: Budget): string {
       .map((entry) => entry.map(inner).join(':'))
       .join(' ')}]`;
   }
-  const text = scalar(value, plain, directive);
+  const text = scalar(value, plain, directive, budget);
   if (text === undefined) return `%!${verb}(${described(value, budget)})`;
-  const missing = Math.max(width - [...text].length, 0);
+  const missing = text.length >= 2 * width ? 0 : Math.max(width - charactersOf(text, budget).length, 0);
   if (flags.includes('-')) return text + ' '.repeat(missing);
   return flags.includes('0')
     ? text.replace(/^[-+]?/, (sign) => sign + '0'.repeat(missing))
     : ' '.repeat(missing) + text;
 }
 
-function scalar(value: Value, plain: string, { flags, precision, verb }: Directive): string | undefined {
+function scalar(
+  value: Value,
+  plain: string,
+  { flags, precision, verb }: Directive,
+  budget: Budget,
+): string | undefined {
   if (verb === 'T') return value === null ? plain : goType(value);
   if (isNumber(value)) {
     const digits = verb === 'v' ? plain : numeral(value, verb, precision);
@@ -72,11 +80,11 @@ function scalar(value: Value, plain: string, { flags, precision, verb }: Directi
   }
   if (value === null || typeof value === 'boolean')
     return verb === 'v' || (verb === 't' && value !== null) ? plain : undefined;
-  const text = precision === undefined ? plain : [...plain].slice(0, precision).join('');
+  const text = precision === undefined ? plain : [...plain.slice(0, 2 * precision)].slice(0, precision).join('');
   if (verb === 'v' || verb === 's') return text;
   if (verb === 'x') return Buffer.from(text).toString('hex');
   if (verb === 'X') return Buffer.from(text).toString('hex').toUpperCase();
-  return verb === 'q' ? goQuote(text) : undefined;
+  return verb === 'q' ? goQuote(text, budget) : undefined;
 }
 
 /** A whole number also takes a float's verbs, since JSON does not tell the two apart. */

@@ -11,6 +11,7 @@ import {
   isList,
   isMap,
   type List,
+  paidFor,
   type Value,
   type ValueMap,
 } from '../../analysis/expression/values.ts';
@@ -21,7 +22,10 @@ const onList = (run: (list: List) => Value): Builtin => unary((list) => run(asLi
 /** A missing map is an empty one. */
 const mapOf = (value: Value = null): ValueMap => (value === null ? new Map() : asMap(value));
 const filtering = (keeps: boolean): Builtin =>
-  variadic(1, ([map, ...keys]) => new Map([...mapOf(map)].filter(([key]) => keys.includes(key) === keeps)));
+  variadic(1, ([map, ...keys], { budget }) => {
+    const named = new Set(keys);
+    return new Map([...mapOf(map)].filter(([key]) => named.has(paidFor(key, budget)) === keeps));
+  });
 
 /** JSON with its whole numbers as integers, so that a million prints as 1000000. */
 export function withIntegers(data: unknown, depth = 1): unknown {

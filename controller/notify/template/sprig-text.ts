@@ -4,6 +4,7 @@ import { binary, type Builtin, type Builtins, unary } from '../../analysis/expre
 import { type Budget, fail } from '../../analysis/expression/limits.ts';
 import { compileWithin } from '../../analysis/expression/pattern.ts';
 import { print } from '../../analysis/expression/print.ts';
+import { charactersOf, indexOf, replaceEach, split } from '../../analysis/expression/search.ts';
 import { asInteger, asText, isList, type Value } from '../../analysis/expression/values.ts';
 import { goQuote } from './conversions.ts';
 
@@ -18,11 +19,13 @@ const counted = (run: (count: number, text: string, budget: Budget) => Value): B
 const digest = (algorithm: string): Builtin => onTexts(1, ([text]) => createHash(algorithm).update(text).digest('hex'));
 const printed = (values: readonly Value[], budget: Budget): string[] =>
   values.filter((it) => it !== null).map((it) => print(it, budget));
-const spaced = (wrap: (text: string) => string): Builtin => ({
+const spaced = (wrap: (text: string, budget: Budget) => string): Builtin => ({
   arity: [0, Infinity],
-  run: (args, { budget }) => printed(args, budget).map(wrap).join(' '),
+  run: (args, { budget }) =>
+    printed(args, budget)
+      .map((text) => wrap(text, budget))
+      .join(' '),
 });
-const split = (separator: string, text: string): string[] => (separator === '' ? [...text] : text.split(separator));
 
 function joined(parts: readonly string[], separator: string, budget: Budget): string {
   budget.spendOnText(parts.length * separator.length);
@@ -37,13 +40,25 @@ function repeat(count: number, text: string, budget: Budget): string {
 
 function indent(count: number, text: string, budget: Budget): string {
   const pad = repeat(count, ' ', budget);
-  return pad + joined(text.split('\n'), `\n${pad}`, budget);
+  return pad + joined(split(text, '\n', budget), `\n${pad}`, budget);
 }
 
-function trimAll(cut: string, text: string): string {
-  const [characters, unwanted] = [[...text], new Set(cut)];
+function trimAll(cut: string, text: string, budget: Budget): string {
+  const [characters, unwanted] = [charactersOf(text, budget), new Set(cut)];
   const stays = (character: string): boolean => !unwanted.has(character);
   return characters.slice(characters.findIndex(stays), characters.findLastIndex(stays) + 1).join('');
+}
+
+/** A negative count keeps the end. A character takes at most two units, so the rest need not be taken apart. */
+function truncated(count: number, text: string, budget: Budget): string {
+  if (Math.abs(count) >= text.length) return text;
+  if (count < 0)
+    return charactersOf(text.slice(2 * count), budget)
+      .slice(count)
+      .join('');
+  return charactersOf(text.slice(0, 2 * count), budget)
+    .slice(0, count)
+    .join('');
 }
 
 interface Match {
@@ -63,8 +78,11 @@ function* matchesOf(pattern: string, text: string, budget: Budget): Generator<Ma
     return found;
   };
   const expand = (replacement: string): string =>
-    replacement.replace(/\$(?:\$|(\w+)|\{(\w+)\})/g, (all, bare?: string, braced?: string) =>
-      all === '$$' ? '$' : group(bare ?? braced ?? ''),
+    replaceEach(
+      replacement,
+      /\$(?:\$|(\w+)|\{(\w+)\})/g,
+      (all, [, bare, braced]) => (all === '$$' ? '$' : group(bare ?? braced ?? '')),
+      budget,
     );
   // Each search may read the rest of the text.
   for (let last = -1; ; last = matcher.end()) {
@@ -89,26 +107,31 @@ const replacing = (expands: boolean): Builtin =>
 export const SPRIG_TEXT: Builtins = {
   upper: onTexts(1, ([text]) => text.toUpperCase()),
   lower: onTexts(1, ([text]) => text.toLowerCase()),
-  title: onTexts(1, ([text]) => text.replace(/(?<![\p{L}\p{N}_])\p{L}/gu, (letter) => letter.toUpperCase())),
+  title: onTexts(1, ([text], budget) =>
+    replaceEach(text, /(?<![\p{L}\p{N}_])\p{L}/gu, (letter) => letter.toUpperCase(), budget),
+  ),
   trim: onTexts(1, ([text]) => text.trim()),
-  trimAll: onTexts(2, ([cut, text]) => trimAll(cut, text)),
+  trimAll: onTexts(2, ([cut, text], budget) => trimAll(cut, text, budget)),
   trimPrefix: onTexts(2, ([prefix, text]) => (text.startsWith(prefix) ? text.slice(prefix.length) : text)),
   trimSuffix: onTexts(2, ([suffix, text]) =>
     text.endsWith(suffix) ? text.slice(0, text.length - suffix.length) : text,
   ),
-  nospace: onTexts(1, ([text]) => text.replace(/\s/g, '')),
-  contains: onTexts(2, ([part, text]) => text.includes(part)),
+  nospace: onTexts(1, ([text], budget) => replaceEach(text, /\s+/g, () => '', budget)),
+  contains: onTexts(2, ([part, text]) => indexOf(text, part) >= 0),
   hasPrefix: onTexts(2, ([prefix, text]) => text.startsWith(prefix)),
   hasSuffix: onTexts(2, ([suffix, text]) => text.endsWith(suffix)),
   replace: onTexts(3, ([old, by, text], budget) =>
-    joined(old === '' ? ['', ...text, ''] : text.split(old), by, budget),
+    joined(old === '' ? ['', ...charactersOf(text, budget), ''] : split(text, old, budget), by, budget),
   ),
-  splitList: onTexts(2, ([separator, text]) => split(separator, text)),
-  split: onTexts(2, ([separator, text]) => new Map(split(separator, text).map((part, at) => [`_${at}`, part]))),
+  splitList: onTexts(2, ([separator, text], budget) => split(text, separator, budget)),
+  split: onTexts(
+    2,
+    ([separator, text], budget) => new Map(split(text, separator, budget).map((part, at) => [`_${at}`, part])),
+  ),
   join: binary((separator, list, { budget }) =>
     joined(printed(isList(list) ? list : [list], budget), asText(separator), budget),
   ),
-  trunc: counted((count, text) => (count < 0 ? [...text].slice(count) : [...text].slice(0, count)).join('')),
+  trunc: counted(truncated),
   abbrev: counted((width, text) => (width < 4 || text.length <= width ? text : `${text.slice(0, width - 3)}...`)),
   substr: {
     arity: [3, 3],
@@ -122,7 +145,7 @@ export const SPRIG_TEXT: Builtins = {
   squote: spaced((text) => `'${text}'`),
   cat: spaced((text) => text),
   toString: unary((value, { budget }) => print(value, budget)),
-  base: onTexts(1, ([path]) => path.split('/').findLast(Boolean) ?? (path === '' ? '.' : '/')),
+  base: onTexts(1, ([path], budget) => split(path, '/', budget).findLast(Boolean) ?? (path === '' ? '.' : '/')),
   b64enc: onTexts(1, ([text]) => Buffer.from(text).toString('base64')),
   b64dec: onTexts(1, ([text]) => Buffer.from(text, 'base64').toString()),
   sha1sum: digest('sha1'),

@@ -71,6 +71,10 @@ describe('the limits of expressions', () => {
     expect(run('all(result, # < 1) && mean(result) < 1', new Array(100_000).fill(0.5))).to.include({ value: true });
   });
 
+  it('has room for ordinary Unicode classes, and for ranges that ignore case', () => {
+    expect(run('result matches `(?i)^[а-я]+ \\p{Greek}\\pN$`', 'Да λ1')).to.deep.equal({ ok: true, value: true });
+  });
+
   it('takes ten times the steps for ten times the input', () => {
     const stepsFor = (size: number): number => {
       let spent = 0;

@@ -27,6 +27,29 @@ describe('a Go template', () => {
     expect(render('{{.constructor}} {{index . "__proto__"}}')).to.equal('<no value> <no value>');
   });
 
+  it('cuts and pads by characters, not by their halves', () => {
+    const source = '{{$s := "😀a😀😀"}}{{trunc 3 $s}} {{trunc -3 $s}} {{trunc 5 $s}} {{printf "%.3s|%5s" $s $s}}';
+    expect(render(source)).to.equal('😀a😀 a😀😀 😀a😀😀 😀a😀| 😀a😀😀');
+  });
+
+  it('cuts a long text short without paying for each character', () => {
+    expect(render('{{repeat 1000000 "x" | trunc 3}}')).to.equal('xxx');
+  });
+
+  it('has room to escape a result of the greatest length', () => {
+    expect(render('{{repeat 250000 " " | urlquery}}')).to.have.length(250_000);
+  });
+
+  it('knows a variable inside its block only', () => {
+    expect(render('{{$a := 1}}{{if 1}}{{with $b := 2}}{{$a}}{{$b}}{{end}}{{end}}')).to.equal('12');
+    for (const source of [
+      '{{if 0}}{{$a := 1}}{{end}}{{if 0}}{{$a}}{{end}}',
+      '{{$a := 1}}{{define "t"}}{{$a}}{{end}}',
+    ]) {
+      expect(() => render(source)).to.throw(ExpressionError, 'variable $a is not defined');
+    }
+  });
+
   const doubling = (step: string): string => `{{$x := list "aa"}}{{range 60}}{{$x = ${step}}}{{end}}{{$x}}`;
   const refusals: [name: string, source: string, message: RegExp][] = [
     ['an unknown function, with its line', 'a\n\n{{env "HOME"}}', /line 3: function "env" is not defined/],
