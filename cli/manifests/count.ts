@@ -14,13 +14,19 @@ function occurrences(text: string, part: string): number {
 
 /** It stops past the limit on tokens. `values` may fall short, since some have no token of their own. */
 export function countDocument(text: string): { tokens: number; values: number } {
-  let [tokens, values, inScalar, afterDash] = [0, 0, false, false];
+  let [tokens, values, inScalar, afterDash, ended] = [0, 0, false, false, false];
   for (const lexeme of new Lexer().lex(text)) {
     // The lines of a block of text are one lexeme, and are then taken apart at the cost of a token each.
     tokens += lexeme.length > 2 ? 1 + occurrences(lexeme, '\n') : 1;
     if (tokens > MAX_DOCUMENT_TOKENS) break;
-    if (inScalar) inScalar = false;
-    else if (lexeme === '-') {
+    // What follows `...` is not read.
+    ended ||= !inScalar && lexeme === '...';
+    if (ended) continue;
+    if (inScalar) {
+      inScalar = false;
+      // Reading does not count the key of a merge.
+      if (lexeme === '<<') values--;
+    } else if (lexeme === '-') {
       if (afterDash) values++;
       afterDash = true;
     } else if (lexeme === CST.SCALAR || `"'*[{`.includes(lexeme[0] ?? ' ')) {

@@ -1,4 +1,5 @@
 // The values of the language. Nothing is coerced and nothing is truthy.
+import { formatDecimal } from '../decimal.ts';
 import { type Budget, checkDepth, fail } from './limits.ts';
 
 export class Zone {
@@ -88,7 +89,8 @@ export const asMap = (value: Value = null): ValueMap => (isMap(value) ? value : 
 export function truncate(value: Value = null): bigint {
   if (typeof value === 'bigint') return value;
   const number = asNumber(value);
-  return Math.abs(number) < 2 ** 63 ? BigInt(Math.trunc(number)) : fail(`${number} does not fit an integer`);
+  if (Math.abs(number) < 2 ** 63) return BigInt(Math.trunc(number));
+  return fail(`${Number.isFinite(number) ? number : formatDecimal(number)} does not fit an integer`);
 }
 
 export const wrap = (integer: bigint): bigint => BigInt.asIntN(64, integer);

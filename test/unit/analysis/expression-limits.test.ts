@@ -131,6 +131,10 @@ describe('expressions under fuzzing', () => {
     return outcome.ok ? outcome.value !== undefined : outcome.message !== '';
   };
 
+  it('spells infinity in a refusal as it prints it', () => {
+    expect(run('int(1 / 0)')).to.have.property('message').that.contains('+Inf does not fit an integer');
+  });
+
   it('answers any well-formed expression on any result', () => {
     fc.assert(fc.property(expression, fc.jsonValue({ maxDepth: 2 }), answers), seeded);
   }).timeout(0);

@@ -160,6 +160,15 @@ describe('parseManifests', () => {
       expect([documents, problems.map((problem) => problem.code)]).to.deep.equal([[], ['TooLarge']]);
     });
 
+    it('does not refuse a long file for the keys of its merges', () => {
+      expect(parseDocuments(`{<<: {}} # ${','.repeat(70_000)}`, 'f', 2).problems).to.deep.equal([]);
+    });
+
+    it('does not refuse a long file for the values that follow "..."', () => {
+      const { problems } = parseDocuments(`a: 1\n...\n[1, 2] # ${','.repeat(70_000)}`, 'f', 3);
+      expect(problems.map((problem) => problem.code)).to.deep.equal(['IgnoredText']);
+    });
+
     it('does not count the values that an alias repeats', () => {
       expect(parseDocuments('[&a {b: 1, c: 2}, *a, {<<: *a}]', 'f', 9).problems).to.deep.equal([]);
     });
