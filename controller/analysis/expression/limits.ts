@@ -5,8 +5,6 @@ export const LONGEST_SOURCE = 16_384;
 export const DEEPEST_NESTING = 200;
 export const MOST_STEPS = 1_000_000;
 export const LONGEST_PATTERN = 1024;
-/** Layouts and zone data are far slower than an operator. */
-export const STEPS_PER_TIME = 50;
 const CHARACTERS_PER_STEP = 16;
 
 /** The expression is at fault, or the values it was given. */

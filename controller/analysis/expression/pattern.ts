@@ -1,6 +1,6 @@
 // RE2 regular expressions: matching takes time in proportion to the text, whatever the pattern.
 import { RE2JS } from 're2js';
-import { Budget, fail, LONGEST_PATTERN } from './limits.ts';
+import { type Budget, fail, LONGEST_PATTERN } from './limits.ts';
 
 /** `(a{100}){10}` is short to write and long to run. */
 const LARGEST_PROGRAM = 10_000;
@@ -20,9 +20,8 @@ function stepsForClasses(pattern: string): number {
   return steps;
 }
 
-export function compilePattern(pattern: string, budget = new Budget()): RE2JS {
+export function compilePattern(pattern: string): RE2JS {
   if (pattern.length > LONGEST_PATTERN) fail(`the regular expression is longer than ${LONGEST_PATTERN} characters`);
-  budget.spend(stepsForClasses(pattern));
   let compiled: RE2JS;
   try {
     compiled = RE2JS.compile(pattern);
@@ -41,7 +40,9 @@ export function compileWithin(budget: Budget, pattern: string): RE2JS {
   compiledFor.set(budget, cache);
   let compiled = cache.get(pattern);
   if (compiled === undefined) {
-    compiled = compilePattern(pattern, budget);
+    // The limit on length bounds one pattern, so the first may have any classes.
+    if (cache.size > 0) budget.spend(stepsForClasses(pattern.slice(0, LONGEST_PATTERN)));
+    compiled = compilePattern(pattern);
     budget.spend((compiled.programSize() + pattern.length) * STEPS_PER_INSTRUCTION);
     cache.set(pattern, compiled);
   }

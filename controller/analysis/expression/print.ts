@@ -1,6 +1,6 @@
 // Values as text, the way Go prints them.
 import { formatDecimal } from '../decimal.ts';
-import { Budget, checkDepth, fail, STEPS_PER_TIME } from './limits.ts';
+import { Budget, checkDepth, fail } from './limits.ts';
 import { replaceEach } from './search.ts';
 import { formatLayout, RFC3339_NANO } from './time-layout.ts';
 import { asText, compare, Duration, isList, isMap, Time, type Value, type ValueMap, Zone } from './values.ts';
@@ -20,7 +20,7 @@ export function print(value: Value, budget = new Budget(), depth = 1): string {
     const entries = sortedEntries(value, budget).map(([key, item]) => `${inner(key)}:${inner(item)}`);
     text = `map[${entries.join(' ')}]`;
   } else text = String(value);
-  budget.spend(value instanceof Time ? STEPS_PER_TIME : 1);
+  budget.spend(1);
   budget.spendOnText(text.length);
   return text;
 }
@@ -71,7 +71,7 @@ export function printJson(value: Value, budget: Budget, depth = 1): string {
   else if (value instanceof Time) text = `"${formatLayout(value, RFC3339_NANO)}"`;
   else if (value instanceof Zone) text = '{}';
   else text = replaceEach(JSON.stringify(value), /[<>&\u2028\u2029]/g, escapeCharacter, budget);
-  budget.spend(value instanceof Time ? STEPS_PER_TIME : 1);
+  budget.spend(1);
   budget.spendOnText(text.length);
   return text;
 }

@@ -1,6 +1,6 @@
 import { parseDuration } from '../../api/time.ts';
 import { type Builtin, type Builtins, type CallContext, unary } from './builtin.ts';
-import { type Budget, fail, STEPS_PER_TIME } from './limits.ts';
+import { type Budget, fail } from './limits.ts';
 import { print } from './print.ts';
 import { formatLayout, fromWallClock, parseLayout, wallClock, WEEKDAYS } from './time-layout.ts';
 import { asInteger, asText, Duration, mismatch, Time, typeName, UTC, type Value, wrap, Zone } from './values.ts';
@@ -14,6 +14,8 @@ const DEFAULT_LAYOUTS = [
   'Monday, 02-Jan-06 15:04:05 MST',
   'Mon, 02 Jan 2006 15:04:05 MST',
 ];
+/** Layouts and zone data are far slower than an operator. */
+const STEPS_PER_CALL = 50;
 const STEPS_PER_ZONE = 1000;
 const DAY_MS = 86_400_000;
 /** Go rounds times by their distance from the year 1. */
@@ -39,7 +41,7 @@ function date([written, layout, zoneName]: readonly Value[], { budget }: CallCon
   const text = asText(written);
   const zone = zoneName === undefined ? UTC : loadZone(asText(zoneName), budget);
   for (const candidate of layout === undefined ? DEFAULT_LAYOUTS : [asText(layout)]) {
-    budget.spend(STEPS_PER_TIME + candidate.length);
+    budget.spend(STEPS_PER_CALL + candidate.length);
     const time = parseLayout(text, candidate, zone);
     if (time !== undefined) return time;
   }
@@ -130,7 +132,7 @@ export function methodOf(receiver: Value, name: string): Builtin {
   const bind = <Receiver>(self: Receiver, [method, arity]: readonly [Method<Receiver>, number]): Builtin => ({
     arity: [arity, arity],
     run: (args, { budget }) => {
-      budget.spend(STEPS_PER_TIME);
+      budget.spend(STEPS_PER_CALL);
       return method(self, args, budget);
     },
   });

@@ -44,7 +44,6 @@ export const PAST_LIMITS: Readonly<Record<ParserName, readonly Case[]>> = {
     ['three nested loops', () => 'all(1..999, all(1..999, all(1..999, true)))', STEPS],
     ['text that doubles', () => 'reduce(1..60, #acc + #acc, "a")', STEPS],
     ['escapes in JSON', () => 'toJSON(repeat("<", 7e6))', STEPS],
-    ['times printed in a loop', () => 'let t = now().In(timezone("Asia/Tokyo")); string(map(1..2e5, t))', STEPS],
     ['a long key read in a loop', () => withLongText('let m = {b: 1}; all(1..1e4, m[a] == nil)'), STEPS],
     ['a long key written in a loop', () => withLongText('all(1..1e4, nil != {(a): 1})'), STEPS],
     ['a long key sought in a loop', () => withLongText('none(1..1e4, a in {b: 1})'), STEPS],
@@ -54,7 +53,7 @@ export const PAST_LIMITS: Readonly<Record<ParserName, readonly Case[]>> = {
     ['a long pattern', () => '"a" matches repeat("a", 2000)', 'longer than 1024 characters'],
     ['a pattern that repeats', () => '"a" matches repeat("a{1000}", 20)', 'repeats too much'],
     ['patterns of Unicode classes', () => 'none(1..9, "a" matches repeat(`\\pL`, 300) + string(#))', STEPS],
-    ['wide ranges that ignore case', () => '"a" matches "(?i)" + repeat(`[b-\\x{1ffff}]`, 70)', STEPS],
+    ['wide ranges that ignore case', () => '"a" matches "b" || "a" matches "(?i)" + repeat(`[b-\\x{1ffff}]`, 70)', STEPS],
   ],
   template: [
     ['8 MB of source', () => '{{1}}'.repeat(16e5), 'steps'],

@@ -72,7 +72,11 @@ describe('the limits of expressions', () => {
   });
 
   it('has room for ordinary Unicode classes, and for ranges that ignore case', () => {
-    expect(run('result matches `(?i)^[а-я]+ \\p{Greek}\\pN$`', 'Да λ1')).to.deep.equal({ ok: true, value: true });
+    expect(run('"a" matches "a" && result matches `(?i)^[а-я]+ \\p{Greek}\\pN$`', 'Да λ1')).to.deep.equal({ ok: true, value: true });
+  });
+
+  it('has room for one pattern of any classes', () => {
+    expect(run('"a" matches "(?i)" + repeat(`[b-\\x{1ffff}]`, 17)')).to.deep.equal({ ok: true, value: false });
   });
 
   it('takes ten times the steps for ten times the input', () => {
