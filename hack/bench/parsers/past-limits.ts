@@ -53,7 +53,11 @@ export const PAST_LIMITS: Readonly<Record<ParserName, readonly Case[]>> = {
     ['a long pattern', () => '"a" matches repeat("a", 2000)', 'longer than 1024 characters'],
     ['a pattern that repeats', () => '"a" matches repeat("a{1000}", 20)', 'repeats too much'],
     ['patterns of Unicode classes', () => 'none(1..9, "a" matches repeat(`\\pL`, 300) + string(#))', STEPS],
-    ['wide ranges that ignore case', () => '"a" matches "b" || "a" matches "(?i)" + repeat(`[b-\\x{1ffff}]`, 70)', STEPS],
+    [
+      'wide ranges that ignore case',
+      () => '"a" matches "b" || "a" matches "(?i)" + repeat(`[b-\\x{1ffff}]`, 70)',
+      STEPS,
+    ],
   ],
   template: [
     ['8 MB of source', () => '{{1}}'.repeat(16e5), 'steps'],

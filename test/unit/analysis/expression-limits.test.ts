@@ -72,7 +72,10 @@ describe('the limits of expressions', () => {
   });
 
   it('has room for ordinary Unicode classes, and for ranges that ignore case', () => {
-    expect(run('"a" matches "a" && result matches `(?i)^[а-я]+ \\p{Greek}\\pN$`', 'Да λ1')).to.deep.equal({ ok: true, value: true });
+    expect(run('"a" matches "a" && result matches `(?i)^[а-я]+ \\p{Greek}\\pN$`', 'Да λ1')).to.deep.equal({
+      ok: true,
+      value: true,
+    });
   });
 
   it('has room for one pattern of any classes', () => {
