@@ -40,6 +40,9 @@ export function countDocument(text: string): { tokens: number; values: number } 
 
 /** False if in doubt: reading keeps the exact count. */
 export function hasMoreValuesThan(most: number, text: string): boolean {
+  // A document on its own meets the limit on tokens first.
+  const [, second] = splitDocuments(text);
+  if (second === undefined && most >= MAX_DOCUMENT_TOKENS) return false;
   // Counting is a fifth of the cost of reading, which a file with few separators is spared.
   if (text.length < most || SEPARATORS.reduce((sum, it) => sum + occurrences(text, it), 0) < most / 2) return false;
   let values = 0;

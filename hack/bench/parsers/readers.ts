@@ -23,14 +23,14 @@ export const READERS = {
     decodeManifests(Buffer.from(text), 'f').problems.findLast(
       (it) => it.severity === 'error' && it.code !== 'NotAnObject',
     )?.message,
-  expression(text, data = 'null') {
+  expression: (text, data = 'null') => {
     return refusalIn(evaluate(text, { variables: { result: tryJson(data) }, functions: CONDITION_FUNCTIONS, now: 0 }));
   },
-  template(text, data = 'null') {
+  template: (text, data = 'null') => {
     const context = { budget: new Budget(MOST_TEMPLATE_STEPS), now: 0 };
     return refusalIn(attempt(() => renderTemplate(text, toValue(tryJson(data)), context)));
   },
-  jsonpath(text, data = '{}') {
+  jsonpath: (text, data = '{}') => {
     try {
       findMatches(parseJsonPath(text), tryJson(data));
       return undefined;
