@@ -1,5 +1,5 @@
 // From the text of one document to its syntax tree, within the limits.
-import { Composer, Lexer, Parser, type CST, type Document, type ParsedNode, type YAMLError } from 'yaml';
+import { Composer, CST, Lexer, Parser, type Document, type ParsedNode, type YAMLError } from 'yaml';
 import { countDocument } from './count.ts';
 import { MAX_DEPTH, MAX_DOCUMENT_TOKENS } from './limits.ts';
 import { DocumentError } from './manifest.ts';
@@ -69,14 +69,15 @@ function compose(text: string, lexemes: Iterable<string>): Document.Parsed[] {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
   try {
-    for (const document of composer.compose(boundedTokens(text, lexemes))) if (documents.push(document) === 2) break;
+    for (const document of composer.compose(withDroppedText(text, boundedTokens(lexemes))))
+      if (documents.push(document) === 2) break;
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }
   return documents;
 }
 
-function* boundedTokens(text: string, lexemes: Iterable<string>): Generator<CST.Token> {
+function* boundedTokens(lexemes: Iterable<string>): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of lexemes) {
     yield* parser.next(lexeme);
@@ -84,6 +85,21 @@ function* boundedTokens(text: string, lexemes: Iterable<string>): Generator<CST.
     if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(parser.offset - lexeme.length);
   }
   yield* parser.end();
+}
+
+/** The library drops the `b` of `? "a" b` without a word. kubectl refuses it. */
+function* withDroppedText(text: string, tokens: Iterable<CST.Token>): Generator<CST.Token> {
+  const mayHaveExplicitKey = /\?\s/.test(text);
+  for (const token of tokens) {
+    yield token;
+    if (token.type !== 'document' || !mayHaveExplicitKey) continue;
+    let offset: number | undefined;
+    CST.visit(token, ({ start, sep, value }) => {
+      const isExplicit = start.some(({ type }) => type === 'explicit-key-ind');
+      if (isExplicit && sep?.some(({ type }) => type === 'map-value-ind') !== true) offset ??= value?.offset;
+    });
+    if (offset !== undefined) yield { type: 'error', offset, source: '', message: 'a value must follow a ":"' };
+  }
 }
 
 function refuseTooLarge(text: string): void {

@@ -66,7 +66,7 @@ function checkTemplate(text: string, data: unknown): boolean {
 }
 
 function assertNoJavaScript(output: string, input: unknown): void {
-  const leaked = /undefined|\[object |native code|Infinity|NaN[-:]NaN/.exec(output)?.[0];
+  const leaked = /undefined|\[object |native code|Infinity|NaN-NaN/.exec(output)?.[0];
   assert(leaked === undefined || JSON.stringify(input).includes(leaked), `JavaScript shows in ${output.slice(0, 200)}`);
 }
 

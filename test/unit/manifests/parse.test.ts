@@ -14,6 +14,17 @@ const json = (name: string) => ({ apiVersion: 'v1', kind: 'Service', metadata: {
 
 describe('parseManifests', () => {
   describe('values', () => {
+    it('refuses text after an explicit key that has no colon', () => {
+      expect(problems(sampleManifest('? "v" "dropped"'))).to.deep.equal(['f:4:7 error Syntax']);
+    });
+
+    it('takes an explicit key with a value, and one without', () => {
+      const [manifest] = parse(
+        sampleManifest('v:\n  ? a\n  : 1\n  ? "b" # none\n  ?\n    c\n  d: {? e : 2, ? f}'),
+      ).manifests;
+      expect(manifest?.object.v).to.deep.equal({ a: 1, b: null, c: null, d: { e: 2, f: null } });
+    });
+
     it('gives an alias the inner of two nested anchors of one name', () => {
       expect(parse(sampleManifest('u: &a [&a 1]\nv: *a')).manifests[0]?.object.v).to.equal(1);
     });
