@@ -1,5 +1,5 @@
 // The YAML of the notification settings, and typed access to it.
-import { LineCounter, parseDocument } from 'yaml';
+import { Lexer, LineCounter, parseDocument, Parser } from 'yaml';
 import { isJsonObject } from '../api/json.ts';
 import { checkDepth } from '../analysis/expression/limits.ts';
 
@@ -16,13 +16,25 @@ export function at<Result>(place: string, read: () => Result): Result {
   }
 }
 
+/** The library recurses, and V8 aborts the process if it must compile a regular expression with the stack full. */
+function readablePart(text: string): string {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    // What follows a stray bracket is as many errors, each with a stack trace. The first tells enough.
+    if ([...parser.next(lexeme)].some(({ type }) => type === 'error')) return text.slice(0, parser.offset);
+    // The stack also holds the document, the outermost collection and the scalar being read.
+    checkDepth(parser.stack.length - 3);
+  }
+  return text;
+}
+
 /** Under `failsafe` every scalar stays text, so that the colour 000080 is not the number 80. */
 export function parseYaml(text: string, schema: 'failsafe' | 'core' = 'failsafe'): unknown {
   if (text.length > LONGEST_YAML) throw new Error(`longer than ${LONGEST_YAML} characters`);
   const lineCounter = new LineCounter();
   // A pretty error would quote the line, which may hold a password.
   const options = { schema, lineCounter, prettyErrors: false, uniqueKeys: false, merge: true };
-  const document = parseDocument(text, { ...options, customTags: ['null'], logLevel: 'error' });
+  const document = parseDocument(readablePart(text), { ...options, customTags: ['null'], logLevel: 'error' });
   const [error] = document.errors;
   if (error !== undefined) throw new Error(`line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
   return mapStrings(document.toJS(), (it) => it);
