@@ -1,18 +1,23 @@
 // Proxies learn of a change later than the API server does. A drain counts from when the change was seen in force.
 import { TRAFFIC_SINCE } from '../api/keys.ts';
 import { parseTime } from '../api/time.ts';
-import type { Effects } from './effects.ts';
+import { type Effects, replicaSetWriteId } from './effects.ts';
 import { annotationOf, type Side } from './side.ts';
 import type { Situation } from './situation.ts';
 
 export interface Drain {
   readonly drained: boolean;
+  /**
+   * The writes that drop a record of another state. A route that is put back before them would make the record look
+   * true again. One that has failed is not listed, since a right route matters more than a whole drain.
+   */
+  readonly drops: readonly string[];
   /** Starts the clock if something waits on it, and drops records that no longer hold. */
   readonly record: (traffic: { readonly settled: boolean; readonly awaited: boolean }) => Effects;
 }
 
 /** `state` names the live weights, routes and selectors. With no record of it, the drain starts again. */
-export function readDrain({ sides, stable, settings, now }: Situation, state: string): Drain {
+export function readDrain({ sides, stable, settings, snapshot, now }: Situation, state: string): Drain {
   const startOf = (side: Side): number | undefined => {
     const [time, ...rest] = annotationOf(side, TRAFFIC_SINCE)?.split(' ') ?? [];
     return rest.join(' ') === state ? parseTime(time) : undefined;
@@ -32,5 +37,9 @@ export function readDrain({ sides, stable, settings, now }: Situation, state: st
       });
     return { changes, wakeAt: awaited && !drained && keeper !== undefined ? endsAt : undefined };
   };
-  return { drained, record };
+  const drops = sides
+    .filter((side) => side !== keeper && annotationOf(side, TRAFFIC_SINCE) !== undefined)
+    .map(({ name }) => replicaSetWriteId(name))
+    .filter((id) => !snapshot.failures.some((failure) => failure.id === id));
+  return { drained, drops, record };
 }

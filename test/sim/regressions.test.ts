@@ -37,6 +37,11 @@ const CASES = [
     { replicas: 2, blueGreen: { activeService: 'active', autoPromotionSeconds: 10 } },
     'settle release:1 rounds:282 image:801 wait:539 rounds:18 scale:377',
   ],
+  [
+    'a route that Git has reset drains anew, although the old record could not be dropped at once',
+    { router: GATEWAY_HTTP, canary: { steps: [{ setWeight: 100 }, { setWeight: 90 }] } },
+    'settle release:237 rounds:478 rounds:317 wait:430 scale:653 resetRoute faultyPass:340',
+  ],
 ];
 
 describe('a history that once failed', () => {
