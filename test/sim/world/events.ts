@@ -27,6 +27,15 @@ export function forgetRecords(world) {
   world.restart();
 }
 
+/** The model does not ask again after a failure, so a restart stands for the retry. */
+export function mendDryRuns(world) {
+  if (world.outside.delete('checkTemplate')) world.restart();
+}
+
+function breakDryRuns(world) {
+  world.outside.set('checkTemplate', () => ({ ok: false, code: 500, message: 'a webhook is down' }));
+}
+
 function skipStep(world) {
   const { status, spec } = world.rollout;
   if (!(status?.currentStepIndex < spec.strategy.canary?.steps?.length)) return;
@@ -85,6 +94,7 @@ export const EVENTS = {
   stripSelector: [1, stripSelector],
   resetRoute: [1, resetRoute],
 
+  dryRuns: [2, (world, n) => (n % 2 === 0 ? breakDryRuns : mendDryRuns)(world)],
   image: [3, (world, n) => world.images.set(nth(TAGS, n), nth(['good', 'never', 'crashing'], n >> 2))],
   verdict: [3, (world, n) => (world.verdict = nth(['Successful', 'Cancelled', 'Failed', 'Inconclusive'], n))],
   podFails: [2, (world, n) => onPod(world, n, (pod) => setReady(world.api, pod, false))],

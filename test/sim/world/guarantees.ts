@@ -50,7 +50,7 @@ export class Guarantees {
   atRest() {
     const { api, rollout } = this.world;
     const { spec, status } = rollout;
-    if (LOST_FIELD in spec.template.spec) {
+    if (LOST_FIELD in spec.template.spec && !this.world.outside.has('checkTemplate')) {
       demand('G1', status.message?.includes(`spec.template.spec.${LOST_FIELD}`), 'a lost field goes unmentioned');
     }
     const replicaSets = api.all('ReplicaSet');

@@ -1,5 +1,5 @@
 // A history: a random Rollout, random events, and then calm, in which the release must end well.
-import { EVENTS, forgetRecords, release, resume } from './events.ts';
+import { EVENTS, forgetRecords, mendDryRuns, release, resume } from './events.ts';
 import { hashOf, tagOfReplicaSet } from './pods.ts';
 import { randomSetup } from './setups.ts';
 import { demand } from './violation.ts';
@@ -40,6 +40,7 @@ async function calm(world) {
   await world.settle({ seconds: 10 });
   world.guarantees.atRest();
 
+  mendDryRuns(world);
   world.images.clear();
   world.verdict = 'Successful';
   release(world, world.rollout.spec.template.metadata.labels.version.replace('v9', 'v1'));
