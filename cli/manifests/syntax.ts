@@ -1,7 +1,7 @@
 // From the text of one document to its syntax tree, within the limits.
 import { Composer, CST, Lexer, Parser, type Document, type ParsedNode, type YAMLError } from 'yaml';
 import { countDocument } from './count.ts';
-import { MAX_DEPTH, MAX_DOCUMENT_TOKENS } from './limits.ts';
+import { MAX_DEPTH, MAX_DOCUMENT_TOKENS, MAX_QUOTED_LENGTH } from './limits.ts';
 import { DocumentError } from './manifest.ts';
 
 export interface SyntaxTree {
@@ -80,6 +80,10 @@ function compose(text: string, lexemes: Iterable<string>): Document.Parsed[] {
 function* boundedTokens(lexemes: Iterable<string>): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of lexemes) {
+    if (lexeme.length > MAX_QUOTED_LENGTH && lexeme.startsWith('"')) {
+      const message = `a quoted text has more than ${MAX_QUOTED_LENGTH} characters`;
+      throw new DocumentError('TooLarge', parser.offset, message, 'keep such data outside the manifest');
+    }
     yield* parser.next(lexeme);
     // The stack also holds the document and the scalar being read.
     if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(parser.offset - lexeme.length);

@@ -23,6 +23,7 @@ export const PAST_LIMITS: Readonly<Record<ParserName, readonly Case[]>> = {
     ['32 MiB of one list', () => wholeFile('1,', '['), TOKENS],
     ['6 million Windows line ends', () => `a: 1${'\r\n'.repeat(6e6)}`, TOKENS],
     ['3 million lines in a block of text', () => `a: |\n${' a\n'.repeat(3e6)}`, TOKENS],
+    ['30 MB in quotes', () => `a: "${'x'.repeat(30e6)}"`, 'a quoted text has more than'],
     ['32 MiB of unreadable documents', () => wholeFile('---\n]\n'), 'too many errors'],
     ['32 MiB of unreadable JSON objects', () => wholeFile('{"a"]}'), 'too many errors'],
     ['3 million values in lists', () => `---\n${'- - - - - - - - - -\n'.repeat(1000)}`.repeat(350), VALUES],
