@@ -16,6 +16,7 @@ import { annotationOf } from './side.ts';
 import { selectorOf, type Situation } from './situation.ts';
 import { progressDeadlineSecondsOf } from './spec.ts';
 import { presentGenerations } from './status-fields.ts';
+import { timedOutUnborn, timeoutOf } from './template-verdict.ts';
 
 const RECONFIRM_MS = 2000;
 
@@ -116,8 +117,6 @@ function subjectOf({ current, rollout, specState }: Situation): string {
   return unborn ? `Rollout "${rollout.metadata.name}"` : `ReplicaSet "${current.name}"`;
 }
 
-const timeoutOf = (subject: string): string => `${subject} has timed out progressing.`;
-
 const progressing = (situation: Situation): Progress =>
   say('True', 'ReplicaSetUpdated', `${subjectOf(situation)} is progressing.`, true);
 
@@ -139,9 +138,8 @@ function ongoing(situation: Situation, decision: Decision, next: RolloutStatus):
     return say('True', 'ReplicaSetNotAvailable', 'Rollout does not have minimum availability');
   }
   const wasInvalid = conditionOf(stored.conditions, 'InvalidSpec') !== undefined;
-  // Such a timeout was about a template that never got its ReplicaSet.
-  const neverBorn = before.message === timeoutOf(`Rollout "${rollout.metadata.name}"`);
-  const recovered = wasInvalid || neverBorn || ['RolloutAborted', 'ReplicaSetCreateError'].includes(before.reason);
+  const recovered =
+    wasInvalid || timedOutUnborn(rollout) || ['RolloutAborted', 'ReplicaSetCreateError'].includes(before.reason);
   const excused = before.reason === 'ProgressDeadlineExceeded' && (paused || isWaitingOnPurpose(situation, decision));
   return recovered || excused || madeProgress(situation, decision, next) ? progressing(situation) : {};
 }

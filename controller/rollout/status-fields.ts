@@ -7,6 +7,7 @@ import type { Control } from './control.ts';
 import { selectedHash } from './services.ts';
 import { type Side, sum } from './side.ts';
 import { selectorOf, type Situation } from './situation.ts';
+import { timedOutUnborn } from './template-verdict.ts';
 
 /** Everything that a gate stores. Scaling and traffic that follow from a change here wait until it is written. */
 export function controlFields(control: Control): RolloutStatus {
@@ -39,9 +40,10 @@ function count(sides: readonly Side[], field: 'replicas' | 'readyReplicas' | 'av
 
 /** A generation counts as observed only beside a phase that was worked out for its template. */
 function generations(situation: Situation): RolloutStatus {
-  const { observedGeneration, workloadObservedGeneration } = situation.stored;
-  const unchecked = situation.specState.kind === 'unchecked';
-  return unchecked ? { observedGeneration, workloadObservedGeneration } : presentGenerations(situation);
+  if (situation.specState.kind !== 'unchecked') return presentGenerations(situation);
+  // What was observed for the sake of a timeout goes with it, or it would vouch for the old ReplicaSet.
+  const { observedGeneration, workloadObservedGeneration } = timedOutUnborn(situation.rollout) ? {} : situation.stored;
+  return { observedGeneration, workloadObservedGeneration };
 }
 
 export function presentGenerations({ rollout, snapshot, settings }: Situation): RolloutStatus {

@@ -6,6 +6,7 @@ import type { Rollout, RolloutSpec } from '../api/types.ts';
 import { templateDigest } from '../rollout/identity/hashes.ts';
 import { memoize } from '../rollout/identity/memoize.ts';
 import { pathsOf } from '../rollout/manifest-gaps.ts';
+import { templateWasNotTaken } from '../rollout/template-verdict.ts';
 import { pathsPrunedFrom } from '../validation/crd-skew.ts';
 import { lossesOf } from './rollouts-ingest.ts';
 import { FIX_CRDS, type ServedCrds } from './served-crds.ts';
@@ -27,11 +28,10 @@ export function frozenReason(
 }
 
 /** For a controller that never saw the whole object: the template is not the one that this generation had. */
-function changedByItself({ metadata, spec, status }: Rollout, replicaSets: readonly KubeObject[]): boolean {
+function changedByItself(rollout: Rollout, replicaSets: readonly KubeObject[]): boolean {
+  const { metadata, spec, status } = rollout;
   if (spec.workloadRef !== undefined || spec.template === undefined || status === undefined) return false;
-  const accepted =
-    String(status.observedGeneration) === String(metadata.generation) &&
-    !status.conditions?.some(({ type }) => type === 'InvalidSpec');
+  const accepted = String(status.observedGeneration) === String(metadata.generation) && !templateWasNotTaken(rollout);
   const current = replicaSets.find((it) => it.metadata.labels?.[HASH_LABEL] === status.currentPodHash);
   // After an undo a ReplicaSet stands for two templates.
   const digests = current?.metadata.annotations?.[TEMPLATE_DIGEST]?.split(' ');

@@ -42,6 +42,11 @@ const CASES = [
     { router: GATEWAY_HTTP, canary: { steps: [{ setWeight: 100 }, { setWeight: 90 }] } },
     'settle release:237 rounds:478 rounds:317 wait:430 scale:653 resetRoute faultyPass:340',
   ],
+  ...['settle', 'settle abort settle'].map((then) => [
+    `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
+    { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },
+    `settle release:1 settle release:2 dryRuns:0 takeOver settle wait:4 ${then}`,
+  ]),
 ];
 
 describe('a history that once failed', () => {

@@ -3,6 +3,7 @@ import { HASH_LABEL, TEMPLATE_DIGEST } from '../../api/keys.ts';
 import { byCreation } from '../../api/objects.ts';
 import type { PodTemplateSpec, Rollout } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../cached-replica-set.ts';
+import { templateWasNotTaken } from '../template-verdict.ts';
 import { HASH_DIALECTS, podTemplateHash, templateDigest } from './hashes.ts';
 import { templatesEqual } from './template-equality.ts';
 
@@ -77,6 +78,6 @@ function vouchedByStatus(
 
   if (!observed(status?.observedGeneration, metadata.generation)) return undefined;
   if (spec.workloadRef != null && !observed(status?.workloadObservedGeneration, workloadGeneration)) return undefined;
-  if (status?.conditions?.some(({ type, status }) => type === 'InvalidSpec' && status !== 'False')) return undefined;
+  if (templateWasNotTaken(rollout)) return undefined;
   return candidates.find((each) => labelOf(each) === status?.currentPodHash && stampOf(each) === '');
 }

@@ -51,7 +51,10 @@ export class GateLedger {
 
     if (is.promoteFull && !was.promoteFull) demand('G4', mayRollBack, 'the controller promoted in full by itself');
     if (was.abort && was.currentPodHash === is.currentPodHash && !was.promoteFull && !after.spec.rollbackWindow) {
-      const wentOn = is.stableRS !== was.stableRS || (!restarted && is.currentStepIndex > was.currentStepIndex);
+      // Editing the steps lifts an abort that has been carried out, and without replicas they may all pass at once.
+      const wentOn = restarted
+        ? is.stableRS !== was.stableRS && !was.abortedAt
+        : is.stableRS !== was.stableRS || is.currentStepIndex > was.currentStepIndex;
       demand(
         'G4',
         !wentOn || replicaSetOf(this.world.api, was.stableRS) === undefined || was.stableRS === is.currentPodHash,
