@@ -7,7 +7,8 @@ import { DEFAULT_SETTINGS, settingsFor } from '../../controller/api/settings.ts'
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
 import { sleep, systemClock } from '../../controller/kube/clock.ts';
-import { isObserved, isPromoted, invalidSpecOf } from '../view/rollout-health.ts';
+import { templateWasNotTaken } from '../../controller/rollout/template-verdict.ts';
+import { isObserved, isPromoted } from '../view/rollout-health.ts';
 import { followObject } from './follow.ts';
 import { readForRequest } from './guarded-write.ts';
 import { Refusal, type Named, type Outcome } from './outcome.ts';
@@ -33,7 +34,7 @@ export function ejectTarget(rollout: Rollout): Target {
   if (istio?.destinationRule != null) {
     throw refuse("its DestinationRule's subsets select its own pods only. Route without them first");
   }
-  if (!isPromoted(rollout) || invalidSpecOf(rollout) !== undefined) {
+  if (!isPromoted(rollout) || templateWasNotTaken(rollout)) {
     throw refuse(
       "the Deployment's template is not the stable one, and would go to every pod at once. Promote or undo first",
     );

@@ -2,10 +2,11 @@ import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
 import { POD_TEMPLATES, ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
+import { templateWasNotTaken } from '../../controller/rollout/template-verdict.ts';
 import { byRevision } from '../view/history.ts';
 import { templateOf } from '../view/related.ts';
 import { authoredTemplate, standsFor } from '../view/revision-template.ts';
-import { invalidSpecOf, isObserved, revisionOf } from '../view/rollout-health.ts';
+import { isObserved, revisionOf } from '../view/rollout-health.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type Outcome } from './outcome.ts';
 import { readReplicaSets, templateTarget } from './read.ts';
@@ -25,8 +26,8 @@ export function undoTarget(
   const history = byRevision(rollout, replicaSets);
   const template = templateOf(rollout, workload) ?? {};
   const newest = history.at(-1);
-  // A template that is invalid or not yet seen has no revision, so the one before it is the newest.
-  const accepted = isObserved(rollout, workload) && invalidSpecOf(rollout) === undefined;
+  // A template that is refused or not yet seen has no revision, so the one before it is the newest.
+  const accepted = isObserved(rollout, workload) && !templateWasNotTaken(rollout);
   const isPresent = (it: ReplicaSet): boolean => (accepted && it === newest) || standsFor(rollout, it, template);
   const previous = newest === undefined || isPresent(newest) ? history.at(-2) : newest;
 

@@ -130,6 +130,17 @@ describe('eject', () => {
   const refusals: [name: string, change: object, want: string][] = [
     ['a Rollout with its own template', { status: { stableRS: 'new' } }, 'no workloadRef'],
     ['an update that is under way', { spec: { workloadRef } }, 'Promote or undo first'],
+    [
+      'a template that timed out unchecked',
+      {
+        spec: { workloadRef },
+        status: {
+          stableRS: 'new',
+          conditions: [{ type: 'Progressing', message: 'Rollout "web" has timed out progressing.' }],
+        },
+      },
+      'Promote or undo first',
+    ],
     ['Istio subsets', { spec: { workloadRef, strategy: subsets }, status: { stableRS: 'new' } }, 'DestinationRule'],
   ];
   for (const [name, change, want] of refusals) {

@@ -74,6 +74,15 @@ describe('undoTarget', () => {
       0,
       ['web-new', false],
     ],
+    [
+      'goes to the newest from a template that timed out without a ReplicaSet',
+      {
+        ...third,
+        status: { conditions: [{ type: 'Progressing', message: 'Rollout "web" has timed out progressing.' }] },
+      },
+      0,
+      ['web-new', false],
+    ],
     ['knows the present revision although a webhook changed its ReplicaSet', third, 2, ['web-new', true]],
   ];
   for (const [name, change, toRevision, want] of cases) {
