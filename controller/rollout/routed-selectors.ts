@@ -25,8 +25,9 @@ export function selectorsOf(
     if (!serviceName) return [];
     const service = serviceNamed(situation, serviceName);
     const managed = service !== undefined && managerOf(service) !== undefined;
-    const remembered = service === undefined ? undefined : recorded?.[role].podTemplateHash;
-    return [{ role, serviceName, service, hash: selectedHash(service), managed, remembered, swapsRoles }];
+    const outOfReach = service === undefined;
+    const remembered = outOfReach ? undefined : recorded?.[role].podTemplateHash;
+    return [{ role, serviceName, service, hash: selectedHash(service), managed, outOfReach, remembered, swapsRoles }];
   };
   const ofSubset = (role: Selector['role'], hash: string | undefined): RoutedSelector[] =>
     subsets === undefined

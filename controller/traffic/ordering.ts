@@ -15,6 +15,8 @@ export interface Selector {
   readonly hash?: string;
   /** This Rollout has pointed it before. */
   readonly managed: boolean;
+  /** A Service that is missing, or may not be taken now. */
+  readonly outOfReach?: boolean;
   /** Where status says that it pointed. */
   readonly remembered?: string;
   /** One of a ping-pong pair, which stays on its pods until the next update. */
@@ -126,9 +128,12 @@ function lowerToward(traffic: Traffic, aim: number): { weight: number; awaitsDra
 type Verdict = 'move' | 'stay' | 'drain';
 
 function hasPodsFor(traffic: Traffic, selector: Selector, pool: Pool): boolean {
-  if (traffic.sizing.replicas === 0) return selector.managed;
-  const all = traffic.goal.kind === 'rest' ? traffic.sizing.replicas : pool.size;
-  return pool.available > 0 && (selector.managed || pool.available >= all);
+  const { sizing, goal } = traffic;
+  if (selector.managed) return sizing.replicas === 0 || pool.available > 0;
+  // One that is not ours yet may be serving from a Deployment's pods, so it waits for all of ours.
+  if (sizing.replicas === 0 || selector.outOfReach === true) return false;
+  const share = selector.role === 'stable' ? podsFor(sizing.maxWeight - highestWeight(traffic), sizing) : 1;
+  return pool.available >= (goal.kind === 'rest' ? sizing.replicas : Math.max(pool.size, share, 1));
 }
 
 function judgeStableSelector(traffic: Traffic, selector: Selector): Verdict {

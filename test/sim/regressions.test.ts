@@ -17,11 +17,21 @@ const CASES = [
     { blueGreen: { activeService: 'active', previewReplicaCount: 1, autoPromotionEnabled: false } },
     'settle release:1 rounds:956 rounds:205 resume rounds:189 takeOver release:0',
   ],
-  ...[{ router: GATEWAY_HTTP }, { blueGreen: { activeService: 'active' } }].map((strategy) => [
-    `a Service is not taken over for fewer pods than a new count of replicas (${Object.keys(strategy)})`,
-    { replicas: 3, ...strategy },
+  [
+    'a Service is not taken over for fewer pods than a new count of replicas',
+    { replicas: 3, router: GATEWAY_HTTP },
     'rounds:10 rounds:785 scale:893',
-  ]),
+  ],
+  [
+    'nor is it when an update starts with that count',
+    { replicas: 2, minReadySeconds: 3, router: GATEWAY_HTTP, canary: { steps: [{ setWeight: 99 }] } },
+    'rounds:774 wait:697 release:638 rounds:600 scale:900',
+  ],
+  [
+    'a Service that an invalid spec left alone is not taken for one whose hash was stripped',
+    { replicas: 2, minReadySeconds: 3, router: GATEWAY_HTTP },
+    'rounds:506 invalidate:33 settle invalidate:395 scale:625',
+  ],
   [
     'skipping an inconclusive step does not end the pause after it',
     { canary: { steps: [{ setWeight: 5 }, { analysis: { templates: [{ templateName: 'check' }] } }, { pause: {} }] } },

@@ -64,8 +64,6 @@ export class TrafficLedger {
       // A hash that something stripped is put back whatever its pods are like.
       if (losers.some(([loser]) => loser === undefined) && status.stableRS !== undefined && this.world.stripped)
         continue;
-      // A Service that selected every revision loses no pod by its first hash, if there is only one revision.
-      if (losers.every(([loser]) => loser === undefined) && view.all('ReplicaSet').length === 1) continue;
       const { canary } = this.spec.strategy;
       const healthy = (loser) => servingIn(view, loser, (pod) => !isLooping(pod));
       const rescues = losers.some(([loser]) => loser !== undefined && healthy(loser) <= servingIn(view, hash));
