@@ -9,7 +9,7 @@ export interface Drain {
   readonly drained: boolean;
   /**
    * The writes that drop a record of another state. A route that is put back before them would make the record look
-   * true again. One that has failed is not listed, since a right route matters more than a whole drain.
+   * true again. One that is refused, or may wait for a creation, is not listed: a right route matters more.
    */
   readonly drops: readonly string[];
   /** Starts the clock if something waits on it, and drops records that no longer hold. */
@@ -17,7 +17,7 @@ export interface Drain {
 }
 
 /** `state` names the live weights, routes and selectors. With no record of it, the drain starts again. */
-export function readDrain({ sides, stable, settings, snapshot, now }: Situation, state: string): Drain {
+export function readDrain({ sides, stable, current, settings, snapshot, now }: Situation, state: string): Drain {
   const startOf = (side: Side): number | undefined => {
     const [time, ...rest] = annotationOf(side, TRAFFIC_SINCE)?.split(' ') ?? [];
     return rest.join(' ') === state ? parseTime(time) : undefined;
@@ -37,9 +37,12 @@ export function readDrain({ sides, stable, settings, snapshot, now }: Situation,
       });
     return { changes, wakeAt: awaited && !drained && keeper !== undefined ? endsAt : undefined };
   };
+  const isRefused = (id: string): boolean => snapshot.failures.some((it) => it.id === id && (it.code ?? 500) < 500);
   const drops = sides
-    .filter((side) => side !== keeper && annotationOf(side, TRAFFIC_SINCE) !== undefined)
+    .filter(
+      (side) => current.replicaSet !== undefined && side !== keeper && annotationOf(side, TRAFFIC_SINCE) !== undefined,
+    )
     .map(({ name }) => replicaSetWriteId(name))
-    .filter((id) => !snapshot.failures.some((failure) => failure.id === id));
+    .filter((id) => !isRefused(id));
   return { drained, drops, record };
 }

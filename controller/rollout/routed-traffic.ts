@@ -172,7 +172,7 @@ function planPass(situation: Situation, request: TrafficRequest, drainMayEnd: bo
       : unregistered;
   // Restoring a stripped hash is the one switch that a weight written in the same pass relies on.
   const restorations = switches.filter((write) => selectors.some((it) => it.serviceName === write.name && !it.hash));
-  const needed = [...restorations.map(({ id }) => id), ...drain.drops];
+  const needed = [...restorations.map(({ id }) => id), ...(goal.kind === 'abort' ? [] : drain.drops)];
   const effects = combine(
     {
       writes: [...switches, ...routers.writes.map((write) => dependingOn(write, ...needed))],
