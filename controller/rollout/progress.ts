@@ -103,7 +103,7 @@ function confirmStandstill(situation: Situation, deadline: number): { confirmed:
 
 function creationFailure({ snapshot, current, creation, specState }: Situation): string | undefined {
   if (specState.kind === 'unchecked' && specState.error !== undefined)
-    return `Failed to create new replica set: ${specState.error}`;
+    return `Failed to create new replica set "${specState.name}": ${specState.error}`;
   const failure = snapshot.failures.find(({ id, code }) => id === replicaSetWriteId(current.name) && code !== 409);
   return creation && failure && `Failed to create new replica set "${current.name}": ${failure.message}`;
 }

@@ -19,7 +19,7 @@ export type SpecState =
   | { readonly kind: 'sound' }
   | { readonly kind: 'invalid'; readonly problems: readonly Problem[] }
   /** The API server has not yet said whether it would store the new template whole. */
-  | { readonly kind: 'unchecked'; readonly error?: string }
+  | { readonly kind: 'unchecked'; readonly name: string; readonly error?: string }
   | { readonly kind: 'frozen' };
 
 export interface Match {
@@ -114,7 +114,12 @@ function resolveTemplate(snapshot: RolloutSnapshot, sides: readonly Side[], dial
   const questions = [check.question, ...(free.question === undefined ? [] : [free.question])];
   const all = check.kind === 'judged' ? [...problems, ...check.problems] : problems;
   if (check.kind === 'unanswered' && (check.error === undefined || !all.some(isError))) {
-    return { specState: { kind: 'unchecked', error: check.error }, collisionCount, problems, questions };
+    return {
+      specState: { kind: 'unchecked', name: free.name, error: check.error },
+      collisionCount,
+      problems,
+      questions,
+    };
   }
   if (check.kind === 'unanswered' || all.some(isError)) {
     return { specState: stateWith(all), collisionCount, problems: all, questions };

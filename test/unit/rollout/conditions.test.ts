@@ -232,6 +232,16 @@ describe('plan: the progress deadline', () => {
     expect(web.conditions.Progressing).to.equal('False ReplicaSetCreateError');
   });
 
+  it('gives each template that cannot be checked its own time', async () => {
+    const web = await Release.of();
+    web.outside.set('checkTemplate', () => ({ ok: false, message: 'no reply' }));
+    for (const tag of ['v2', 'v3']) {
+      await web.push(tag);
+      await web.wait(595);
+    }
+    expect(web.conditions.Progressing).to.equal('False ReplicaSetCreateError');
+  });
+
   it('starts afresh on a return from a template that timed out unchecked', async () => {
     const web = await stuck({ progressDeadlineAbort: true });
     web.outside.set('checkTemplate', () => ({ ok: false, message: 'no reply' }));
