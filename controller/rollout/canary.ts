@@ -126,7 +126,9 @@ export function decideCanary(situation: Situation, canary: CanaryStrategy, befor
     experimentRefusal === undefined ? undefined : withoutItsTraffic(situation, steps.control, experimentRefusal);
   const { control } = starved ?? steps;
 
-  if (underway && steps.outcome === 'passed' && complete && situation.rollout.spec.paused !== true) {
+  // Fewer replicas may leave enough steady pods beside those that are held.
+  const whole = complete && hold.since === undefined;
+  if (underway && steps.outcome === 'passed' && whole && situation.rollout.spec.paused !== true) {
     const why = control.promoteFull
       ? whyGatesWereSkipped(situation)
       : `Completed all ${canary.steps?.length ?? 0} canary steps`;

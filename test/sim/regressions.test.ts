@@ -48,6 +48,11 @@ const CASES = [
     'settle release:1 rounds:282 image:801 wait:539 rounds:18 scale:377',
   ],
   [
+    'nor does it promote a canary that has no step left',
+    { minReadySeconds: 3, canary: { steps: [], maxSurge: '100%' } },
+    'settle release:1 image:405 settle scale:944',
+  ],
+  [
     'a route that Git has reset drains anew, although the old record could not be dropped at once',
     { router: GATEWAY_HTTP, canary: { steps: [{ setWeight: 100 }, { setWeight: 90 }] } },
     'settle release:237 rounds:478 rounds:317 wait:430 scale:653 resetRoute faultyPass:340',
