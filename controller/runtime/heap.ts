@@ -1,11 +1,16 @@
 import { setFlagsFromString } from 'node:v8';
 
-const FLAG = '--heap-growing-percent';
+const FLAGS = {
+  // Where there is much memory, V8 lets the heap grow to four times what is live before it collects. The caches are
+  // most of what is live, so that would multiply the cost of every Rollout.
+  'heap-growing-percent': '--heap-growing-percent=50',
+  // A plan is much code and no tight loop. Inlining it only makes the compiled code grow for thousands of releases.
+  'turbo-inlining': '--no-turbo-inlining',
+};
 
-/**
- * Where there is much memory, V8 lets the heap grow to four times what is live before it collects. The caches are
- * most of what is live, so that would multiply the cost of every Rollout. A value given to `node` wins.
- */
+/** A value given to `node` wins. */
 export function keepHeapSmall(): void {
-  if (!process.execArgv.some((arg) => arg.replaceAll('_', '-').startsWith(FLAG))) setFlagsFromString(`${FLAG}=50`);
+  for (const [name, flag] of Object.entries(FLAGS)) {
+    if (!process.execArgv.some((arg) => arg.replaceAll('_', '-').includes(name))) setFlagsFromString(flag);
+  }
 }
