@@ -54,8 +54,10 @@ export class Loop<Item extends KubeObject> {
   }
 
   start(): void {
+    const { reconciler } = this.options;
     this.running = true;
-    this.wakeAll();
+    for (const item of reconciler.store.values())
+      this.wake(keyOf(item), reconciler.priorityAtStart?.(item) ?? 'routine');
     this.queue.start();
   }
 

@@ -41,6 +41,8 @@ export interface Reconciler<Item extends KubeObject> {
   handles?(item: Item): boolean;
   /** Defaults to `edit` for a new generation and `change` otherwise. `ours` is true while a pass is writing. */
   priorityOf?(before: Item, after: Item, ours: boolean): Priority;
+  /** For the first pass after a start or a take-over. Defaults to `routine`. */
+  priorityAtStart?(item: Item): Priority;
   /** Awaited before a plan's writes, unless a user's action is waiting on them. True plans again instead. */
   isOutdated?(): Promise<boolean>;
 }

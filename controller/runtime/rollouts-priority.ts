@@ -12,3 +12,13 @@ export function rolloutPriority(before: Rollout, after: Rollout, ours: boolean):
   if (aborted || promoted || resumed || skipped || !before.spec.paused !== !after.spec.paused) return 'action';
   return before.metadata.generation === after.metadata.generation ? 'change' : 'edit';
 }
+
+/** The same for a Rollout that nobody watched change: what was done to it shows only in what is left unanswered. */
+export function rolloutPriorityAtStart({ metadata, spec, status = {} }: Rollout): Priority {
+  const abortedOrRetried = (status.abort === true) !== (status.abortedAt !== undefined);
+  const resumed = status.controllerPause === true && !status.pauseConditions?.length;
+  const edited = String(status.observedGeneration) !== String(metadata.generation);
+  if (abortedOrRetried || resumed || status.promoteFull || (edited && spec.paused)) return 'action';
+  if (edited) return 'edit';
+  return status.phase === 'Healthy' ? 'routine' : 'change';
+}

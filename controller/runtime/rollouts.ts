@@ -13,7 +13,7 @@ import { trackFindings } from './metrics/rollout-findings.ts';
 import { Notifier } from './notifications/notifier.ts';
 import { cleanUpAfterRollouts } from './rollouts-deleted.ts';
 import { fleetDialectOf } from './rollouts-dialect.ts';
-import { rolloutPriority } from './rollouts-priority.ts';
+import { rolloutPriority, rolloutPriorityAtStart } from './rollouts-priority.ts';
 import { recheckQuietReleases } from './rollouts-recheck.ts';
 import { createRouterCache, routerAnswerers } from './rollouts-routers.ts';
 import { snapshotOf, type SnapshotSources } from './rollouts-snapshot.ts';
@@ -41,6 +41,7 @@ export function reconcileRollouts(runtime: Runtime): void {
     workers: replica.options.rolloutThreads,
     handles: () => true,
     priorityOf: rolloutPriority,
+    priorityAtStart: rolloutPriorityAtStart,
     isOutdated: () => sources.crds.haveChanged(),
     answerers: {
       checkTemplate: (question: TemplateQuestion) => runtime.templateChecker.answer(question),

@@ -1,7 +1,8 @@
 // A controller starts on a settled fleet: how long it takes, how much it holds, and whether its probe answers meanwhile.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ROLLOUTS } from '../../../controller/api/resources.ts';
+import { controllerOf, type ReplicaSet } from '../../../controller/api/objects.ts';
+import { REPLICA_SETS } from '../../../controller/api/resources.ts';
 import { FOUR_STEPS } from './canary.ts';
 import { controllerOn, countRequests, type Figures, type Measurement } from './measurement.ts';
 import { Stage } from './stage.ts';
@@ -29,10 +30,21 @@ async function slowestProbe(port: number, work: Promise<unknown>): Promise<numbe
   return (await Promise.all([probe(), work.finally(() => (done = true))]))[0];
 }
 
-/** It has started once it has scaled the last Rollout of the list, which was edited while it was away. */
+async function shrinkReplicaSetOf({ client }: Stage, { namespace, name }: App): Promise<void> {
+  const replicaSets = await client.list<ReplicaSet>({ resource: REPLICA_SETS, namespace });
+  const stable = replicaSets.find((it) => controllerOf(it)?.name === name && it.spec.replicas === SHAPE.replicas);
+  if (stable === undefined) throw new Error(`${namespace}/${name} has no full ReplicaSet`);
+  const target = { resource: REPLICA_SETS, namespace, name: stable.metadata.name };
+  await client.patch(target, { spec: { replicas: SHAPE.replicas - 1 } });
+}
+
+/**
+ * It has started once it has put back the size of the last Rollout's ReplicaSet, which was changed while it was away.
+ * An edit to the Rollout itself could be taken out of turn, and would not show that all the others had their pass.
+ */
 async function startOn(stage: Stage, last: App, timeoutMs: number): Promise<Figures> {
+  await shrinkReplicaSetOf(stage, last);
   const resizes = await stage.watchResizes([last]);
-  await stage.client.patch({ resource: ROLLOUTS, ...last }, { spec: { replicas: SHAPE.replicas + 1 } });
   await stage.untilQuiet();
   const earlier = controllerOn(stage).requests().length;
 

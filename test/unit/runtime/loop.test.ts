@@ -23,6 +23,16 @@ describe('the reconcile loop', () => {
     body: { metadata: { namespace: 'shop', name: 's' } },
   };
 
+  it('starts with what is pressing, wherever it stands in the list', async () => {
+    const order: string[] = [];
+    const priorities = { a: 'routine', b: 'change', c: 'edit', d: 'action' };
+    for (const name of Object.keys(priorities)) await h.want(1, name);
+    await h.start(({ metadata }) => (order.push(metadata.name), {}), {
+      priorityAtStart: ({ metadata }) => priorities[metadata.name],
+    });
+    expect(order).to.deep.equal(['d', 'c', 'b', 'a']);
+  });
+
   describe('writes', () => {
     it('plans from its own write even if the watch never shows it', async () => {
       await h.want(1);

@@ -10,7 +10,7 @@ import { trimReplicaSet } from '../../../controller/runtime/ingest.ts';
 import { pathsOf } from '../../../controller/rollout/manifest-gaps.ts';
 import { frozenReason } from '../../../controller/runtime/rollouts-frozen.ts';
 import { ingestRollout, lossesOf } from '../../../controller/runtime/rollouts-ingest.ts';
-import { rolloutPriority } from '../../../controller/runtime/rollouts-priority.ts';
+import { rolloutPriority, rolloutPriorityAtStart } from '../../../controller/runtime/rollouts-priority.ts';
 import { rollout } from '../../support/builders.ts';
 
 const WHOLE = applyMergePatch(rollout({ podSpec: { hostUsers: false } }), {
@@ -115,5 +115,27 @@ describe('rolloutPriority', () => {
   ];
   for (const [name, patch, ours, want] of cases) {
     it(`takes ${name} as ${want}`, () => expect(rolloutPriority(paused, changed(patch, paused), ours)).to.equal(want));
+  }
+});
+
+describe('rolloutPriorityAtStart', () => {
+  const settled = changed({ status: { phase: 'Healthy', observedGeneration: '1' } });
+  const waiting = { phase: 'Paused', controllerPause: true, pauseConditions: [{ reason: 'CanaryPauseStep' }] };
+  const abortedAt = '2026-01-01T00:00:00Z';
+  const cases: [name: string, patch: object, want: Priority][] = [
+    ['a new abort', { status: { ...waiting, abort: true } }, 'action'],
+    ['a retry', { status: { phase: 'Degraded', abort: false, abortedAt } }, 'action'],
+    ['a promotion', { status: { phase: 'Paused', controllerPause: true } }, 'action'],
+    ['a full promotion', { status: { ...waiting, promoteFull: true } }, 'action'],
+    ['a new pause', { metadata: { generation: 2 }, spec: { paused: true } }, 'action'],
+    ['a new spec', { metadata: { generation: 2 } }, 'edit'],
+    ['a new Rollout', { status: null }, 'edit'],
+    ['an abort that was carried out', { status: { phase: 'Degraded', abort: true, abortedAt } }, 'change'],
+    ['a pause step', { status: waiting }, 'change'],
+    ['a pause that was seen', { spec: { paused: true }, status: { phase: 'Paused' } }, 'change'],
+    ['a settled Rollout', {}, 'routine'],
+  ];
+  for (const [name, patch, want] of cases) {
+    it(`takes ${name} as ${want}`, () => expect(rolloutPriorityAtStart(changed(patch, settled))).to.equal(want));
   }
 });
