@@ -12,7 +12,7 @@ const PASSING = {
 };
 
 /** Runs the script with an npm that does what `commands` says, and succeeds at anything else. */
-async function runCi(commands: Record<string, string>): Promise<[number, string]> {
+async function runCi(commands: Record<string, string>, lines = 1): Promise<[number, string]> {
   const folder = temporaryFolder('ci');
   const cases = Object.entries({ ...PASSING, ...commands }).map(
     ([args, does]) => `${args.replace(' ', '\\ ')}) ${does} ;;`,
@@ -29,7 +29,7 @@ async function runCi(commands: Record<string, string>): Promise<[number, string]
     env: { PATH: `${folder.path}:/usr/bin:/bin` },
   });
   folder.remove();
-  return [code, lastLines(stdout, 1)];
+  return [code, lastLines(stdout, lines)];
 }
 
 describe('.ci/run', () => {
@@ -45,19 +45,38 @@ describe('.ci/run', () => {
   for (const [name, commands, code, last] of cases) {
     it(name, async () => expect(await runCi(commands)).to.deep.equal([code, last]));
   }
+
+  it('ends with the failed tests of every step', async () => {
+    const fail = (name: string) => `${count('0 1')}; echo '  ${name}' >>"$OUTRIDER_TEST_FAILURES"; exit 1`;
+    const [, end] = await runCi({ 'test --silent': fail('an early one'), '*test:node': fail('a late one') }, 5);
+    expect(end.split('\n')).to.deep.equal([
+      'FAILED: unit, simulation and cluster tiers',
+      '  an early one',
+      'FAILED: node tier',
+      '  a late one',
+      '0 passed, 2 failed',
+    ]);
+  });
 });
 
 describe('the cluster tier', () => {
-  it('adds its counts to those of CI', async () => {
+  it('adds its counts and its failures to those of CI', async () => {
     const folder = temporaryFolder('counts');
-    const [file, counts] = [join(folder.path, 'one.test.ts'), join(folder.path, 'counts')];
-    writeFileSync(file, "it('passes', () => {}); it('fails', () => { throw new Error('as planned'); });");
-    const env = { ...process.env, OUTRIDER_TEST_COUNTS: counts, OUTRIDER_TEST_CLUSTER: '' };
-    const { code } = await run(process.execPath, ['--import=tsx', 'hack/test/main.ts', 'cluster', file], {
-      env,
-      cwd: PROJECT_ROOT,
-    });
-    expect([code, readFileSync(counts, 'utf8')]).to.deep.equal([1, '1 1\n']);
+    const inFolder = (name: string) => join(folder.path, name);
+    writeFileSync(inFolder('one.test.ts'), "it('passes', () => {});");
+    writeFileSync(inFolder('two.test.ts'), "it('fails', () => { throw new Error('as\\nplanned'); });");
+    const env = {
+      ...process.env,
+      OUTRIDER_TEST_COUNTS: inFolder('counts'),
+      OUTRIDER_TEST_FAILURES: inFolder('failures'),
+      OUTRIDER_TEST_CLUSTER: '',
+    };
+    const args = ['--import=tsx', 'hack/test/main.ts', 'cluster', inFolder('one.test.ts'), inFolder('two.test.ts')];
+    const { code } = await run(process.execPath, args, { env, cwd: PROJECT_ROOT });
+    expect([code, readFileSync(inFolder('counts'), 'utf8')]).to.deep.equal([1, '1 1\n']);
+    expect(readFileSync(inFolder('failures'), 'utf8')).to.match(
+      /^ {2}fails\n {4}as\n {4}planned\n {4}at \S*two\.test\.ts:1\n$/,
+    );
     folder.remove();
   });
 });
