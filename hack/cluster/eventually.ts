@@ -8,6 +8,8 @@ export interface WaitOptions {
 
 /** Generous, because it is only ever spent on a failure. */
 export const DEFAULT_TIMEOUT_MS = 90_000;
+/** For a whole test or command, whose time grows with all else that the machine does. It ends only what is stuck. */
+export const WHOLE_JOB_TIMEOUT_MS = 900_000;
 
 /** Polls what cannot be watched, until it is truthy. An error thrown by `probe` ends the wait. */
 export async function eventually<Value>(

@@ -3,7 +3,7 @@ import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process'
 import { accessSync, closeSync, constants, mkdtempSync, openSync, readFileSync, rmSync } from 'node:fs';
 import { constants as os, tmpdir } from 'node:os';
 import { basename, delimiter, join } from 'node:path';
-import { DEFAULT_TIMEOUT_MS, eventually, type Truthy, type WaitOptions } from './eventually.ts';
+import { DEFAULT_TIMEOUT_MS, eventually, type Truthy, type WaitOptions, WHOLE_JOB_TIMEOUT_MS } from './eventually.ts';
 
 export interface Cleanup {
   now(): void;
@@ -113,9 +113,12 @@ export function exitCode(child: ChildProcess): Promise<number> {
   });
 }
 
+/** It ends before the test that runs it, so that the failure shows what it printed. */
+export const COMMAND_TIMEOUT_MS = WHOLE_JOB_TIMEOUT_MS - 2 * DEFAULT_TIMEOUT_MS;
+
 /** Starts a command whose output is wanted while it runs. It is killed when its time is up. */
 export function startCommand(program: string, args: readonly string[], options: RunOptions = {}): RunningCommand {
-  const { env, cwd, input, timeoutMs = 2 * DEFAULT_TIMEOUT_MS } = options;
+  const { env, cwd, input, timeoutMs = COMMAND_TIMEOUT_MS } = options;
   const child = spawnChild(program, args, { env, cwd });
   let [stdout, stderr, ended] = ['', '', false];
   child.stdout?.setEncoding('utf8').on('data', (text: string) => (stdout += text));

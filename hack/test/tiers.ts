@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { basename, join, relative, resolve } from 'node:path';
 import type { ClusterAccess } from '../cluster/access.ts';
 import { BROKER_VARIABLE, readAccess, startBroker } from '../cluster/broker.ts';
+import { WHOLE_JOB_TIMEOUT_MS } from '../cluster/eventually.ts';
 import { exitCode, findOnPath, lastLines, spawnChild, temporaryFolder } from '../cluster/processes.ts';
 import { PROJECT_ROOT } from '../cluster/project.ts';
 
@@ -11,7 +12,11 @@ const KEPT_LOGS = join(PROJECT_ROOT, '.cache', 'test-logs');
 /** Cluster tests mostly wait, so more files run at once than there are cores. */
 const CLUSTER_JOBS = Math.min(8, availableParallelism() + 2);
 /** Flags, because mocha ignores `extends` in a config file, and with it the reporter that CI counts by. */
-const CLUSTER_FLAGS = ['--require=./test/support/mocha-fixtures.ts', '--timeout=300000', '--slow=60000'];
+const CLUSTER_FLAGS = [
+  '--require=./test/support/mocha-fixtures.ts',
+  `--timeout=${WHOLE_JOB_TIMEOUT_MS}`,
+  '--slow=60000',
+];
 /** The programs of the cluster tier that conda-forge lacks, and their packages. */
 const DEBIAN_PACKAGES = { chromium: 'chromium', promtool: 'prometheus', ip: 'iproute2' };
 

@@ -13,7 +13,7 @@ import {
   type TestNamespace,
 } from '../support/index.ts';
 
-const own = { controller: false, timeoutMs: 900_000 };
+const own = { controller: false };
 const read = (...path: string[]): string => readFileSync(join(...path), 'utf8');
 
 function npm(cwd: string, ...args: string[]): Promise<string> {
@@ -21,7 +21,7 @@ function npm(cwd: string, ...args: string[]): Promise<string> {
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cache)$)/.test(name)),
   );
-  return runOrThrow('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd, env, timeoutMs: 600_000 });
+  return runOrThrow('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd, env });
 }
 
 /** The working tree without what git ignores. Packing the checkout itself would rebuild dist/ under other tests. */

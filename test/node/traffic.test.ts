@@ -61,7 +61,7 @@ const STORIES: Record<string, (app: ProxiedApp) => Promise<unknown>> = {
 describe('traffic through real Traefik', () => {
   let traefik: Traefik;
   const report: string[] = [];
-  const options = { controller: false, timeoutMs: 900_000 };
+  const options = { controller: false };
   before(async () => (traefik = await startTraefik(await sharedCluster())));
   after(async () => {
     await traefik.daemon.stop();

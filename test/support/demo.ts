@@ -1,10 +1,8 @@
 import { spawn } from 'node:child_process';
 import { readdirSync, readlinkSync } from 'node:fs';
 import { eventually } from '../../hack/cluster/eventually.ts';
-import { atExit, exitCode, temporaryFolder } from '../../hack/cluster/processes.ts';
+import { atExit, COMMAND_TIMEOUT_MS, exitCode, temporaryFolder } from '../../hack/cluster/processes.ts';
 import { PROJECT_ROOT } from '../../hack/cluster/project.ts';
-
-const LONGEST_DEMO_MS = 280_000;
 
 export interface RunningDemo {
   /** Its temporary files go here. */
@@ -32,7 +30,7 @@ export function startDemo(args: readonly string[], env: NodeJS.ProcessEnv = {}, 
   let [output, ended] = ['', false];
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
   // Ends a demo that is stuck before its scenario does, so that the failure shows what it printed.
-  const timer = setTimeout(() => signalAll('SIGKILL'), LONGEST_DEMO_MS);
+  const timer = setTimeout(() => signalAll('SIGKILL'), COMMAND_TIMEOUT_MS);
   const exited = exitCode(child).finally(() => {
     clearTimeout(timer);
     ended = true;

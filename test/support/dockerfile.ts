@@ -39,8 +39,7 @@ export async function followDockerfile(folder: string, node: string): Promise<st
     if (keyword === 'FROM') [stage, workdir] = [join(folder, words[2] ?? 'final'), '/'];
     else if (keyword === 'WORKDIR') mkdirSync(join(stage, (workdir = rest)), { recursive: true });
     else if (keyword === 'ARG') Object.assign(env, Object.fromEntries([rest.split('=')]));
-    else if (keyword === 'RUN')
-      await runOrThrow('sh', ['-c', rest], { cwd: join(stage, workdir), env, timeoutMs: 600_000 });
+    else if (keyword === 'RUN') await runOrThrow('sh', ['-c', rest], { cwd: join(stage, workdir), env });
     else if (keyword === 'COPY') {
       const from = /^--from=(\S+)/.exec(rest)?.[1];
       const target = join(stage, resolve(workdir, words.at(-1) ?? ''));

@@ -1,4 +1,5 @@
 // Mocha runs tests one by one. A scenario is a mocha test that starts together with the others of its `describe`.
+import { WHOLE_JOB_TIMEOUT_MS } from '../../hack/cluster/eventually.ts';
 import type { KubernetesMinor } from '../../hack/cluster/toolsets.ts';
 import { sharedCluster, type NamespaceOptions, type TestCluster } from './cluster.ts';
 import { diagnose } from './diagnosis.ts';
@@ -9,7 +10,6 @@ export interface ScenarioOptions extends NamespaceOptions {
   readonly minor?: KubernetesMinor;
   /** Another cluster, such as a private one made in `before`. */
   readonly cluster?: () => TestCluster | Promise<TestCluster>;
-  readonly timeoutMs?: number;
 }
 
 type Body = (namespace: TestNamespace) => Promise<unknown>;
@@ -25,7 +25,6 @@ interface Entry {
 }
 
 const AT_ONCE = Number(process.env.OUTRIDER_TEST_SCENARIOS ?? 6);
-const DEFAULT_TIMEOUT_MS = 300_000;
 const entries = new WeakMap<MochaTest, Entry>();
 
 function isSelected(test: MochaTest): boolean {
@@ -55,12 +54,14 @@ function withDiagnosis(error: unknown, diagnosis: string): Error {
 }
 
 async function runScenario(title: string, options: ScenarioOptions, body: Body): Promise<void> {
-  const { timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const cluster = await (options.cluster?.() ?? sharedCluster(options.minor));
   const namespace = await cluster.namespace({ prefix: title, ...options });
   let timer: NodeJS.Timeout | undefined;
   const timeout = new Promise((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`The scenario took more than ${timeoutMs / 1000} s`)), timeoutMs);
+    timer = setTimeout(
+      () => reject(new Error(`The scenario took more than ${WHOLE_JOB_TIMEOUT_MS / 1000} s`)),
+      WHOLE_JOB_TIMEOUT_MS,
+    );
   });
   try {
     await Promise.race([body(namespace), timeout]);

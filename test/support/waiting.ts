@@ -28,7 +28,10 @@ export function describeWanted<Item>(wanted: Wanted<Item>): string {
   return JSON.stringify(wanted, (_, value) => (value === undefined || value instanceof RegExp ? String(value) : value));
 }
 
-/** Starts from a fresh list, so it never answers from before the call, and then looks at every change. */
+/**
+ * Starts from a fresh list, so it never answers from before the call, and then looks at every change. Its time runs
+ * from the latest change: how long all of them take together says more about the machine than about the controller.
+ */
 export function watchUntil<Item extends KubeObject, Found>(
   client: Client,
   scope: Scope,
@@ -40,27 +43,38 @@ export function watchUntil<Item extends KubeObject, Found>(
   const failure = new Error();
   return new Promise((resolve, reject) => {
     const informer: Informer<Item> = new Informer<Item>(client, scope, { onList: () => look() });
+    let timer: NodeJS.Timeout | undefined;
+    let finished = false;
     const items = (): Item[] => [...informer.store.values()].sort(byCreation);
     const finish = (settle: () => void): void => {
+      finished = true;
       clearTimeout(timer);
       informer.stop();
       settle();
     };
     const look = (): void => {
+      if (finished || !informer.synced) return;
+      giveUpAfter(timeoutMs);
       try {
-        const found = informer.synced && find(items());
+        const found = find(items());
         if (found !== undefined && found !== false) finish(() => resolve(found));
       } catch (error) {
         finish(() => reject(error));
       }
     };
-    const timer = setTimeout(() => {
-      const seen = items().map((it) => `  ${it.metadata.name}: ${JSON.stringify((it as { status?: object }).status)}`);
-      const state = informer.lastError ? messageOf(informer.lastError) : seen.slice(0, 5).join('\n') || '  nothing';
-      failure.message = `Waited ${timeoutMs / 1000} s in vain for ${what}\nLast seen:\n${state}`;
-      failure.stack = `Error: ${failure.message}${failure.stack?.slice('Error'.length)}`;
-      finish(() => reject(failure));
-    }, timeoutMs);
+    const giveUpAfter = (ms: number): void => {
+      clearTimeout(timer);
+      timer = setTimeout(() => {
+        const seen = items().map(
+          (it) => `  ${it.metadata.name}: ${JSON.stringify((it as { status?: object }).status)}`,
+        );
+        const state = informer.lastError ? messageOf(informer.lastError) : seen.slice(0, 5).join('\n') || '  nothing';
+        failure.message = `Waited ${ms / 1000} s without a change, in vain for ${what}\nLast seen:\n${state}`;
+        failure.stack = `Error: ${failure.message}${failure.stack?.slice('Error'.length)}`;
+        finish(() => reject(failure));
+      }, ms);
+    };
+    giveUpAfter(DEFAULT_TIMEOUT_MS);
     informer.store.onChange(look);
     informer.start();
   });
