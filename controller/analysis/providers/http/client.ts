@@ -39,15 +39,20 @@ const REDIRECTS: ReadonlySet<number> = new Set([301, 302, 303, 307, 308]);
 const FRAMING: ReadonlySet<string> = new Set(['content-length', 'transfer-encoding', 'connection', 'upgrade']);
 
 export function httpClient(caller: Caller, { timeoutMs, insecure = false }: HttpOptions): Send {
-  const deadline = performance.now() + timeoutMs;
+  let deadline = performance.now() + timeoutMs;
   return async (request) => {
     const { signal, environment } = caller;
     signal.throwIfAborted();
     let hop = firstHop(request, caller);
     const stop = new AbortController();
     const abandon = (): void => stop.abort(signal.reason);
-    const expire = (): void => stop.abort(new Error(`timed out after ${timeoutMs / 1000}s`));
-    const timer = setTimeout(expire, Math.min(deadline - performance.now(), LONGEST_TIMER_MS));
+    const expire = (): void => {
+      // A timer may fire a moment early.
+      deadline = -Infinity;
+      stop.abort(new Error(`timed out after ${timeoutMs / 1000}s`));
+    };
+    const timer = setTimeout(expire, Math.min(Math.max(deadline - performance.now(), 1), LONGEST_TIMER_MS));
+    if (performance.now() >= deadline) expire();
     signal.addEventListener('abort', abandon);
     try {
       for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {

@@ -38,6 +38,7 @@ export async function exchange(hop: Hop, { signal, environment, insecure }: Cond
   const { method, url } = hop;
   let socket: Socket | undefined;
   try {
+    signal.throwIfAborted();
     const proxy = proxyFor(url, undefined, environment);
     // Many proxies open tunnels to port 443 only, and expect plain HTTP to be handed to them whole.
     const relay = url.protocol === 'http:' && proxy?.protocol.startsWith('http') ? proxy : undefined;

@@ -46,9 +46,10 @@ describe("the providers' HTTP client", () => {
     it('is shared by all requests of one client', async () => {
       const { url } = await mock((response, { path }) => path === '/quick' && response.end());
       const send = httpClient({ signal: new AbortController().signal, environment: {} }, { timeoutMs: 50 });
-      for (const path of ['/slow', '/quick']) {
-        expect(await send({ url: new URL(url + path) }).catch(messageOf)).to.include('timed out');
-      }
+      const outcomeOf = (path: string) => send({ url: new URL(url + path) }).catch(messageOf);
+      expect(await outcomeOf('/slow')).to.include('timed out');
+      // Refused before any timer can fire, and so before a reply can.
+      expect(await Promise.race([outcomeOf('/quick'), new Promise(setImmediate)])).to.include('timed out');
     });
 
     it('may be longer than a timer can count', async () => {
