@@ -49,6 +49,8 @@ export class Watcher<Item extends KubeObject> {
   private failures = 0;
   private refused = false;
   private wantsList = false;
+  /** Whether the one object was there when it was last read. */
+  private found = false;
   private cancelStallTimer?: () => void;
 
   constructor(
@@ -76,9 +78,12 @@ export class Watcher<Item extends KubeObject> {
 
   /** A change at this version is known from elsewhere. A watch that then says nothing has stalled, and is replaced. */
   expect(version: string | undefined): void {
+    if (isNewer(version, this.version)) this.awaitNews();
+  }
+
+  private awaitNews(): void {
     const { request } = this;
-    if (request === undefined || !isNewer(version, this.version)) return;
-    this.cancelStallTimer ??= this.clock.after(STALL_MS, () => request.abort());
+    if (request !== undefined) this.cancelStallTimer ??= this.clock.after(STALL_MS, () => request.abort());
   }
 
   private async step(state: State): Promise<State> {
@@ -113,6 +118,7 @@ export class Watcher<Item extends KubeObject> {
         version = await this.client.listEach<Item>(this.scope, (item) => list.take(item), this.stopping.signal);
       } else {
         const item = await this.client.find<Item>({ ...this.scope, name });
+        this.found = item !== undefined;
         if (item !== undefined) list.take(item);
       }
       list.end(version);
@@ -140,6 +146,8 @@ export class Watcher<Item extends KubeObject> {
         signal,
         onOpen: () => {
           openedAt = this.clock.monotonic();
+          // A watch of one object begins with that object, and says nothing if it went after it was read.
+          if (this.found) this.awaitNews();
           this.sink.onOpen?.();
         },
         onEvent: (event) => {

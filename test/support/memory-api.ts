@@ -81,6 +81,9 @@ export class MemoryApi {
         request.signal.addEventListener('abort', () => end(new Error('aborted')));
         if (request.signal.aborted) return end();
         request.onOpen?.();
+        // Without a version, a watch begins with what there is.
+        if (!request.resourceVersion)
+          for (const object of this.select(scope)) request.onEvent({ type: 'ADDED', object });
         const from = Number(request.resourceVersion || Infinity);
         for (const [plural, event] of this.history) {
           if (Number(event.object.metadata.resourceVersion) > from && inScope(scope, plural, event.object))

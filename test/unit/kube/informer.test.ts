@@ -278,6 +278,22 @@ describe('Informer', () => {
     expect([names(), api.count('list', 'configmaps')]).to.deep.equal([[], 0]);
   });
 
+  it('notices that its one object went between the read and the watch', async () => {
+    api.intercept = ({ verb }) => void (verb === 'watch' && api.peek(target('a')) && api.remove(target('a')));
+    await start({ namespace: 'shop', name: 'a' });
+    expect(names()).to.deep.equal(['a']);
+    await clock.advance(STALL_MS);
+    expect(names()).to.deep.equal([]);
+  });
+
+  for (const name of ['a', 'absent']) {
+    it(`reads "${name}" only once while nothing happens to it`, async () => {
+      await start({ namespace: 'shop', name });
+      await clock.advance(10 * STALL_MS);
+      expect(api.calls.map(({ verb }) => verb)).to.deep.equal(['get', 'watch']);
+    });
+  }
+
   it('leaves no timer behind when stopped', async () => {
     api.intercept = () => Promise.reject(new Error('down'));
     await start();
