@@ -1,6 +1,6 @@
 // Finds outside programs: in the user's folder, in our cache, through conda, or from their makers.
-import { existsSync, readFileSync } from 'node:fs';
-import { mkdir, mkdtemp, rename, rm, symlink, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readFile, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { download, type ProgressOutput } from './download.ts';
@@ -88,7 +88,8 @@ async function tryLock(path: string): Promise<boolean> {
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-    const holder = existsSync(path) ? Number(readFileSync(path, 'utf8')) : 0;
+    // Its holder may let go at any moment.
+    const holder = Number(await readFile(path, 'utf8').catch(() => 0));
     if (holder > 0 && !isAlive(holder)) await rm(path, { force: true });
     return false;
   }
