@@ -10,6 +10,8 @@ import { OUTRIDER } from './project.ts';
 import { CONTROLLER_NAMESPACE, createControllerAccount, type Account } from './role.ts';
 
 export const ON_LOOPBACK = '--bind-address=127.0.0.1';
+/** So that the pauses of a busy machine cost no leader its Lease. */
+const PATIENT_LEASE = ['--leader-election-lease-duration=80s', '--leader-election-renew-deadline=70s'];
 
 export interface ControllerOptions extends Partial<Account> {
   /** They come last, and so overrule ours. */
@@ -91,6 +93,7 @@ export class ControllerProcess extends ControllerView {
       ...command,
       `--kubeconfig=${access.kubeconfig}`,
       `--leader-elect=${leaderElect}`,
+      ...(leaderElect ? PATIENT_LEASE : []),
       `--healthzPort=${healthzPort}`,
       `--metricsPort=${metricsPort}`,
       ...(instanceId === undefined ? [] : [`--instance-id=${instanceId}`]),

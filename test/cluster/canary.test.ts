@@ -1,5 +1,14 @@
 import { expect } from 'chai';
-import { appImage, probedSidecar, REPLICA_SETS, rollout, ROLLOUTS, scenario, service } from '../support/index.ts';
+import {
+  appImage,
+  EVENTS,
+  probedSidecar,
+  REPLICA_SETS,
+  rollout,
+  ROLLOUTS,
+  scenario,
+  service,
+} from '../support/index.ts';
 import * as web from '../support/releases.ts';
 
 const { expectSizes, patchSpec, patchStatus, release, resume, scale, waitForPause, waitForSizes } = web;
@@ -52,14 +61,15 @@ describe('a basic canary', () => {
         expect(all(REPLICA_SETS).reduce((total, it) => total + it.spec.replicas, 0)).to.be.at.most(7);
       });
       await ns.waitForEvent('RolloutCompleted', /revision 2 .*Completed all 2 canary steps/);
-      expect((await ns.events()).map(({ message }) => message)).to.include.members([
+      const told = [
         'Rollout updated to revision 2',
         `Created ReplicaSet ${canary.metadata.name} (revision 2)`,
         `Scaled up ReplicaSet ${canary.metadata.name} (revision 2) from 0 to 1`,
         'Rollout step 1/2 completed (setWeight: 20)',
         'Rollout is paused (CanaryPauseStep)',
         'Rollout is resumed',
-      ]);
+      ];
+      await ns.waitForList(EVENTS, (events) => told.every((text) => events.some(({ message }) => message === text)));
     });
   }
 
@@ -67,7 +77,6 @@ describe('a basic canary', () => {
     const controller = await ns.startController();
     await ns.deploy(rollout({ name: 'idle' }));
     await pausedCanary(ns);
-    await ns.waitForEvent('RolloutPaused');
     await ns.expectNoWrites(() => controller.restart());
   });
 
@@ -153,6 +162,7 @@ describe('a basic canary', () => {
     await pausedCanary(ns);
     await patchSpec(ns, { paused: true });
     await resume(ns);
+    await ns.waitForStatus('web', { message: 'manually paused' });
     await ns.barrier();
     expect((await ns.rollout()).status).to.include({ message: 'manually paused', currentStepIndex: 1 });
     await patchSpec(ns, { paused: false });
@@ -220,6 +230,8 @@ describe('a basic canary', () => {
     await web.waitForSelector(ns, 'canary', status.currentPodHash);
     await patchStatus(ns, { abort: true });
     await web.waitForSelector(ns, 'canary', status.stableRS);
+    // An abort that the status does not show yet would win over the promotion.
+    await ns.waitForPhase('web', 'Degraded');
     await patchStatus(ns, { promoteFull: true });
     await web.waitForSelector(ns, 'stable', status.currentPodHash);
 

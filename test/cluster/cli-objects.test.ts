@@ -228,8 +228,10 @@ describe('the plugin on stored objects', () => {
     ALONE,
     async (ns) => {
       await ns.apply(rollout(), rollout({ name: 'api' }));
-      expect(await ns.kubectl('__complete', 'rollouts', 'get', 'rollout', 'w')).to.match(/^web\n:4\n/);
-      const typed = `source <(outrider completion bash); COMP_LINE='outrider pause api '; COMP_POINT=\${#COMP_LINE}`;
+      // Left to itself, completion gives up on a busy server after three seconds.
+      const patiently = '--request-timeout=90s';
+      expect(await ns.kubectl('__complete', 'rollouts', 'get', 'rollout', patiently, 'w')).to.match(/^web\n:4\n/);
+      const typed = `source <(outrider completion bash); COMP_LINE='outrider pause ${patiently} api '; COMP_POINT=\${#COMP_LINE}`;
       expect((await ns.run(['bash', '-c', `${typed}; __outrider_complete; echo "\${COMPREPLY[@]}"`])).stdout).to.equal(
         'web\n',
       );

@@ -5,6 +5,7 @@ import { createControllerAccount } from '../../hack/cluster/role.ts';
 import { startDashboard } from '../support/dashboard.ts';
 import {
   appImage,
+  freePort,
   proxyImage,
   rollout,
   ROLLOUTS,
@@ -125,6 +126,7 @@ describe('the dashboard', () => {
 
     await confirm(page, 'Pause');
     expect((await ns.rollout()).spec.paused).to.equal(true);
+    await ns.waitForStatus('web', { message: 'manually paused' });
     await confirm(page, 'Promote fully');
     await sees(page.locator('h1'), 'Healthy');
     await confirm(page, 'Restart');
@@ -134,7 +136,7 @@ describe('the dashboard', () => {
   scenario('asks for the token, hides actions when read-only, and recovers from a lost connection', async (ns) => {
     await ns.deploy(rollout({ replicas: 1 }));
     const env = { OUTRIDER_DASHBOARD_TOKEN: 'a-token-of-the-operator' };
-    const args = ['--read-only', '--root-path=/tools/releases/'];
+    const args = ['--read-only', '--root-path=/tools/releases/', `--port=${await freePort()}`];
     const first = await startDashboard(ns, args, env);
     expect(first.address).to.equal(`http://127.0.0.1:${first.port}/tools/releases/`);
     expect((await first.call('PUT', `api/v1/rollouts/${ns.name}/web/restart`)).status).to.equal(403);
@@ -148,7 +150,7 @@ describe('the dashboard', () => {
     expect((await first.command.result).code).to.equal(0);
     await sees(page.getByRole('alert'), 'The connection to the dashboard is lost');
     await setImage(ns, appImage('v2'));
-    await startDashboard(ns, [...args, `--port=${first.port}`], env);
+    await startDashboard(ns, args, env);
     await region(page, 'Revision 2').waitFor();
     expect(await page.getByRole('alert').count()).to.equal(0);
   });

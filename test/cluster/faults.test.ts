@@ -51,6 +51,19 @@ const isListOf =
   ({ verb, resource }: Passing) =>
     verb === 'list' && resource === plural;
 
+/** An event reaches the proxy in its own time, which may be after the controller has found out by a read. */
+const swallows = (proxy: FaultProxy, ...plurals: string[]) =>
+  eventually(`lost events of ${plurals.join(', ')}`, () => plurals.every((it) => proxy.swallowed.includes(it)));
+
+/** Holds a resync's list back until the event of `change` is lost, or the list might be first and leave none to lose. */
+async function loseEventsFrom(proxy: FaultProxy, plural: string, change: () => Promise<unknown>): Promise<void> {
+  proxy.fault = (request) => isListOf(plural)(request) && { before: () => swallows(proxy, plural) };
+  await eventually('a resync', () => proxy.struck > 0);
+  proxy.losesEvent = (resource) => resource === plural;
+  await change();
+  await swallows(proxy, plural);
+}
+
 const everyNth =
   (nth: number, seen = 0) =>
   () =>
@@ -106,7 +119,7 @@ describe('a release under faults', () => {
     proxy.losesEvent = (resource, object) => resource === 'pods' && isReady(object);
     await release.update();
     await release.reachGate();
-    expect(proxy.swallowed).to.contain('pods');
+    await swallows(proxy, 'pods');
     proxy.losesEvent = () => false;
     await release.promote();
     await release.finish();
@@ -116,10 +129,8 @@ describe('a release under faults', () => {
     const { proxy, release } = await behindProxy(ns, { args: ['--rollout-resync=3'] });
     await release.update();
     await release.reachGate();
-    proxy.losesEvent = (resource) => resource === 'rollouts';
-    await release.promote();
+    await loseEventsFrom(proxy, 'rollouts', () => release.promote());
     await release.finish();
-    expect(proxy.swallowed).to.contain('rollouts');
   });
 
   scenario('finds a promotion whose event was lost at the next watch, without a list', own, async (ns) => {
@@ -145,12 +156,10 @@ describe('a release under faults', () => {
     await ns.deploy(routedRollout(NGINX, [{ setWeight: 20 }, { pause: {} }]));
     await setImage(ns, 'v2');
     await waitForPauseAt(ns, 20);
-    proxy.losesEvent = (resource) => resource === 'ingresses';
     const ours = await ns.waitForAny(INGRESSES, { metadata: { name: /-canary$/ } });
-    await ns.delete(INGRESSES, ours.metadata.name);
+    await loseEventsFrom(proxy, 'ingresses', () => ns.delete(INGRESSES, ours.metadata.name));
     await ns.waitFor(INGRESSES, ours.metadata.name);
     await waitForWeight(ns, NGINX, 20);
-    expect(proxy.swallowed).to.contain('ingresses');
   });
 
   scenario('asks the API server before it declares a timeout', own, async (ns) => {
@@ -166,7 +175,8 @@ describe('a release under faults', () => {
     await ns.patch(ROLLOUTS, 'web', { spec: { progressDeadlineSeconds: 2 } });
     await release.update();
     await release.reachGate();
-    expect(proxy.swallowed).to.include.members(['pods', 'replicasets']);
+    await swallows(proxy, 'pods', 'replicasets');
+    proxy.fault = () => false;
     proxy.losesEvent = () => false;
     await ns.patch(ROLLOUTS, 'web', { spec: { progressDeadlineSeconds: 600 } });
     await release.promote();
@@ -342,10 +352,13 @@ describe('a release under faults', () => {
       return tries.length >= 6 && tries;
     });
     expect(denied[5]!.at - denied[4]!.at).to.be.above(1000);
+    await ns.waitForEvent('WriteFailed');
     const events = (await ns.events()).filter(({ type }) => type === 'Warning');
     expect(events.map(({ reason, count }) => [reason, count])).to.deep.equal([['WriteFailed', 1]]);
     expect(events[0]!.message).to.contain('cannot patch resource "replicasets"');
-    expect(controller.log().match(/level=error/g)).to.have.length(3);
+    // The tries go on meanwhile, so later lines may follow.
+    const logged = (controller.log().match(/level=error.*/g) ?? []).map((line) => /failures=(\d+)/.exec(line)?.[1]);
+    expect(logged).to.deep.equal(['1', '2', '4', '8', '16'].slice(0, Math.max(logged.length, 3)));
   });
 
   for (const dryRun of [true, false]) {

@@ -25,7 +25,9 @@ describe('the test harness', () => {
     await ns.deploy(rollout());
     await ns.expectNoWrites();
     const scale = () => ns.patch(ROLLOUTS, 'web', { spec: { replicas: 3 } });
-    expect(await failureOf(ns.expectNoWrites(scale))).to.match(/the controller's writes.*replicasets/s);
+    expect(await failureOf(ns.expectNoWrites(scale))).to.match(
+      /the controller's writes.*replicasets.*ScalingReplicaSet/s,
+    );
   });
 
   scenario('keeps the shared controller off a namespace that has its own', { controller: false }, async (ns) => {

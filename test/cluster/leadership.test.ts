@@ -17,16 +17,16 @@ import {
   type TestNamespace,
 } from '../support/index.ts';
 
-/** The defaults, for the tests that wait for a Lease to run out. */
-const [LEASE_MS, RENEW_DEADLINE_MS] = [15_000, 10_000];
-/** For the others, so that a slow API server cannot cost a leader its Lease. */
+/** For a leader whose Lease is to run out. */
+const SHORT = ['--leader-election-lease-duration=30s', '--leader-election-renew-deadline=25s'];
+/** No test lasts as long, so a take-over shows that this time was not waited for. */
 const LONG = ['--leader-election-lease-duration=1h', '--leader-election-renew-deadline=5m'];
 
 const readiness = async ({ access }: ControllerProcess) =>
   (await fetch(`http://127.0.0.1:${access.healthzPort}/readyz`)).text();
 const leaseOf = (ns: TestNamespace) => ns.get<Lease>(LEASES, `argo-rollouts-controller-lock-${ns.name}`);
 
-async function candidate(ns: TestNamespace, role: 'leading' | 'standby', args: string[] = [], server?: string) {
+async function candidate(ns: TestNamespace, role: 'leading' | 'standby', args: string[], server?: string) {
   const controller = await ns.startController({
     leaderElect: true,
     args: ['--namespaced', ...args],
@@ -44,8 +44,8 @@ describe('several controllers', () => {
   const own = { controller: false };
 
   scenario('replace a killed leader when its Lease runs out, in mid-release', own, async (ns) => {
-    const leader = await candidate(ns, 'leading');
-    const standby = await candidate(ns, 'standby');
+    const leader = await candidate(ns, 'leading', SHORT);
+    const standby = await candidate(ns, 'standby', LONG);
     const release = await GuardedRelease.deploy(ns);
     await release.update();
     await release.reachGate();
@@ -58,11 +58,8 @@ describe('several controllers', () => {
     await release.finish();
     const next = (await leaseOf(ns)).spec;
     expect(next?.leaseTransitions).to.equal(1);
-    // The unit test has the exact bound. Here it must not come before the old leader's deadline, nor a Lease late.
-    expect(Date.parse(next!.acquireTime!) - Date.parse(last!.renewTime!)).to.be.within(
-      RENEW_DEADLINE_MS,
-      LEASE_MS * 1.5,
-    );
+    // Never before the old leader's deadline. How soon after it is a unit test's matter, on a clock of its own.
+    expect(Date.parse(next!.acquireTime!) - Date.parse(last!.renewTime!)).to.be.above(25_000);
   });
 
   scenario('replace a stopped leader without waiting for its Lease', own, async (ns) => {
@@ -76,7 +73,7 @@ describe('several controllers', () => {
   scenario('see a leader that was frozen past its Lease start no write', own, async (ns) => {
     const proxy = await FaultProxy.start(ns.cluster.access);
     ns.defer(() => proxy.close());
-    const leader = await candidate(ns, 'leading', [], proxy.url);
+    const leader = await candidate(ns, 'leading', SHORT, proxy.url);
     await ns.deploy(rollout());
 
     // It freezes with a status write under way and a scaling due after it, so that it wakes with work in hand.
@@ -92,7 +89,7 @@ describe('several controllers', () => {
     });
     await ns.apply(rollout({ app: 'v2' }));
     await frozen;
-    await candidate(ns, 'leading');
+    await candidate(ns, 'leading', LONG);
     await ns.waitForStatus('web', { phase: 'Healthy' });
 
     const before = proxy.requests.length;

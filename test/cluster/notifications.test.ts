@@ -57,7 +57,8 @@ describe('notifications', () => {
       const triggers = ['updated', 'step-completed', 'paused', 'completed', 'resumed'].map((it) => `on-rollout-${it}`);
       const annotations = {
         ...subscribe('hook', ...triggers),
-        ...subscribe('hung', ...triggers),
+        // Its messages time out one by one, at times of their own, so it gets none of those that are counted below.
+        ...subscribe('hung', ...triggers.filter((it) => it !== 'on-rollout-completed')),
         ...subscribe('refusing', 'on-rollout-completed'),
       };
       await ns.deploy(rollout({ annotations, steps: [{ setWeight: 50 }, { pause: {} }] }));

@@ -106,10 +106,12 @@ describe('metric providers', () => {
   );
 
   scenario("analyze reads each of Prometheus's kinds of answer, without a cluster", async (ns) => {
+    // After a scrape that timed out, the bare series is empty until the next.
+    const seriesByImage = 'count by (image) (last_over_time(requests_total[1h]))';
     const rangeQuery = { start: 'now() - duration("2m")', end: 'now()', step: '1m' };
     const rows: [name: string, query: string, condition: string, want: object, fields?: object][] = [
       ['scalar', '1 / 4', 'result < 1', { phase: 'Successful', value: '0.25' }],
-      ['vector', 'count by (image) (requests_total)', 'all(result, # == 2)', { phase: 'Successful', value: '[2,2]' }],
+      ['vector', seriesByImage, 'all(result, # == 2)', { phase: 'Successful', value: '[2,2]' }],
       ['range', 'vector(7)', 'len(result) == 3', { phase: 'Successful', value: '[7,7,7]' }, { rangeQuery }],
       [
         'empty',

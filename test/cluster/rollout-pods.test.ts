@@ -86,7 +86,7 @@ describe("a Rollout's pods", () => {
     await ns.outrider('restart', 'web', '--in', '1s');
     await eventually('an eviction to be refused', () => ns.controller.writes(ns.name).some(({ code }) => code === 429));
     expect(uidsOf(await ns.pods())).to.deep.equal(before);
-    expect((await ns.rollout()).status.message).to.equal('rollout is restarting');
+    await ns.waitForStatus('web', { message: 'rollout is restarting' });
 
     await ns.patch(BUDGETS, 'web', { spec: { minAvailable: 2 } });
     const done = await ns.waitForPhase('web', 'Healthy');

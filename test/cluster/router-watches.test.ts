@@ -1,7 +1,15 @@
 import { expect } from 'chai';
 import { HASH_LABEL, MANAGED_BY } from '../../controller/api/keys.ts';
 import { ARGO_ROLLOUTS_RULES } from '../../hack/cluster/role.ts';
-import { defineResource, REPLICA_SETS, ROLLOUTS, scenario, SERVICES, sharedCluster } from '../support/index.ts';
+import {
+  defineResource,
+  EXPERIMENTS,
+  REPLICA_SETS,
+  ROLLOUTS,
+  scenario,
+  SERVICES,
+  sharedCluster,
+} from '../support/index.ts';
 import * as routed from '../support/routed-rollout.ts';
 import { applyRoutes, routedRollout, setImage, waitForPauseAt } from '../support/routed-rollout.ts';
 import { installRouterCrds, minimalCrd } from '../support/router-crds.ts';
@@ -131,11 +139,13 @@ describe("a router's objects", () => {
 
   scenario("give an experiment's Service its weight, and take it out again", async (ns) => {
     const fixture = fixtures.GATEWAY_HTTP;
-    const experiment = { duration: '2s', templates: [{ name: 'trial', specRef: 'canary', weight: 5 }] };
+    const experiment = { duration: '1h', templates: [{ name: 'trial', specRef: 'canary', weight: 5 }] };
     await applyRoutes(ns, fixture);
     await ns.deploy(routedRollout(fixture, [{ setWeight: 20 }, { experiment }, { pause: {} }]));
     const recording = await ns.record(HTTP_ROUTES);
     await setImage(ns, 'v2');
+    await ns.waitFor(HTTP_ROUTES, 'web', (route: Json) => fixture.flows([route]).length === 3);
+    await ns.patch(EXPERIMENTS, (await ns.waitForAny(EXPERIMENTS)).metadata.name, { spec: { duration: '1s' } });
     await waitForPauseAt(ns, 20);
     await ns.waitFor(HTTP_ROUTES, 'web', (route: Json) => fixture.flows([route]).length === 2);
     const splits = (await recording.stop()).moments().map(({ all }) => fixture.flows(all(HTTP_ROUTES)));

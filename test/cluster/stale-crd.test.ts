@@ -32,7 +32,7 @@ async function startController(ns: TestNamespace): Promise<object> {
   writeFileSync(join(ns.folder, 'tls.crt'), cert);
   writeFileSync(join(ns.folder, 'tls.key'), key);
   const args = [`--webhook-port=${port}`, `--webhook-cert-dir=${ns.folder}`];
-  await ns.startController({ ...SOLE_LEADER, args: [...SOLE_LEADER.args, ...args] });
+  await ns.startController({ ...SOLE_LEADER, args });
   // It has no instance id, so a barrier's Rollout must not get one.
   ns.instanceId = undefined;
   return { url: `https://localhost:${port}/validate`, caBundle: Buffer.from(cert).toString('base64') };
@@ -113,7 +113,10 @@ async function restoreTheSidecars(ns: TestNamespace, clientConfig: object): Prom
   expect(await messageOf(ns, 'plain')).to.equal(undefined);
 
   await ns.delete(ROLLOUTS, 'typo');
-  const patch = JSON.stringify([{ op: 'replace', path: '/webhooks/0/clientConfig', value: clientConfig }]);
+  const patch = JSON.stringify([
+    { op: 'replace', path: '/webhooks/0/clientConfig', value: clientConfig },
+    { op: 'replace', path: '/webhooks/0/timeoutSeconds', value: 30 },
+  ]);
   await ns.kubectl(
     'patch',
     'validatingwebhookconfiguration',

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { HASH_LABEL } from '../../controller/api/keys.ts';
+import { HASH_LABEL, TEMPLATE_DIGEST } from '../../controller/api/keys.ts';
 import type { HashDialect } from '../../controller/api/settings.ts';
 import type { AnalysisRun, RolloutDuration, RolloutStatus } from '../../controller/api/types.ts';
 import { HASH_DIALECTS } from '../../controller/rollout/identity/hashes.ts';
@@ -51,9 +51,8 @@ async function whatMatters(ns: TestNamespace, router?: RouterFixture): Promise<o
   };
 }
 
-/** Events are sent in order, so the earlier ones are there once the last one is. */
 async function stepsCompletedUpTo(ns: TestNamespace, last: number): Promise<number[]> {
-  await ns.waitForEvent('RolloutStepCompleted', new RegExp(`step ${last}/`));
+  for (const step of [last - 1, last]) await ns.waitForEvent('RolloutStepCompleted', new RegExp(`step ${step}/`));
   const completions = (await ns.events()).filter(({ reason }) => reason === 'RolloutStepCompleted');
   return completions.flatMap(({ message, count = 1 }) => Array(count).fill(Number(/\d+/.exec(message)))).sort();
 }
@@ -137,6 +136,9 @@ describe('taking over from Argo Rollouts', () => {
         const pods = await ns.record(PODS);
 
         await takeOver(ns);
+        // The two writes that a take-over does cost. A barrier does not wait for them.
+        await ns.waitForAny(REPLICA_SETS, { metadata: { annotations: { [TEMPLATE_DIGEST]: /./ } } });
+        await ns.waitFor(ROLLOUTS, 'web', ({ spec, status }: Json) => status.HPAReplicas <= spec.replicas);
         await ns.expectNoWrites();
         expect(await whatMatters(ns, router)).to.deep.equal(before);
         expect((await pods.stop()).changesOf(PODS)).to.deep.equal([]);

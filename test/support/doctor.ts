@@ -12,12 +12,11 @@ import type { ScenarioOptions } from './scenario.ts';
 
 export const OLD_CHART = join(PROJECT_ROOT, 'test', 'fixtures', 'old-chart');
 
-/** In the chart's namespace, with a Lease that outlasts the pauses of a busy machine. */
+/** In the chart's namespace. */
 export const SOLE_LEADER = {
   namespace: 'argo-rollouts',
   instanceId: undefined,
   leaderElect: true,
-  args: ['--leader-election-lease-duration=120s', '--leader-election-renew-deadline=100s'],
 };
 
 /** Call it in a `describe`. Each scenario gets a cluster without CRDs, in whose shells `helm` is of the given major. */
@@ -26,7 +25,6 @@ export function ownClusters(): (major: 3 | 4) => ScenarioOptions {
   after(() => Promise.all(clusters.map((cluster) => cluster.stop())));
   return (major) => ({
     controller: false,
-    timeoutMs: 900_000,
     async cluster() {
       const cluster = await privateCluster({ crds: false });
       clusters.push(cluster);

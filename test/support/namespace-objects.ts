@@ -85,6 +85,7 @@ export class NamespaceObjects {
     return (await this.list<Pod>(PODS, labelSelector)).filter((pod) => !pod.metadata.deletionTimestamp);
   }
 
+  /** Those stored so far. They are sent after their pass and in any order, so wait for each one that must be there. */
   events(): Promise<KubeEvent[]> {
     return this.list(EVENTS);
   }

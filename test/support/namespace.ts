@@ -131,12 +131,15 @@ export class TestNamespace extends NamespaceObjects {
   /** Fails if the controller writes in this namespace during `action`, or when it next looks at each Rollout. */
   async expectNoWrites(action?: () => unknown): Promise<void> {
     await this.barrier();
-    const before = this.controller.writes(this.name).length;
+    // An event is sent some time after its pass, so it is counted when it is logged.
+    const writes = () => this.controller.writes(this.name).filter(({ resource }) => resource !== 'events');
+    const events = () => this.controller.log().match(RegExp(`.* object=${this.name}/.* event_reason=.*`, 'g')) ?? [];
+    const before = { writes: writes().length, events: events().length };
     await action?.();
     await this.barrier();
-    const writes = this.controller.writes(this.name).slice(before);
-    const described = writes.map((it) => `${it.verb} ${it.resource} ${it.name ?? ''}`);
-    expect(described, "the controller's writes").to.deep.equal([]);
+    const described = writes().map((it) => `${it.verb} ${it.resource} ${it.name ?? ''}`);
+    const since = [...described.slice(before.writes), ...events().slice(before.events)];
+    expect(since, "the controller's writes").to.deep.equal([]);
   }
 
   /** Runs when the test ends, newest first. */
