@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'chai';
 import { httpClient, type HttpRequest } from '../../../../controller/analysis/providers/http/client.ts';
 import { LARGEST_REPLY_BYTES } from '../../../../controller/analysis/providers/http/exchange.ts';
@@ -49,7 +50,7 @@ describe("the providers' HTTP client", () => {
       const outcomeOf = (path: string) => send({ url: new URL(url + path) }).catch(messageOf);
       expect(await outcomeOf('/slow')).to.include('timed out');
       // Refused before any timer can fire, and so before a reply can.
-      expect(await Promise.race([outcomeOf('/quick'), new Promise(setImmediate)])).to.include('timed out');
+      expect(await Promise.race([outcomeOf('/quick'), nextTurn('it was sent')])).to.include('timed out');
     });
 
     it('may be longer than a timer can count', async () => {
