@@ -49,6 +49,7 @@ export class Watcher<Item extends KubeObject> {
   private failures = 0;
   private refused = false;
   private wantsList = false;
+  private relisting = false;
   /** Whether the one object was there when it was last read. */
   private found = false;
   private cancelStallTimer?: () => void;
@@ -73,7 +74,8 @@ export class Watcher<Item extends KubeObject> {
 
   relist(): void {
     this.wantsList = true;
-    this.request?.abort();
+    // Beside a list, nothing would replace the watch until that list ends.
+    if (!this.relisting) this.request?.abort();
   }
 
   /** A change at this version is known from elsewhere. A watch that then says nothing has stalled, and is replaced. */
@@ -95,7 +97,9 @@ export class Watcher<Item extends KubeObject> {
         return this.scope.name === undefined ? { name: 'relisting', from: state.from } : LISTING;
       case 'relisting': {
         const watching = this.watch(state.from);
+        this.relisting = true;
         const next = await this.list();
+        this.relisting = false;
         this.request?.abort();
         await watching;
         return next;
@@ -157,6 +161,8 @@ export class Watcher<Item extends KubeObject> {
             if (type !== 'BOOKMARK' && again.missed(object)) this.sink.onEvent(event);
             return;
           }
+          // Some servers begin with a bookmark, whether the one object is there or not.
+          if (type === 'BOOKMARK' && name !== undefined) return;
           this.heard();
           this.version = resourceVersion;
           if (type === 'BOOKMARK') return;

@@ -230,13 +230,15 @@ describe('Informer', () => {
     expect(names()).to.deep.equal(['late']);
   });
 
-  it('keeps taking changes during a resync', async () => {
+  it('keeps taking changes during a resync, even one that outlasts the next', async () => {
     await start();
     api.intercept = ({ verb }) => verb === 'list' && new Promise(() => undefined);
-    informer.relist();
-    await settle();
-    put('b');
-    expect([api.count('list', 'configmaps'), names()]).to.deep.equal([2, ['a', 'b']]);
+    for (const name of ['b', 'c']) {
+      informer.relist();
+      await settle();
+      put(name);
+    }
+    expect([api.count('list', 'configmaps'), names()]).to.deep.equal([2, ['a', 'b', 'c']]);
   });
 
   it('follows a server whose versions went back', async () => {
@@ -281,6 +283,10 @@ describe('Informer', () => {
   it('notices that its one object went between the read and the watch', async () => {
     api.intercept = ({ verb }) => void (verb === 'watch' && api.peek(target('a')) && api.remove(target('a')));
     await start({ namespace: 'shop', name: 'a' });
+    [...api.watches][0]!.request.onEvent({
+      type: 'BOOKMARK',
+      object: { metadata: { name: '', resourceVersion: '500' } },
+    });
     expect(names()).to.deep.equal(['a']);
     await clock.advance(STALL_MS);
     expect(names()).to.deep.equal([]);
