@@ -19,7 +19,7 @@ import { answer, serve } from './serve.ts';
 export type Outcome = 'stopped' | 'lost';
 type Phase = 'starting' | 'standby' | 'listing' | 'leading' | 'stopping';
 
-/** For the passes under way and the events that are due. Giving up the Lease may take as long again. */
+/** For the passes under way and the events that are due. */
 const STOP_MS = 2000;
 
 /** Runs until the signal fires or the Lease is lost. */
@@ -140,9 +140,10 @@ async function lead(
   else await within(clock, STOP_MS, runtime.stop());
   // No write may start once a standby can take over.
   client.close();
+  // The longer the Lease, the more it costs not to give it up.
   await within(
     clock,
-    STOP_MS,
+    Math.max(STOP_MS, replica.options.leaderElectionRenewDeadline / 5),
     election?.release().catch((error: unknown) => log.warn(`Cannot give up the Lease: ${messageOf(error)}`)),
   );
   log.info('Stopped');
