@@ -11,7 +11,7 @@ import { CONTROLLER_NAMESPACE, createControllerAccount, type Account } from './r
 
 export const ON_LOOPBACK = '--bind-address=127.0.0.1';
 /** So that the pauses of a busy machine cost no leader its Lease. */
-const PATIENT_LEASE = ['--leader-election-lease-duration=80s', '--leader-election-renew-deadline=70s'];
+export const PATIENT_LEASE = ['--leader-election-lease-duration=80s', '--leader-election-renew-deadline=70s'];
 
 export interface ControllerOptions extends Partial<Account> {
   /** They come last, and so overrule ours. */

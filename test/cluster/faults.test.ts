@@ -11,7 +11,9 @@ import { NAMESPACES } from '../../hack/cluster/simulated-node/node.ts';
 import { FaultProxy, type Passing } from '../support/fault-proxy.ts';
 import { GuardedRelease, isReady } from '../support/guarded-release.ts';
 import {
+  type ControllerProcess,
   defineResource,
+  EVENTS,
   eventually,
   REPLICA_SETS,
   rollout,
@@ -19,6 +21,7 @@ import {
   scenario,
   type TestNamespace,
 } from '../support/index.ts';
+import type { KubeEvent } from '../support/namespace-objects.ts';
 import { applyRoutes, routedRollout, setImage, waitForPauseAt, waitForWeight } from '../support/routed-rollout.ts';
 import { INGRESSES, NGINX } from '../support/router-fixtures.ts';
 
@@ -63,6 +66,10 @@ async function loseEventsFrom(proxy: FaultProxy, plural: string, change: () => P
   await change();
   await swallows(proxy, plural);
 }
+
+/** For each error in the log, how many failures in a row it reports. */
+const loggedFailures = (controller: ControllerProcess) =>
+  (controller.log().match(/level=error.*/g) ?? []).map((line) => Number(/failures=(\d+)/.exec(line)?.[1]));
 
 const everyNth =
   (nth: number, seen = 0) =>
@@ -111,7 +118,7 @@ describe('a release under faults', () => {
     proxy.fault = ({ isWrite, resource }) =>
       isWrite && resource === 'replicasets' && proxy.struck === 0 && { before: () => proxy.stallWatches() };
     await release.run();
-    expect(proxy.swallowed).to.include.members(['rollouts', 'replicasets', 'pods']);
+    await swallows(proxy, 'rollouts', 'replicasets', 'pods');
   });
 
   scenario('notices that the events which made a pod ready were lost', own, async (ns) => {
@@ -332,12 +339,9 @@ describe('a release under faults', () => {
       'its series to go',
       async () => !(await controller.metrics()).includes(`namespace="${doomed.name}",name="web"`),
     );
-    expect(
-      controller
-        .log()
-        .split('\n')
-        .filter((line) => line.includes('level=error')).length,
-    ).to.be.below(4);
+    // How many writes are refused depends on how long Kubernetes takes. Ever fewer of them are logged.
+    const logged = loggedFailures(controller);
+    expect(logged).to.deep.equal(logged.map((_, at) => 2 ** at));
   });
 
   scenario('backs off from a write that is always denied, and names it once', own, async (ns) => {
@@ -357,8 +361,8 @@ describe('a release under faults', () => {
     expect(events.map(({ reason, count }) => [reason, count])).to.deep.equal([['WriteFailed', 1]]);
     expect(events[0]!.message).to.contain('cannot patch resource "replicasets"');
     // The tries go on meanwhile, so later lines may follow.
-    const logged = (controller.log().match(/level=error.*/g) ?? []).map((line) => /failures=(\d+)/.exec(line)?.[1]);
-    expect(logged).to.deep.equal(['1', '2', '4', '8', '16'].slice(0, Math.max(logged.length, 3)));
+    const logged = loggedFailures(controller);
+    expect(logged).to.deep.equal([1, 2, 4, 8, 16].slice(0, Math.max(logged.length, 3)));
   });
 
   for (const dryRun of [true, false]) {
@@ -376,9 +380,12 @@ describe('a release under faults', () => {
         .log()
         .slice(logged)
         .match(/fault \d of the test/g);
-      const warnings = (await ns.events()).filter(({ type }) => type === 'Warning');
       // One for the condition, and one for a write that fails.
-      expect(warnings.map(({ count }) => count)).to.deep.equal(dryRun ? [1] : [1, 1]);
+      const counts = dryRun ? [1] : [1, 1];
+      const isWarning = ({ type }: KubeEvent) => type === 'Warning';
+      const events = await ns.waitForList<KubeEvent>(EVENTS, (all) => all.filter(isWarning).length >= counts.length);
+      const warnings = events.filter(isWarning);
+      expect(warnings.map(({ count }) => count)).to.deep.equal(counts);
       // The 1st, 2nd and 4th failure, and a line for each event.
       expect(told).to.have.length(3 + warnings.length);
     });

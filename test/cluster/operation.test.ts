@@ -11,6 +11,7 @@ import {
   ANALYSIS_RUNS,
   deployment,
   DEPLOYMENTS,
+  EVENTS,
   eventually,
   findSystemProgram,
   rollout,
@@ -21,6 +22,7 @@ import {
   SERVICES,
   type TestNamespace,
 } from '../support/index.ts';
+import type { KubeEvent } from '../support/namespace-objects.ts';
 
 const withService = (name: string) => [
   service(name, name),
@@ -30,6 +32,7 @@ const released = {
   metadata: { annotations: { [MANAGED_BY]: undefined } },
   spec: { selector: { [HASH_LABEL]: undefined } },
 };
+const isOfRollout = ({ involvedObject }: KubeEvent) => involvedObject.kind === 'Rollout';
 const byReference = (name: string, replicas = 0) => {
   const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name };
   return rollout({ name, replicas, spec: { template: null, workloadRef } });
@@ -93,6 +96,10 @@ describe('operating the controller', () => {
       await ns.deploy(rollout());
       const probe = await fetch(`http://127.0.0.1:${controller.access.healthzPort}/readyz`);
       expect([probe.status, await probe.text()]).to.deep.equal([200, 'leading']);
+      // A stop gives the events that are due only two seconds.
+      await ns.waitForEvent('RolloutCompleted');
+      const emitted = () => controller.log().match(/"event_reason"/g)?.length;
+      await ns.waitForList(EVENTS, (all) => all.filter(isOfRollout).length === emitted());
       expect(await controller.stop()).to.equal(0);
 
       const lines = controller
@@ -102,11 +109,8 @@ describe('operating the controller', () => {
         .map((line) => JSON.parse(line));
       expect(lines.filter(({ level }) => level !== 'info')).to.deep.equal([]);
       const logged = lines.flatMap((line) => line.event_reason ?? []);
-      expect(
-        (await ns.events())
-          .filter(({ involvedObject }) => involvedObject.kind === 'Rollout')
-          .map(({ reason }) => reason),
-      ).to.have.members(logged).and.not.be.empty;
+      expect((await ns.events()).filter(isOfRollout).map(({ reason }) => reason)).to.have.members(logged).and.not.be
+        .empty;
     },
   );
 

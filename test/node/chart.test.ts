@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { applyMergePatch } from '../../controller/api/json.ts';
+import { PATIENT_LEASE } from '../../hack/cluster/controller-process.ts';
 import type { KubeObject } from '../../controller/api/objects.ts';
 import { imageConfig } from '../support/dockerfile.ts';
 import { CHART, helmProgram } from '../support/helm.ts';
@@ -31,9 +32,10 @@ describe("the chart's own Deployment", () => {
       'controller.image.tag=test',
       'controller.readinessProbe.periodSeconds=1',
       `controller.instanceId=${ns.name}`,
+      `controller.extraArgs={${PATIENT_LEASE.join(',')}}`,
     ];
     const helm = async (...args: string[]) => runOrThrow(await helmProgram(4), args, { env: ns.env });
-    await helm('install', 'real', CHART, `--set=${values.join(',')}`, '--wait', '--timeout=170s');
+    await helm('install', 'real', CHART, `--set=${values.join(',')}`, '--wait', '--timeout=600s');
     ns.defer(() => helm('uninstall', 'real'));
     const replicas = 'app.kubernetes.io/name=outrider';
     expect(await ns.pods(replicas)).to.have.length(2);

@@ -1,6 +1,5 @@
 import { expect } from 'chai';
-import type { KubeObject } from '../../controller/api/objects.ts';
-import { eventually, REPLICA_SETS, scenario, sharedCluster } from '../support/index.ts';
+import { eventually, type Recording, REPLICA_SETS, scenario, sharedCluster } from '../support/index.ts';
 import {
   BY_HTTP_ROUTE,
   BY_TRAEFIK_SERVICE,
@@ -21,12 +20,21 @@ async function finish(app: ProxiedApp, version: string, ...flags: string[]): Pro
   await app.settle('Healthy');
 }
 
-async function killAtWeight(app: ProxiedApp, weight: number): Promise<void> {
+/** By a recording, since a weight may have come and gone by the time the controller is back. */
+async function killAtWeights(app: ProxiedApp, recording: Recording, ...weights: number[]): Promise<void> {
   const { fixture } = app.front;
-  const reached = (objects: KubeObject[]): boolean => liveWeight(fixture, objects) >= weight;
-  for (const resource of fixture.resources) await app.ns.waitForList(resource, reached, PATIENCE);
-  await app.controller.kill();
-  await app.controller.start();
+  for (const weight of weights) {
+    const reached = (): boolean =>
+      recording.moments().some(
+        ({ all }) =>
+          liveWeight(
+            fixture,
+            fixture.resources.flatMap((it) => all(it)),
+          ) >= weight,
+      );
+    await eventually(`a weight of ${weight}`, reached, PATIENCE);
+    await app.controller.restart();
+  }
 }
 
 /** Each begins where the one before it ended, with nothing but stable pods. */
@@ -54,7 +62,8 @@ const STORIES: Record<string, (app: ProxiedApp) => Promise<unknown>> = {
 
   async 'a controller killed in mid-step'(app) {
     const version = await app.release();
-    await Promise.all([killAtWeight(app, 60).then(() => killAtWeight(app, 100)), finish(app, version)]);
+    const recording = await app.ns.record(...app.front.fixture.resources);
+    await Promise.all([killAtWeights(app, recording, 60, 100), finish(app, version)]);
   },
 };
 

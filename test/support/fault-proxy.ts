@@ -75,6 +75,8 @@ export class FaultProxy {
         this.pass(request, response).catch(() => response.destroy());
       },
     );
+    // An idle connection that closes just as it is used again would be a fault that no test asked for.
+    this.server.keepAliveTimeout = 0;
   }
 
   static async start(cluster: ClusterAccess): Promise<FaultProxy> {
@@ -174,7 +176,8 @@ export class FaultProxy {
     this.watches.add(watch);
     response.on('close', () => {
       this.watches.delete(watch);
-      reply.destroy();
+      // What a stalled watch keeps back counts even if its client has given up by then.
+      if (!watch.stalled) reply.destroy();
     });
     response.writeHead(200, reply.headers).flushHeaders();
     for await (const line of createInterface({ input: reply })) {

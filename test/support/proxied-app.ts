@@ -118,7 +118,7 @@ export class ProxiedApp {
     const version = `v${++this.versions}`;
     await this.apply(version);
     await this.ns.waitForPhase('web', 'Paused', PATIENCE);
-    await this.waitForAnswer(version);
+    await eventually(`the load to reach ${version}`, () => this.output().includes(` 200 ${version}\n`), PATIENCE);
     return version;
   }
 

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { normal, type Question, warning, type Write } from '../../../controller/api/plan.ts';
-import { DEPLOYMENTS, SERVICES } from '../../../controller/api/resources.ts';
+import { DEPLOYMENTS, EVENTS, SERVICES } from '../../../controller/api/resources.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { settle } from '../../support/manual-clock.ts';
 import { Harness, statusWrites, THINGS, thingTarget } from './harness.ts';
@@ -31,6 +31,17 @@ describe('the reconcile loop', () => {
       priorityAtStart: ({ metadata }) => priorities[metadata.name],
     });
     expect(order).to.deep.equal(['d', 'c', 'b', 'a']);
+  });
+
+  it('stops only when the events that are due are written', async () => {
+    let answer = (): void => undefined;
+    h.api.intercept = ({ plural }) => plural === 'events' && new Promise<void>((resolve) => (answer = resolve));
+    await h.want(1);
+    await h.start((thing) => ({ writes: statusWrites(thing, { events: [normal('Done', 'done')] }) }));
+    const stored = h.stop().then(() => h.api.select({ resource: EVENTS }).length);
+    await h.clock.advance(0);
+    answer();
+    expect(await stored).to.equal(1);
   });
 
   describe('writes', () => {
