@@ -6,6 +6,7 @@ import type { ReplicaSet } from '../../controller/api/objects.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { hasCode } from '../../controller/kube/client-interface.ts';
 import type { ControllerOptions } from '../../hack/cluster/controller-process.ts';
+import { WHOLE_JOB_TIMEOUT_MS } from '../../hack/cluster/eventually.ts';
 import { ARGO_ROLLOUTS_RULES, createControllerAccount } from '../../hack/cluster/role.ts';
 import { NAMESPACES } from '../../hack/cluster/simulated-node/node.ts';
 import { FaultProxy, type Passing } from '../support/fault-proxy.ts';
@@ -95,6 +96,8 @@ describe('a release under faults', () => {
 
   scenario('survives kill -9 after every write, and before random ones', own, async (ns) => {
     const { proxy, controller, release } = await behindProxy(ns);
+    // Each write costs a start, and several in a row leave the Rollout as it is.
+    release.patience = { timeoutMs: WHOLE_JOB_TIMEOUT_MS };
     const random = seeded(7);
     let restarting: Promise<unknown> = Promise.resolve();
     let alive = true;
@@ -214,7 +217,9 @@ describe('a release under faults', () => {
   });
 
   scenario('goes on through 429, 500 and slow replies', own, async (ns) => {
-    const { proxy, release } = await behindProxy(ns, { args: ['--request-timeout=2s'] });
+    const { proxy, release } = await behindProxy(ns);
+    // A request that hangs is given up after the default time. A short one would cut off the others too.
+    release.patience = { timeoutMs: WHOLE_JOB_TIMEOUT_MS };
     const hung = () => new Promise(() => undefined);
     const faults = [
       { refuse: 429 },

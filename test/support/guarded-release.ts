@@ -5,6 +5,7 @@ import { controllerOf, type ReplicaSet } from '../../controller/api/objects.ts';
 import { PODS, REPLICA_SETS, ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Pod, Rollout, RolloutStatus } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
+import type { WaitOptions } from '../../hack/cluster/eventually.ts';
 import { appImage, rollout } from './builders.ts';
 import type { TestNamespace } from './namespace.ts';
 import { type Moment, Recording } from './recording.ts';
@@ -38,6 +39,8 @@ function webAt({ all }: Moment) {
 }
 
 export class GuardedRelease {
+  /** For faults under which the Rollout rightly stands still for long. */
+  patience: WaitOptions = {};
   private promotedAt = Infinity;
   private nudges = 0;
 
@@ -61,9 +64,9 @@ export class GuardedRelease {
 
   /** Has the controller answer a harmless edit there too, or moving on at once would hide a step that does not hold. */
   async standAt(status: RolloutStatus): Promise<void> {
-    await this.ns.waitForStatus('web', status);
+    await this.ns.waitForStatus('web', status, this.patience);
     await this.ns.patch(ROLLOUTS, 'web', { spec: { revisionHistoryLimit: 20 + ++this.nudges } });
-    await this.ns.waitForStatus('web', status);
+    await this.ns.waitForStatus('web', status, this.patience);
   }
 
   reachGate(): Promise<void> {
@@ -86,7 +89,7 @@ export class GuardedRelease {
   }
 
   async reachEnd(): Promise<void> {
-    await this.ns.waitForStatus('web', { phase: 'Healthy', currentStepIndex: STEPS.length });
+    await this.ns.waitForStatus('web', { phase: 'Healthy', currentStepIndex: STEPS.length }, this.patience);
     await this.waitForSizes(0, REPLICAS);
   }
 
@@ -146,10 +149,11 @@ export class GuardedRelease {
   }
 
   private async waitForSizes(...sizes: number[]): Promise<void> {
-    await this.ns.waitForList<ReplicaSet>(REPLICA_SETS, (all: ReplicaSet[]) => {
+    const haveSizes = (all: ReplicaSet[]): boolean => {
       const own = all.filter((it) => controllerOf(it)?.name === 'web');
       return sizes.every((size, at) => own.some((it) => revisionOf(it) === `${at + 1}` && it.spec.replicas === size));
-    });
+    };
+    await this.ns.waitForList(REPLICA_SETS, haveSizes, this.patience);
   }
 
   private async always(check: (moment: Moment, web: Roles) => void): Promise<void> {
