@@ -81,6 +81,16 @@ async function fill(prefix: string, tools: Toolset, host: Host): Promise<void> {
   if (!holdsAll(join(prefix, 'bin'), tools)) throw new Error('what was installed lacks one of the programs');
 }
 
+/** 0 if it has just let go. */
+async function holderOf(lock: string): Promise<number> {
+  try {
+    return Number(await readFile(lock, 'utf8'));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    return 0;
+  }
+}
+
 /** The lock only saves a second download. Should two installs run all the same, each publishes a whole folder. */
 async function tryLock(path: string): Promise<boolean> {
   try {
@@ -88,8 +98,7 @@ async function tryLock(path: string): Promise<boolean> {
     return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-    // Its holder may let go at any moment.
-    const holder = Number(await readFile(path, 'utf8').catch(() => 0));
+    const holder = await holderOf(path);
     if (holder > 0 && !isAlive(holder)) await rm(path, { force: true });
     return false;
   }
