@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { applyMergePatch } from '../../controller/api/json.ts';
-import { PATIENT_LEASE } from '../../hack/cluster/controller-process.ts';
 import type { KubeObject } from '../../controller/api/objects.ts';
+import { PATIENT_LEASE } from '../../hack/cluster/controller-process.ts';
 import { imageConfig } from '../support/dockerfile.ts';
 import { CHART, helmProgram } from '../support/helm.ts';
 import {

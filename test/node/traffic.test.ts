@@ -8,6 +8,7 @@ import {
   ProxiedApp,
   type Front,
 } from '../support/proxied-app.ts';
+import type { Moment } from '../support/recording.ts';
 import { liveWeight } from '../support/router-fixtures.ts';
 import { startTraefik, type Traefik } from '../support/traefik.ts';
 
@@ -23,15 +24,9 @@ async function finish(app: ProxiedApp, version: string, ...flags: string[]): Pro
 /** By a recording, since a weight may have come and gone by the time the controller is back. */
 async function killAtWeights(app: ProxiedApp, recording: Recording, ...weights: number[]): Promise<void> {
   const { fixture } = app.front;
+  const weightAt = ({ all }: Moment): number => liveWeight(fixture, fixture.resources.flatMap(all));
   for (const weight of weights) {
-    const reached = (): boolean =>
-      recording.moments().some(
-        ({ all }) =>
-          liveWeight(
-            fixture,
-            fixture.resources.flatMap((it) => all(it)),
-          ) >= weight,
-      );
+    const reached = (): boolean => recording.moments().some((moment) => weightAt(moment) >= weight);
     await eventually(`a weight of ${weight}`, reached, PATIENCE);
     await app.controller.restart();
   }
