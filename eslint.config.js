@@ -2,17 +2,26 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import { folderOrder } from './eslint.folders.js';
 
 const ioModules = {
   regex: '^node:(fs|net|tls|dns|dgram|http|https|http2|child_process|timers|process|os)(/|$)',
-  message: 'Decisions are pure: I/O belongs in kube, runtime, cli, a provider or a notification service.',
+  message: 'Decisions are pure: I/O belongs in a controller, a client, a provider or a notification service.',
 };
-const layersAbove = (...folders) => ({
-  regex: `^(\\.\\./)+(controller/)?(${folders.join('|')})/`,
-  message: 'Imports point one way: cli and runtime, then the domain folders, then api.',
-});
-const domainFolders = ['validation', 'pods', 'rollout', 'analysis', 'experiment', 'traffic', 'notify'];
-const restrictImports = (...patterns) => ({ 'no-restricted-imports': ['error', { patterns }] });
+const ioFolders = {
+  regex: '^(\\.\\./)+(kube|engine|manager|clients/(http|aws))/',
+  message: 'Decisions are pure: take what they need as an argument.',
+};
+const decisions = [
+  'controller/{api,validation,schema,languages,pods,traffic,analysis,experiment,notify,rollout,admission}/**',
+];
+const doingIo = [
+  'controller/*/controller{.ts,/**}',
+  'controller/pods/template/template-checker.ts',
+  'controller/traffic/cache/**',
+  'controller/analysis/providers/**',
+  'controller/notify/services/**',
+];
 const unusedNames = {
   '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
 };
@@ -48,21 +57,13 @@ export default defineConfig(
     rules: { '@typescript-eslint/no-unused-expressions': 'off', ...unusedNames },
   },
   {
-    files: ['controller/api/**'],
-    rules: { ...readsNoClock, ...restrictImports(ioModules, layersAbove(...domainFolders, 'kube', 'runtime', 'cli')) },
+    files: ['{controller,cli,dashboard,hack,schemas}/**/*.{ts,tsx}'],
+    plugins: { outrider: { rules: { 'folder-order': folderOrder } } },
+    rules: { 'outrider/folder-order': 'error' },
   },
   {
-    files: [`controller/{${domainFolders.join(',')}}/**`],
-    rules: { ...readsNoClock, ...restrictImports(ioModules, layersAbove('kube', 'runtime', 'cli')) },
+    files: decisions,
+    ignores: doingIo,
+    rules: { ...readsNoClock, 'no-restricted-imports': ['error', { patterns: [ioModules, ioFolders] }] },
   },
-  {
-    files: ['controller/analysis/providers/**', 'controller/notify/services/**'],
-    rules: {
-      'no-restricted-globals': 'off',
-      'no-restricted-syntax': 'off',
-      ...restrictImports(layersAbove('runtime', 'cli')),
-    },
-  },
-  { files: ['controller/kube/**'], rules: restrictImports(layersAbove(...domainFolders, 'runtime', 'cli')) },
-  { files: ['controller/runtime/**'], rules: restrictImports(layersAbove('cli')) },
 );

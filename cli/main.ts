@@ -23,7 +23,7 @@ export async function main(name: ProgramName, args: string[]): Promise<void> {
     const program = createProgram(name);
     // The words are half typed, so they must not be parsed.
     if (args[0] === '__complete') {
-      const { complete } = await import('./completion/complete.ts');
+      const { complete } = await import('./commands/completion/complete.ts');
       return console.log((await complete(program, args.slice(1))).join('\n'));
     }
     const verbs = program.commands.map((command) => command.name()).filter((verb) => verb !== 'controller');

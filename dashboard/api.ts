@@ -1,6 +1,6 @@
 // Requests to the dashboard's server.
-import type { Outcome } from '../cli/actions/outcome.ts';
-import type { ActionRequest } from '../cli/dashboard/protocol.ts';
+import type { ActionRequest } from '../cli/dashboard-server/protocol.ts';
+import type { Outcome } from '../cli/operations/outcome.ts';
 
 export const ROOT = document.documentElement.dataset.root ?? '';
 const TOKEN_KEY = `outrider-token${ROOT}`;

@@ -1,8 +1,8 @@
 // Asks before an action, and sends it for the state that was on screen when the user chose it.
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Outcome } from '../cli/actions/outcome.ts';
-import type { Action } from '../cli/dashboard/protocol.ts';
+import type { Action } from '../cli/dashboard-server/protocol.ts';
+import type { Outcome } from '../cli/operations/outcome.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { sendAction } from './api.ts';
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Outcome } from '../cli/actions/outcome.ts';
-import type { Action, DetailMessage } from '../cli/dashboard/protocol.ts';
+import type { Action, DetailMessage } from '../cli/dashboard-server/protocol.ts';
+import type { Outcome } from '../cli/operations/outcome.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { Confirm, LABELS, type Proposal } from './confirm.tsx';
 import { Frame } from './frame.tsx';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { RowsMessage } from '../cli/dashboard/protocol.ts';
+import type { RowsMessage } from '../cli/dashboard-server/protocol.ts';
 import type { RolloutRow } from '../cli/view/rollout-row.ts';
 import { Frame } from './frame.tsx';
 import { useStream } from './live.ts';

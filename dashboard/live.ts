@@ -1,6 +1,6 @@
 // A stream from the server that reconnects by itself.
 import { useEffect, useState } from 'preact/hooks';
-import type { Pulse } from '../cli/dashboard/protocol.ts';
+import type { Pulse } from '../cli/dashboard-server/protocol.ts';
 import { request, Unauthorized } from './api.ts';
 import { setServerTime } from './time.tsx';
 

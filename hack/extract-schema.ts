@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { compareMinors, podSchemaFrom, type PodSchema } from '../controller/validation/pod-schema.ts';
+import { compareMinors, podSchemaFrom, type PodSchema } from '../controller/schema/pod-schema.ts';
 
 const USAGE = `usage: npm run schema:add -- --kubeconfig FILE [--context NAME]     (needs kubectl on PATH)
        npm run schema:add -- [--version 1.35] OPENAPI_FILE...     (swagger.json, or v3's api/v1 and apis/batch/v1)`;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Expecting } from '../actions/outcome.ts';
-import { ifRevisionOption } from '../flags.ts';
-import { actOnEach } from '../run/act.ts';
+import type { Expecting } from '../operations/outcome.ts';
+import { actOnEach } from './shared/act.ts';
+import { ifRevisionOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -15,7 +15,7 @@ The spec keeps the new template, so the Rollout is Degraded until \`retry\`, \`u
     .argument('<rollout...>')
     .addOption(ifRevisionOption())
     .action(async (names: string[], options: Expecting, command: Command) => {
-      const { abort } = await import('../actions/requests.ts');
+      const { abort } = await import('../operations/requests.ts');
       await actOnEach(command, names, (client, named) => abort(client, named, options));
     });
 }

@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { formatDuration } from '../../controller/api/time.ts';
-import { type ControllerOptions, type Flag, FLAGS } from '../../controller/runtime/flags.ts';
-import { duration, wholeNumber } from '../flags.ts';
+import type { ControllerOptions } from '../../controller/manager/options.ts';
+import { type Flag, FLAGS } from '../../controller/server/flags.ts';
+import { duration, wholeNumber } from './shared/flags.ts';
 
 function between(least: number, most: number): (text: string) => number {
   return (text) => {
@@ -45,7 +46,7 @@ export function register(program: Command): void {
   const command = program.command('controller').description('Run the controller');
   for (const flag of FLAGS) command.addOption(optionFor(flag));
   command.action(async () => {
-    const { runController } = await import('../../controller/runtime/run-controller.ts');
+    const { runController } = await import('../../controller/server/main.ts');
     const stop = new AbortController();
     // A second signal ends the process at once.
     for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());

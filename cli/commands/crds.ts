@@ -15,7 +15,7 @@ export function register(program: Command): void {
         .default('argo'),
     )
     .action(async ({ statusConvention }: { statusConvention: string }) => {
-      const { buildCrds, crdYaml } = await import('../../schemas/crds.ts');
+      const { buildCrds, crdYaml } = await import('../../controller/schema/crds.ts');
       const crds = buildCrds({ reconcilingByDefault: statusConvention === 'kstatus' });
       process.stdout.write(crds.map(crdYaml).join('---\n'));
     });

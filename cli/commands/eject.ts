@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { duration } from '../flags.ts';
-import { actOnEach } from '../run/act.ts';
-import { timeoutSignal } from '../run/timeout.ts';
 import { printNote } from '../terminal/output.ts';
+import { actOnEach } from './shared/act.ts';
+import { duration } from './shared/flags.ts';
+import { timeoutSignal } from './shared/timeout.ts';
 
 export function register(program: Command): void {
   program
@@ -17,7 +17,7 @@ deletes. It refuses while an update is under way. If it is interrupted, run it a
     .argument('<rollout>')
     .option('--timeout <duration>', 'how long to wait for the Deployment (default: 10m)', duration)
     .action(async (name: string, { timeout = 600_000 }: { timeout?: number }, command: Command) => {
-      const { eject } = await import('../actions/eject.ts');
+      const { eject } = await import('../operations/eject.ts');
       const options = { signal: timeoutSignal(timeout), onProgress: printNote };
       await actOnEach(command, [name], (client, named) => eject(client, named, options));
     });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { outputOption } from '../flags.ts';
+import { outputOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -8,6 +8,6 @@ export function register(program: Command): void {
     .argument('<rollout>')
     .addOption(outputOption())
     .action(async (name: string, _options, command: Command) =>
-      (await import('../run/list.ts')).listHistory(command, name),
+      (await import('./list/run.ts')).listHistory(command, name),
     );
 }

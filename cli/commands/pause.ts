@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { actOnEach } from '../run/act.ts';
+import { actOnEach } from './shared/act.ts';
 
 export function register(program: Command): void {
   program
@@ -7,6 +7,6 @@ export function register(program: Command): void {
     .description('Hold a Rollout where it is, until it is promoted')
     .argument('<rollout...>')
     .action(async (names: string[], _options, command: Command) => {
-      await actOnEach(command, names, (await import('../actions/requests.ts')).pause);
+      await actOnEach(command, names, (await import('../operations/requests.ts')).pause);
     });
 }

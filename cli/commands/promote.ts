@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
-import { ifRevisionOption } from '../flags.ts';
-import { actOnEach } from '../run/act.ts';
+import { actOnEach } from './shared/act.ts';
+import { ifRevisionOption } from './shared/flags.ts';
 
 interface Flags {
   readonly full?: boolean;
@@ -25,7 +25,7 @@ A Rollout that was stopped with \`pause\` goes on where it was, and skips nothin
     .addOption(new Option('-c, --skip-current-step').conflicts(['full', 'skipAllSteps']).hideHelp())
     .addOption(new Option('-a, --skip-all-steps').conflicts('full').hideHelp())
     .action(async (name: string, { full, skipCurrentStep, skipAllSteps, ifRevision }: Flags, command: Command) => {
-      const { promote } = await import('../actions/promote.ts');
+      const { promote } = await import('../operations/promote.ts');
       const promotion = full ? 'full' : skipAllSteps ? 'skipAllSteps' : skipCurrentStep ? 'skipStep' : 'next';
       await actOnEach(command, [name], (client, named) => promote(client, named, { promotion, ifRevision }));
     });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { actOnEach } from '../run/act.ts';
+import { actOnEach } from './shared/act.ts';
 
 export function register(program: Command): void {
   program
@@ -8,7 +8,7 @@ export function register(program: Command): void {
     .argument('<rollout>')
     .option('-i, --in <duration>', 'begin after this long, such as 30s or 1h')
     .action(async (name: string, options: { in?: string }, command: Command) => {
-      const { restart } = await import('../actions/requests.ts');
+      const { restart } = await import('../operations/requests.ts');
       await actOnEach(command, [name], (client, named) => restart(client, named, options.in));
     });
 }

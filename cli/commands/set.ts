@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import type { Images } from '../actions/set-image.ts';
-import { actOnEach } from '../run/act.ts';
+import type { Images } from '../operations/set-image.ts';
+import { actOnEach } from './shared/act.ts';
 
 function assignment(text: string, earlier: Images = []): Images {
   const [, container, image] = /^([^=\s]+)=([^=\s]+)$/.exec(text) ?? [];
@@ -22,7 +22,7 @@ export function register(program: Command): void {
     .argument('<rollout>')
     .argument('<container=image...>', 'such as web=web:2', assignment)
     .action(async (name: string, images: Images, _options, command: Command) => {
-      const { setImage } = await import('../actions/set-image.ts');
+      const { setImage } = await import('../operations/set-image.ts');
       await actOnEach(command, [name], (client, named) => setImage(client, named, images));
     });
 }

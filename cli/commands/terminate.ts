@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { noun } from '../flags.ts';
-import { actOnEach } from '../run/act.ts';
+import { actOnEach } from './shared/act.ts';
+import { noun } from './shared/flags.ts';
 
 export function register(program: Command): void {
   const terminate = program.command('terminate').description('End an AnalysisRun or an Experiment early');
@@ -8,12 +8,12 @@ export function register(program: Command): void {
     .description('End an AnalysisRun early')
     .argument('<analysisrun...>')
     .action(async (names: string[], _options, command: Command) => {
-      await actOnEach(command, names, (await import('../actions/requests.ts')).terminateAnalysisRun);
+      await actOnEach(command, names, (await import('../operations/requests.ts')).terminateAnalysisRun);
     });
   noun(terminate, 'experiment')
     .description('End an Experiment early')
     .argument('<experiment...>')
     .action(async (names: string[], _options, command: Command) => {
-      await actOnEach(command, names, (await import('../actions/requests.ts')).terminateExperiment);
+      await actOnEach(command, names, (await import('../operations/requests.ts')).terminateExperiment);
     });
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { UndoOptions } from '../actions/undo.ts';
-import { ifRevisionOption, wholeNumber } from '../flags.ts';
-import { actOnEach } from '../run/act.ts';
+import type { UndoOptions } from '../operations/undo.ts';
+import { actOnEach } from './shared/act.ts';
+import { ifRevisionOption, wholeNumber } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -17,7 +17,7 @@ What the controller added there (the hash label, ephemeral metadata, the anti-af
     .option('--to-revision <number>', 'the revision (default: the one before the present template)', wholeNumber)
     .addOption(ifRevisionOption())
     .action(async (name: string, options: UndoOptions, command: Command) => {
-      const { undo } = await import('../actions/undo.ts');
+      const { undo } = await import('../operations/undo.ts');
       await actOnEach(command, [name], (client, named) => undo(client, named, options));
     });
 }

@@ -1,5 +1,5 @@
 import { messageOf } from '../../controller/kube/errors.ts';
-import type { Outcome } from '../actions/outcome.ts';
+import type { Outcome } from '../operations/outcome.ts';
 import { printable, printableLines } from './printable.ts';
 
 export type Format = 'json' | 'yaml';

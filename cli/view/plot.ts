@@ -1,6 +1,6 @@
 // A metric's measurements and conditions as numbers that can be drawn.
-import { parse } from '../../controller/analysis/expression/parse.ts';
-import { childrenOf, type Node } from '../../controller/analysis/expression/syntax.ts';
+import { parse } from '../../controller/languages/expression/parse.ts';
+import { childrenOf, type Node } from '../../controller/languages/expression/syntax.ts';
 import type { MetricView } from './analysis-run-view.ts';
 
 export interface Plot {

@@ -3,10 +3,10 @@ import { isJsonObject, withoutNulls, type JsonObject } from '../../controller/ap
 import { COVERED_METADATA, EPHEMERAL_METADATA, HASH_LABEL, TEMPLATE_DIGEST } from '../../controller/api/keys.ts';
 import type { ReplicaSet, StringMap } from '../../controller/api/objects.ts';
 import type { PodTemplateSpec, Rollout } from '../../controller/api/types.ts';
-import { cacheReplicaSet } from '../../controller/rollout/cached-replica-set.ts';
-import { withoutInjectedTerm } from '../../controller/rollout/identity/anti-affinity.ts';
-import { templateDigest } from '../../controller/rollout/identity/hashes.ts';
-import { templatesEqual } from '../../controller/rollout/identity/template-equality.ts';
+import { withoutInjectedTerm } from '../../controller/pods/identity/anti-affinity.ts';
+import { cacheReplicaSet } from '../../controller/pods/identity/cached-replica-set.ts';
+import { templateDigest } from '../../controller/pods/identity/hashes.ts';
+import { templatesEqual } from '../../controller/pods/identity/template-equality.ts';
 
 type Part = 'labels' | 'annotations';
 

@@ -3,7 +3,7 @@ import type { KubeObject } from '../../controller/api/objects.ts';
 import type { CanaryStep, Pod, Rollout } from '../../controller/api/types.ts';
 import type { ContainerSummary } from '../../controller/pods/pod-summary.ts';
 import { summarizePod } from '../../controller/pods/summarize-pod.ts';
-import { describeStep, maxWeightOf } from '../../controller/rollout/steps.ts';
+import { describeStep, maxWeightOf } from '../../controller/rollout/spec/steps.ts';
 import type { AnalysisRunView, MetricView } from './analysis-run-view.ts';
 import type { ExperimentSummary } from './experiment-view.ts';
 import { historyOf, type HistoryEntry } from './history.ts';

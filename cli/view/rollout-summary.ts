@@ -1,7 +1,7 @@
 // One line of `list`: what a Rollout says about itself.
 import type { Workload } from '../../controller/api/objects.ts';
 import type { Rollout } from '../../controller/api/types.ts';
-import { stepWeight } from '../../controller/rollout/steps.ts';
+import { stepWeight } from '../../controller/rollout/spec/steps.ts';
 import { healthOf, revisionOf, type Health } from './rollout-health.ts';
 
 export interface RolloutSummary extends Health {

@@ -1,7 +1,7 @@
 // Everything that `get rollout` and the dashboard show of one Rollout.
 import { byCreation, isControlledBy, type KubeObject } from '../../controller/api/objects.ts';
 import type { Rollout } from '../../controller/api/types.ts';
-import { maxWeightOf } from '../../controller/rollout/steps.ts';
+import { maxWeightOf } from '../../controller/rollout/spec/steps.ts';
 import { analysisRunView, type AnalysisRunView } from './analysis-run-view.ts';
 import { experimentView, taggedByTemplate, type ExperimentView } from './experiment-view.ts';
 import { templateOf, type Related } from './related.ts';

@@ -1,9 +1,9 @@
 // From one result to the phase of its measurement.
 import type { Settings } from '../api/settings.ts';
 import type { Metric } from '../api/types.ts';
-import { compile, evaluateBoolean, type Outcome } from './expression/evaluate.ts';
-import { CONDITION_FUNCTIONS } from './expression/number-functions.ts';
-import type { Node } from './expression/syntax.ts';
+import { compile, evaluateBoolean, type Outcome } from '../languages/expression/evaluate.ts';
+import { CONDITION_FUNCTIONS } from '../languages/expression/number-functions.ts';
+import type { Node } from '../languages/expression/syntax.ts';
 import { type Gap, gapIn, handlesGap } from './no-data.ts';
 import type { FinalPhase } from './phase.ts';
 

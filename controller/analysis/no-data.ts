@@ -1,6 +1,6 @@
 // Results that hold nothing to judge, and the conditions that expect them.
 import { isJsonObject } from '../api/json.ts';
-import { type Node, someNode } from './expression/syntax.ts';
+import { type Node, someNode } from '../languages/expression/syntax.ts';
 
 export interface Gap {
   readonly kind: 'nil' | 'empty' | 'NaN' | 'other';

@@ -1,6 +1,7 @@
 // Fills a run's arguments into its metrics.
 import type { PathSegment } from '../api/problem.ts';
 import type { Argument, Metric } from '../api/types.ts';
+import { keepInLiteral } from '../languages/string-literal.ts';
 import { ARGUMENT_PREFIX, fillTags, findTags, mapStrings } from './substitute.ts';
 
 /** Stands in for a Secret's value wherever nothing is measured, so that plans and lint never see one. */
@@ -64,13 +65,4 @@ function enclosingQuotes(text: string): Map<number, string> {
     else if (character === open) open = undefined;
   }
   return quotes;
-}
-
-/** Escapes that the value already has stay, since templates pass patterns such as `\\d+` this way. */
-export function keepInLiteral(value: string, quote: string): string {
-  if (quote === '`') return value.replaceAll('`', '``');
-  return value.replace(/\\.|[\\\n"']/g, (found) => {
-    if (found === '\n') return '\\n';
-    return found === quote || found === '\\' ? `\\${found}` : found;
-  });
 }

@@ -1,7 +1,7 @@
 // The arguments that a Rollout gives to a run, turned into plain strings.
 import { isJsonObject } from '../api/json.ts';
 import type { Argument, Rollout } from '../api/types.ts';
-import { formatDecimal } from './decimal.ts';
+import { formatDecimal } from '../languages/decimal.ts';
 
 export interface RolloutArgument {
   readonly name: string;

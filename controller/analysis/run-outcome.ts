@@ -1,10 +1,10 @@
 // The phase, message and summaries of a run, from those of its metrics.
 import { normal, type PlannedEvent, warning } from '../api/plan.ts';
 import type { MetricResult, RunSummary } from '../api/types.ts';
+import { MASK } from '../clients/redact.ts';
 import { conditionsOf } from './judge.ts';
 import { assess } from './metric-result.ts';
 import { type FinalPhase, isFinal, worst } from './phase.ts';
-import { MASK } from './redact.ts';
 import { SECRET_STAND_IN } from './resolve-metric.ts';
 import type { RunMetric } from './run-rules.ts';
 

@@ -1,10 +1,10 @@
 // What makes the spec of a run invalid. The causes are in Argo Rollouts' words.
+import { memoize } from '../api/memoize.ts';
 import type { PathSegment } from '../api/problem.ts';
 import { parseDuration } from '../api/time.ts';
 import type { AnalysisRunSpec, AnalysisTemplateSpec, Metric } from '../api/types.ts';
-import { memoize } from '../rollout/identity/memoize.ts';
-import { attempt } from './expression/evaluate.ts';
-import { compilePattern } from './expression/pattern.ts';
+import { attempt } from '../languages/expression/evaluate.ts';
+import { compilePattern } from '../languages/expression/pattern.ts';
 import { LIMIT_FIELDS, limitsOf } from './limits.ts';
 import { argumentValues, resolveMetric, SECRET_STAND_IN, UnresolvedArgument } from './resolve-metric.ts';
 

@@ -12,7 +12,7 @@ import { API_VERSION } from '../api/resources.ts';
 import { type HashDialect, SETTING_PREFIX } from '../api/settings.ts';
 import { formatTime, parseDuration } from '../api/time.ts';
 import type { AnalysisRun, AnalysisRunSpec, Experiment, ExperimentTemplate } from '../api/types.ts';
-import { podTemplateHash } from '../rollout/identity/hashes.ts';
+import { podTemplateHash } from '../pods/identity/hashes.ts';
 
 export const EXPERIMENT_NAME = 'experiment.argoproj.io/name';
 export const TEMPLATE_NAME = 'experiment.argoproj.io/template-name';

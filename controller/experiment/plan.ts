@@ -1,13 +1,13 @@
 // One pass over one Experiment.
+import { isFinal } from '../analysis/phase.ts';
+import { statusWrite } from '../analysis/status-write.ts';
 import { controllerOf } from '../api/objects.ts';
 import { earliest, EMPTY_PLAN, type Plan, type ReadQuestion, warning } from '../api/plan.ts';
 import { describeProblem, type Problem } from '../api/problem.ts';
 import { EXPERIMENTS } from '../api/resources.ts';
 import { formatTime, parseTime } from '../api/time.ts';
 import type { ExperimentStatus } from '../api/types.ts';
-import { isFinal } from '../analysis/phase.ts';
-import { statusWrite } from '../analysis/status-write.ts';
-import type { TemplateQuestion } from '../rollout/snapshot.ts';
+import type { TemplateQuestion } from '../pods/template/verdict.ts';
 import { analysisState, cancelRun } from './analyses.ts';
 import { endOf } from './objects.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';

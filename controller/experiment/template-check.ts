@@ -2,9 +2,8 @@
 import type { ReplicaSet } from '../api/objects.ts';
 import { answerTo } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
-import { templateDigest } from '../rollout/identity/hashes.ts';
-import type { TemplateQuestion } from '../rollout/snapshot.ts';
-import { judgeTemplate, type TemplateVerdict } from '../validation/template-verdict.ts';
+import { templateDigest } from '../pods/identity/hashes.ts';
+import { judgeTemplate, type TemplateQuestion, type TemplateVerdict } from '../pods/template/verdict.ts';
 import { freshHashes, replicaSetFor } from './objects.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';
 import { replicaSetOf } from './template-state.ts';

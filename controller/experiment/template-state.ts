@@ -1,14 +1,14 @@
 // How one template of an Experiment stands: its pods, and the status that follows from them.
+import { isFinal } from '../analysis/phase.ts';
 import { HASH_LABEL } from '../api/keys.ts';
 import { controllerOf, isControlledBy, type Service } from '../api/objects.ts';
 import { answerTo, earliest, type ReadQuestion, targetOf } from '../api/plan.ts';
 import { REPLICA_SETS } from '../api/resources.ts';
 import { formatTime, parseTime } from '../api/time.ts';
 import type { Experiment, ExperimentTemplate, ExperimentTemplateStatus } from '../api/types.ts';
-import { isFinal } from '../analysis/phase.ts';
 import { crashLoopOf } from '../pods/crash-loop.ts';
 import { explainPods } from '../pods/explain-pods.ts';
-import type { CachedReplicaSet } from '../rollout/cached-replica-set.ts';
+import type { CachedReplicaSet } from '../pods/identity/cached-replica-set.ts';
 import { childName, DEFAULT_DEADLINE_SECONDS, serviceNameOf, servicePorts, TEMPLATE_NAME } from './objects.ts';
 import { type ExperimentSnapshot, isRefusal } from './snapshot.ts';
 

@@ -1,11 +1,11 @@
 // Bringing a template's ReplicaSet and Service up, and down again.
+import { STATUS_WRITE } from '../analysis/status-write.ts';
 import { SCALE_DOWN_DEADLINE } from '../api/keys.ts';
 import { controllerOf, type ReplicaSet } from '../api/objects.ts';
 import { normal, targetOf, type Write } from '../api/plan.ts';
 import { REPLICA_SETS, SERVICES } from '../api/resources.ts';
 import { formatTime, parseTime } from '../api/time.ts';
-import { STATUS_WRITE } from '../analysis/status-write.ts';
-import type { CachedReplicaSet } from '../rollout/cached-replica-set.ts';
+import type { CachedReplicaSet } from '../pods/identity/cached-replica-set.ts';
 import { serviceFor } from './objects.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';
 import { replicaSetWriteId, serviceWriteId, type TemplateState } from './template-state.ts';

@@ -3,8 +3,8 @@ import type { KubeObject } from '../api/objects.ts';
 import { hasCode, type Scope } from './client-interface.ts';
 import type { Client, WatchEvent } from './client.ts';
 import { backoff, type Clock, sleep } from './clock.ts';
-import { Stretch } from './stretch.ts';
 import { isNewer } from './store.ts';
+import { Stretch } from './watch-replay-window.ts';
 
 export type WatchClient = Pick<Client, 'listEach' | 'watch' | 'find'>;
 

@@ -1,15 +1,15 @@
 // Fills templates into the message for one destination.
-import { Budget } from '../analysis/expression/limits.ts';
-import { asMap, toValue, type Value } from '../analysis/expression/values.ts';
-import { redactor } from '../analysis/redact.ts';
 import { isJsonObject } from '../api/json.ts';
+import { redactor } from '../clients/redact.ts';
+import { Budget } from '../languages/expression/limits.ts';
+import { asMap, toValue, type Value } from '../languages/expression/values.ts';
+import { renderTemplate } from '../languages/go-template/execute.ts';
+import { Callable } from '../languages/go-template/functions.ts';
+import { withIntegers } from '../languages/go-template/sprig-data.ts';
 import { type Config, type Destination, unsupportedType } from './config.ts';
-import { at, type Fields, fieldsOf, mapStrings } from './fields.ts';
+import { at, type Fields, fieldsOf, mapStrings } from './services/fields.ts';
 import { SERVICE_TYPES } from './services/registry.ts';
 import type { Message, Sender } from './services/service.ts';
-import { renderTemplate } from './template/execute.ts';
-import { Callable } from './template/functions.ts';
-import { withIntegers } from './template/sprig-data.ts';
 import { type Occasion, TIME_HELPERS } from './variables.ts';
 
 /** For all the fields of one message. */

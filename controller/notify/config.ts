@@ -1,11 +1,11 @@
 // The notification ConfigMap and its Secret. A key that is wrong is reported and left out; the others work.
-import { compile } from '../analysis/expression/evaluate.ts';
 import type { StringMap } from '../api/objects.ts';
 import type { LabelSelector } from '../api/types.ts';
+import { compile } from '../languages/expression/evaluate.ts';
+import { parseTemplate } from '../languages/go-template/parse.ts';
 import { defaultEntries } from './defaults.ts';
-import { at, type Fields, fieldsOf, listOf, mapStrings, parseYaml, reasonOf, textOf } from './fields.ts';
+import { at, type Fields, fieldsOf, listOf, mapStrings, parseYaml, reasonOf, textOf } from './services/fields.ts';
 import { SERVICE_TYPES } from './services/registry.ts';
-import { parseTemplate } from './template/parse.ts';
 import { CONDITION_VARIABLES, TIME_HELPERS } from './variables.ts';
 
 export const CONFIG_MAP_NAME = 'argo-rollouts-notification-configmap';

@@ -2,7 +2,7 @@
 import type { ObjectMeta } from '../api/objects.ts';
 import { selectorMatches } from '../api/selector.ts';
 import type { Config, Destination } from './config.ts';
-import { fieldsOf, listOf, parseYaml, reasonOf, textOf } from './fields.ts';
+import { fieldsOf, listOf, parseYaml, reasonOf, textOf } from './services/fields.ts';
 
 const SUBSCRIBE = 'notifications.argoproj.io/subscribe.';
 const SUBSCRIPTIONS = 'notifications.argoproj.io/subscriptions';

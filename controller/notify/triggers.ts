@@ -1,10 +1,10 @@
 // Decides what is due, for one Rollout under one configuration.
-import { attempt, evaluate, evaluateBoolean, type Inputs } from '../analysis/expression/evaluate.ts';
-import { print } from '../analysis/expression/print.ts';
+import { attempt, evaluate, evaluateBoolean, type Inputs } from '../languages/expression/evaluate.ts';
+import { print } from '../languages/expression/print.ts';
+import { withIntegers } from '../languages/go-template/sprig-data.ts';
 import type { Config, TriggerEntry } from './config.ts';
 import { recordKey } from './record.ts';
 import type { Subscription } from './subscriptions.ts';
-import { withIntegers } from './template/sprig-data.ts';
 import { type Occasion, revisionOf, TIME_HELPERS } from './variables.ts';
 
 export const MOST_CONDITION_STEPS = 100_000;

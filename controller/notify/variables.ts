@@ -1,11 +1,11 @@
 // What conditions and templates can read.
-import { type Builtins, unary } from '../analysis/expression/builtin.ts';
-import { RFC3339_NANO } from '../analysis/expression/time-layout.ts';
 import { HASH_LABEL, REVISION } from '../api/keys.ts';
 import { byCreation, type Workload } from '../api/objects.ts';
 import type { PlannedEvent } from '../api/plan.ts';
 import type { AnalysisRun, Rollout } from '../api/types.ts';
-import { timeFunction } from './template/sprig-numbers.ts';
+import { type Builtins, unary } from '../languages/expression/builtin.ts';
+import { RFC3339_NANO } from '../languages/expression/time-layout.ts';
+import { timeFunction } from '../languages/go-template/sprig-numbers.ts';
 
 export const CONDITION_VARIABLES = ['rollout', 'analysisRuns', 'secrets'];
 

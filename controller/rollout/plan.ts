@@ -1,21 +1,21 @@
 import { EMPTY_PLAN, type Plan } from '../api/plan.ts';
-import { keepSplit } from './basic-canary.ts';
-import { decideBlueGreen } from './blue-green.ts';
-import { type Decision, decideCanary } from './canary.ts';
-import { tidyChildren } from './children.ts';
-import { aborted, type Control, insideRollbackWindow, isPromoted, takeInUserActions } from './control.ts';
-import { combine } from './effects.ts';
-import { planEphemeralMetadata } from './ephemeral-metadata.ts';
-import { trimHistory } from './history.ts';
-import { assessHold, tooManyRestarts } from './hold.ts';
-import { claimReplicaSets } from './ownership.ts';
-import { plannedSize, replicaSetWrites } from './replica-set-writes.ts';
-import { planRestart } from './restart.ts';
-import { markCurrent } from './revision-marks.ts';
-import { releaseUnnamedServices } from './services.ts';
-import { readSituation, type Situation, trustedSelector } from './situation.ts';
-import type { RolloutSnapshot } from './snapshot.ts';
-import { report, type Report } from './status.ts';
+import { tidyChildren } from './gates/children.ts';
+import { assessHold, tooManyRestarts } from './gates/hold.ts';
+import { combine } from './observe/effects.ts';
+import { readSituation, type Situation, trustedSelector } from './observe/observed-rollout.ts';
+import { claimReplicaSets } from './observe/ownership.ts';
+import type { RolloutSnapshot } from './observe/snapshot.ts';
+import { aborted, type Control, insideRollbackWindow, isPromoted, takeInUserActions } from './release/control.ts';
+import { planEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
+import { trimHistory } from './revisions/history.ts';
+import { plannedSize, replicaSetWrites } from './revisions/replica-set-writes.ts';
+import { planRestart } from './revisions/restart.ts';
+import { markCurrent } from './revisions/revision-marks.ts';
+import { releaseUnnamedServices } from './revisions/services.ts';
+import { report, type Report } from './status/status.ts';
+import { keepSplit } from './strategies/basic-canary.ts';
+import { decideBlueGreen } from './strategies/blue-green.ts';
+import { type Decision, decideCanary } from './strategies/canary.ts';
 import { orderWrites } from './write-order.ts';
 
 /** Everything that is safe to do for one Rollout now. It reads no clock and no network. */

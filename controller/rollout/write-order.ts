@@ -5,10 +5,10 @@ import { REVISION, WORKLOAD_GENERATION } from '../api/keys.ts';
 import { type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
 import { ROLLOUTS } from '../api/resources.ts';
 import type { RolloutStatus } from '../api/types.ts';
-import { type Control, storedControl } from './control.ts';
-import { dependingOn, STATUS_WRITE } from './effects.ts';
-import type { Situation } from './situation.ts';
-import { controlFields } from './status-fields.ts';
+import { dependingOn, STATUS_WRITE } from './observe/effects.ts';
+import type { Situation } from './observe/observed-rollout.ts';
+import { type Control, storedControl } from './release/control.ts';
+import { controlFields } from './status/status-fields.ts';
 
 const METADATA_WRITE = 'rollout';
 const PATIENCE_MS = 1000;

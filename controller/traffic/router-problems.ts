@@ -2,13 +2,13 @@
 import { controllerOf, type KubeObject } from '../api/objects.ts';
 import { NO_RECALL } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
+import type { Lookup, References } from '../api/references.ts';
 import type { Rollout } from '../api/types.ts';
-import type { Lookup, References } from '../validation/references.ts';
-import { DEFAULT_ROUTER_OPTIONS, type RouterOptions } from './router.ts';
-import type { Fault, Need } from './routers/definition.ts';
-import { attempt, readable } from './routers/outcome.ts';
+import type { Fault, Need } from './core/definition.ts';
+import { attempt, readable } from './core/outcome.ts';
+import { SERVICES_MISSING, subjectOf } from './core/routed-rollout.ts';
+import { DEFAULT_ROUTER_OPTIONS, type RouterOptions } from './core/router.ts';
 import { routersOf } from './routers/registry.ts';
-import { SERVICES_MISSING, subjectOf } from './routers/subject.ts';
 
 const ROUTING_PATH = ['spec', 'strategy', 'canary', 'trafficRouting'];
 

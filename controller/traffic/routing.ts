@@ -1,11 +1,11 @@
 // Fans out over the routers that a Rollout names. A router that fails does not stop the others.
 import { earliest, warning, type Recall, type Write, type WriteFailure } from '../api/plan.ts';
 import type { Rollout } from '../api/types.ts';
-import type { ObservedTraffic, RouterOptions, RouterPlan, RouterVerdict, RouterWorld, Split } from './router.ts';
-import type { Need, Outcome, Request, Router } from './routers/definition.ts';
-import { attempt, pending, readable, rejected, worstOf } from './routers/outcome.ts';
+import type { Need, Outcome, Request, Router } from './core/definition.ts';
+import { attempt, pending, readable, rejected, worstOf } from './core/outcome.ts';
+import { subjectOf } from './core/routed-rollout.ts';
+import type { ObservedTraffic, RouterOptions, RouterPlan, RouterVerdict, RouterWorld, Split } from './core/router.ts';
 import { routersOf, unsupportedRouters } from './routers/registry.ts';
-import { subjectOf } from './routers/subject.ts';
 
 export { verifyTargets } from './routers/alb/verify-targets.ts';
 

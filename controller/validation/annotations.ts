@@ -1,9 +1,9 @@
 // Outrider's own settings, as annotations on any of the five kinds.
 import * as keys from '../api/keys.ts';
 import type { ObjectMeta, StringMap } from '../api/objects.ts';
+import type { Path } from '../api/paths.ts';
 import type { Problem } from '../api/problem.ts';
 import { ANNOTATION_SETTINGS, parseSetting, SETTING_PREFIX } from '../api/settings.ts';
-import type { Path } from './paths.ts';
 import { caution, stricter } from './rule.ts';
 import { closest, showValue } from './suggest.ts';
 

@@ -1,6 +1,6 @@
 // The words in which the rules for a Rollout are written.
+import type { Path } from '../api/paths.ts';
 import type { Problem } from '../api/problem.ts';
-import type { Path } from './paths.ts';
 
 export const CANARY: Path = ['spec', 'strategy', 'canary'];
 export const BLUE_GREEN: Path = ['spec', 'strategy', 'blueGreen'];

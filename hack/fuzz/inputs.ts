@@ -1,11 +1,11 @@
 // What the fuzzer feeds each parser: text built by its grammar, and the same text damaged.
 import fc, { type Arbitrary } from 'fast-check';
-import { LIST_FUNCTIONS } from '../../controller/analysis/expression/list-functions.ts';
-import { CONDITION_FUNCTIONS, NUMBER_FUNCTIONS } from '../../controller/analysis/expression/number-functions.ts';
-import { PREDICATE_FUNCTIONS } from '../../controller/analysis/expression/predicates.ts';
-import { TEXT_FUNCTIONS } from '../../controller/analysis/expression/text-functions.ts';
-import { TIME_FUNCTIONS } from '../../controller/analysis/expression/time-functions.ts';
-import { TEMPLATE_FUNCTIONS } from '../../controller/notify/template/functions.ts';
+import { LIST_FUNCTIONS } from '../../controller/languages/expression/list-functions.ts';
+import { CONDITION_FUNCTIONS, NUMBER_FUNCTIONS } from '../../controller/languages/expression/number-functions.ts';
+import { PREDICATE_FUNCTIONS } from '../../controller/languages/expression/predicates.ts';
+import { TEXT_FUNCTIONS } from '../../controller/languages/expression/text-functions.ts';
+import { TIME_FUNCTIONS } from '../../controller/languages/expression/time-functions.ts';
+import { TEMPLATE_FUNCTIONS } from '../../controller/languages/go-template/functions.ts';
 
 type Text = Arbitrary<string>;
 type Arities = Iterable<readonly [name: string, { readonly arity: readonly [number, number] }]>;

@@ -1,7 +1,7 @@
 // The CRDs as templates of the chart. In its crds/ folder Helm would install them once and never upgrade them.
 import { ROLLOUTS } from '../../controller/api/resources.ts';
-import { buildCrd, crdYaml, UNSEEN_STATUS } from '../../schemas/crds.ts';
-import { KINDS, type KindDefinition } from '../../schemas/kinds/index.ts';
+import { buildCrd, crdYaml, UNSEEN_STATUS } from '../../controller/schema/crds.ts';
+import { KINDS, type KindDefinition } from '../../controller/schema/kinds/index.ts';
 import { GENERATED_NOTICE, type GeneratedFile, type Generator } from './generator.ts';
 
 const FOLDER = 'charts/outrider/templates/crds';

@@ -1,4 +1,4 @@
-import { buildCrds, crdYaml } from '../../schemas/crds.ts';
+import { buildCrds, crdYaml } from '../../controller/schema/crds.ts';
 import { GENERATED_NOTICE, type Generator } from './generator.ts';
 
 export const crds: Generator = {

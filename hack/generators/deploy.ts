@@ -1,7 +1,7 @@
 // The manifests for those who do not use Helm, rendered from the chart by Helm.
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { buildCrds, crdYaml } from '../../schemas/crds.ts';
+import { buildCrds, crdYaml } from '../../controller/schema/crds.ts';
 import { runOrThrow } from '../cluster/processes.ts';
 import { findPrograms } from '../cluster/programs.ts';
 import { PROJECT_ROOT } from '../cluster/project.ts';

@@ -1,10 +1,10 @@
 // JSON Schemas for editors and kubeconform. Unlike the CRDs they are closed everywhere, so that a typo shows.
 import { QUANTITY_PATTERN } from '../../controller/api/quantity.ts';
 import { apiVersionOf } from '../../controller/api/resources.ts';
-import { newestPodSchema } from '../../controller/validation/bundled-schemas.ts';
-import { toJsonSchema } from '../../controller/validation/json-schema.ts';
-import { withObjectMeta } from '../../controller/validation/object-structure.ts';
-import { KINDS, type KindDefinition } from '../../schemas/kinds/index.ts';
+import { newestPodSchema } from '../../controller/schema/bundled-schemas.ts';
+import { toJsonSchema } from '../../controller/schema/json-schema.ts';
+import { KINDS, type KindDefinition } from '../../controller/schema/kinds/index.ts';
+import { withObjectMeta } from '../../controller/schema/object-structure.ts';
 import { GENERATED_NOTICE, type Generator } from './generator.ts';
 
 const FOLDER = 'schemas/json';

@@ -11,8 +11,8 @@ import {
   type Resource,
 } from '../../controller/api/resources.ts';
 import { mapChildren, type Schema } from '../../controller/api/schema.ts';
-import { newestPodSchema } from '../../controller/validation/bundled-schemas.ts';
-import { schemaAround } from '../../controller/validation/field-hints.ts';
+import { newestPodSchema } from '../../controller/schema/bundled-schemas.ts';
+import { schemaAround } from '../../controller/schema/field-hints.ts';
 import { GENERATED_NOTICE, type Generator } from './generator.ts';
 
 const FOLDER = 'schemas/kustomize';

@@ -1,8 +1,8 @@
 // TypeScript types for the five kinds and for the Kubernetes types inside them.
 import { compile, type JSONSchema } from 'json-schema-to-typescript';
 import { mapChildren, type Definitions, type Schema } from '../../controller/api/schema.ts';
-import { newestPodSchema } from '../../controller/validation/bundled-schemas.ts';
-import { KINDS } from '../../schemas/kinds/index.ts';
+import { newestPodSchema } from '../../controller/schema/bundled-schemas.ts';
+import { KINDS } from '../../controller/schema/kinds/index.ts';
 import { GENERATED_NOTICE, type Generator } from './generator.ts';
 
 type TypedSchema = Schema & { readonly tsType?: string };

@@ -2,9 +2,9 @@
 import { writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect } from 'chai';
-import { valueAt } from '../../controller/validation/paths.ts';
 import type { KubeObject } from '../../controller/api/objects.ts';
-import { buildCrds, UNSEEN_STATUS } from '../../schemas/crds.ts';
+import { valueAt } from '../../controller/api/paths.ts';
+import { buildCrds, UNSEEN_STATUS } from '../../controller/schema/crds.ts';
 import { CHART, helmProgram, writeChart } from '../support/helm.ts';
 import {
   defineResource,

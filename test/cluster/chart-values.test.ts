@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { parse } from 'yaml';
-import { valueAt } from '../../controller/validation/paths.ts';
+import { valueAt } from '../../controller/api/paths.ts';
 import { VERSION } from '../../controller/api/version.ts';
 import { ARGO_ROLLOUTS_RULES, type PolicyRule } from '../../hack/cluster/role.ts';
 import { CHART, helmProgram } from '../support/helm.ts';

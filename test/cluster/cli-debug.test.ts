@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { addDebugContainer } from '../../cli/actions/debug.ts';
+import { addDebugContainer } from '../../cli/operations/debug.ts';
 import { REVISION } from '../../controller/api/keys.ts';
 import type { Pod } from '../../controller/api/types.ts';
 import { appImage, PODS, rollout, ROLLOUTS, scenario } from '../support/index.ts';

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { promote } from '../../cli/actions/promote.ts';
-import { abort } from '../../cli/actions/requests.ts';
+import { promote } from '../../cli/operations/promote.ts';
+import { abort } from '../../cli/operations/requests.ts';
 import type { RolloutView } from '../../cli/view/rollout-view.ts';
 import { HASH_LABEL } from '../../controller/api/keys.ts';
 import type { Workload } from '../../controller/api/objects.ts';

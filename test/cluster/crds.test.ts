@@ -2,13 +2,13 @@
 import { cpSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { compareWithServed, servedSchemaOf } from '../../controller/validation/crd-skew.ts';
+import { valueAt, withValueAt, type Path } from '../../controller/api/paths.ts';
 import { VERSION } from '../../controller/api/version.ts';
-import { valueAt, withValueAt, type Path } from '../../controller/validation/paths.ts';
-import { fieldsOf, SUBJECTS } from '../../controller/validation/template-fields.ts';
-import { bundledPodSchema, newestPodSchema } from '../../controller/validation/bundled-schemas.ts';
-import { buildCrds, UNSEEN_STATUS } from '../../schemas/crds.ts';
-import { KINDS } from '../../schemas/kinds/index.ts';
+import { bundledPodSchema, newestPodSchema } from '../../controller/schema/bundled-schemas.ts';
+import { compareWithServed, servedSchemaOf } from '../../controller/schema/crd-skew.ts';
+import { buildCrds, UNSEEN_STATUS } from '../../controller/schema/crds.ts';
+import { KINDS } from '../../controller/schema/kinds/index.ts';
+import { fieldsOf, SUBJECTS } from '../../controller/schema/template-fields.ts';
 import {
   defineResource,
   eventually,

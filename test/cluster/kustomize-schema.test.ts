@@ -1,11 +1,12 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { valueAt } from '../../controller/validation/paths.ts';
+import { valueAt } from '../../controller/api/paths.ts';
 import {
   deployment,
   findPrograms,
   KUSTOMIZE,
+  type Manifest,
   parseManifests,
   PROJECT_ROOT,
   rollout,
@@ -13,7 +14,6 @@ import {
   service,
   temporaryFolder,
 } from '../support/index.ts';
-import type { Manifest } from '../support/index.ts';
 
 describe('the files for kustomize', () => {
   async function build(

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import type { Rollout } from '../../controller/api/types.ts';
-import { TemplateChecker } from '../../controller/runtime/template-check.ts';
+import { TemplateChecker } from '../../controller/pods/template/template-checker.ts';
 import {
   appImage,
   defineResource,

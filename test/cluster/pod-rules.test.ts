@@ -1,13 +1,13 @@
 // Lint and the dry run against the real API server's verdict.
 import { expect } from 'chai';
+import { valueAt } from '../../controller/api/paths.ts';
 import { formatPath } from '../../controller/api/problem.ts';
 import { canonicalQuantity } from '../../controller/api/quantity.ts';
 import { hasCode } from '../../controller/kube/client-interface.ts';
-import { TemplateChecker } from '../../controller/runtime/template-check.ts';
-import { bundledPodSchema } from '../../controller/validation/bundled-schemas.ts';
-import { findLostFields } from '../../controller/validation/lost-fields.ts';
-import { valueAt } from '../../controller/validation/paths.ts';
-import { checkPodTemplate } from '../../controller/validation/pod-template.ts';
+import { checkPodTemplate } from '../../controller/pods/template/check.ts';
+import { findLostFields } from '../../controller/pods/template/lost-fields.ts';
+import { TemplateChecker } from '../../controller/pods/template/template-checker.ts';
+import { bundledPodSchema } from '../../controller/schema/bundled-schemas.ts';
 import { DEPLOYMENTS, deployment, rollout, scenario, type Manifest, type TestNamespace } from '../support/index.ts';
 import { mutatedCases, richTemplate, writtenCases } from '../support/pod-template-cases.ts';
 

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { findMatches } from '../../controller/analysis/jsonpath/find.ts';
-import { parseJsonPath } from '../../controller/analysis/jsonpath/parse.ts';
 import type { Job } from '../../controller/analysis/providers/job-object.ts';
 import type { AnalysisRun } from '../../controller/api/types.ts';
+import { findMatches } from '../../controller/languages/jsonpath/find.ts';
+import { parseJsonPath } from '../../controller/languages/jsonpath/parse.ts';
 import {
   ANALYSIS_RUNS,
   appImage,

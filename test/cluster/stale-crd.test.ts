@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import type { Rollout } from '../../controller/api/types.ts';
-import { issueCertificate } from '../../controller/runtime/webhook/certificate.ts';
+import { issueCertificate } from '../../controller/server/webhook/certificate.ts';
 import { doctor, installOldRelease, ownClusters, paste, SOLE_LEADER } from '../support/doctor.ts';
 import { helmProgram, writeChart } from '../support/helm.ts';
 import {

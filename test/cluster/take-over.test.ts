@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { HASH_LABEL, TEMPLATE_DIGEST } from '../../controller/api/keys.ts';
 import type { HashDialect } from '../../controller/api/settings.ts';
 import type { AnalysisRun, RolloutDuration, RolloutStatus } from '../../controller/api/types.ts';
-import { HASH_DIALECTS } from '../../controller/rollout/identity/hashes.ts';
+import { HASH_DIALECTS } from '../../controller/pods/identity/hashes.ts';
 import { ControllerProcess } from '../../hack/cluster/controller-process.ts';
 import { ARGO_ROLLOUTS_RULES } from '../../hack/cluster/role.ts';
 import {

@@ -9,8 +9,8 @@ import {
   LIFETIME_MS,
   RENEW_BEFORE_MS,
   type KeyPair,
-} from '../../controller/runtime/webhook/certificate.ts';
-import { WEBHOOK_CONFIGURATIONS } from '../../controller/runtime/webhook/own-certificate.ts';
+} from '../../controller/server/webhook/certificate.ts';
+import { WEBHOOK_CONFIGURATIONS } from '../../controller/server/webhook/own-certificate.ts';
 import { ARGO_ROLLOUTS_RULES } from '../../hack/cluster/role.ts';
 import {
   eventually,

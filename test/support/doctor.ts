@@ -2,8 +2,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import type { Finding } from '../../cli/doctor/finding.ts';
-import type { Report } from '../../cli/doctor/report.ts';
+import type { Finding } from '../../cli/commands/doctor/cluster/finding.ts';
+import type { Report } from '../../cli/commands/doctor/report.ts';
 import { PROJECT_ROOT } from '../../hack/cluster/project.ts';
 import { type PrivateCluster, privateCluster } from './cluster.ts';
 import { helmProgram } from './helm.ts';

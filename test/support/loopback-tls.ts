@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { issueCertificate } from '../../controller/runtime/webhook/certificate.ts';
+import { issueCertificate } from '../../controller/server/webhook/certificate.ts';
 
 /** A JSON server on `localhost` that the API server can call, for as long as the namespace's test runs. */
 export async function serveJsonOverTls(ns, answer) {

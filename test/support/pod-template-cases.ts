@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { applyMergePatch } from '../../controller/api/json.ts';
+import { valueAt, withValueAt, type Path } from '../../controller/api/paths.ts';
 import { formatPath } from '../../controller/api/problem.ts';
-import { valueAt, withValueAt, type Path } from '../../controller/validation/paths.ts';
-import { membersOf } from '../../controller/validation/template-fields.ts';
+import { membersOf } from '../../controller/schema/template-fields.ts';
 
 export interface TemplateCase {
   readonly name: string;

@@ -1,7 +1,7 @@
 // The replies of Flux: RFC 4180 tables, each under rows that give its columns' types and defaults.
 import { parseTime } from '../../api/time.ts';
-import { parseDecimal } from '../decimal.ts';
-import { excerpt, unexpected } from './http/replies.ts';
+import { excerpt, unexpected } from '../../clients/http/replies.ts';
+import { parseDecimal } from '../../languages/decimal.ts';
 
 export type Cell = string | number | bigint | boolean | Date | null;
 

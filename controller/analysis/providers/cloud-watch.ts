@@ -1,10 +1,10 @@
 import { formatTime, parseTime } from '../../api/time.ts';
 import type { CloudWatchMetric, CloudWatchQuery } from '../../api/types.ts';
-import { formatDecimal, parseDecimal } from '../decimal.ts';
-import { awsQueryClient } from './aws/client.ts';
-import { membersOf, textAt } from './aws/query.ts';
+import { awsQueryClient } from '../../clients/aws/client.ts';
+import { membersOf, textAt } from '../../clients/aws/query.ts';
+import { dig, unexpected } from '../../clients/http/replies.ts';
+import { formatDecimal, parseDecimal } from '../../languages/decimal.ts';
 import { positiveDuration } from './fields.ts';
-import { dig, unexpected } from './http/replies.ts';
 import type { Provider, ResultReading } from './provider.ts';
 
 const CLOUD_WATCH = { service: 'monitoring', endpointName: 'CLOUDWATCH', version: '2010-08-01' };

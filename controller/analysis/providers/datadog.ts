@@ -1,10 +1,10 @@
 import type { StringMap } from '../../api/objects.ts';
 import type { DatadogMetric } from '../../api/types.ts';
-import { formatDecimal } from '../decimal.ts';
+import { httpClient, type HttpReply } from '../../clients/http/client.ts';
+import { dig, excerpt, jsonOf, listIn, numberIn, unexpected } from '../../clients/http/replies.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
+import { formatDecimal } from '../../languages/decimal.ts';
 import { positiveDuration, readProfile } from './fields.ts';
-import { httpClient, type HttpReply } from './http/client.ts';
-import { dig, excerpt, jsonOf, listIn, numberIn, unexpected } from './http/replies.ts';
-import { endpoint, parseAddress, postJson } from './http/requests.ts';
 import type { Provider, ProviderContext, ResultReading } from './provider.ts';
 
 const DEFAULT_ADDRESS = 'https://api.datadoghq.com';

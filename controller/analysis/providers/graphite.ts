@@ -1,9 +1,9 @@
 import type { GraphiteMetric } from '../../api/types.ts';
-import { parseDecimal } from '../decimal.ts';
+import { httpClient } from '../../clients/http/client.ts';
+import { dig, excerpt, jsonOf, listIn, numberIn } from '../../clients/http/replies.ts';
+import { endpoint, parseAddress } from '../../clients/http/requests.ts';
+import { parseDecimal } from '../../languages/decimal.ts';
 import { required } from './fields.ts';
-import { httpClient } from './http/client.ts';
-import { dig, excerpt, jsonOf, listIn, numberIn } from './http/replies.ts';
-import { endpoint, parseAddress } from './http/requests.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
 const TIMEOUT_MS = 10_000;

@@ -1,10 +1,10 @@
 import type { InfluxdbMetric } from '../../api/types.ts';
-import { formatDecimal } from '../decimal.ts';
+import { httpClient } from '../../clients/http/client.ts';
+import { isSuccess, statusError } from '../../clients/http/replies.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
+import { formatDecimal } from '../../languages/decimal.ts';
 import { type Cell, valuesOfAnnotatedCsv } from './annotated-csv.ts';
 import { readProfile, required } from './fields.ts';
-import { httpClient } from './http/client.ts';
-import { isSuccess, statusError } from './http/replies.ts';
-import { endpoint, parseAddress, postJson } from './http/requests.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
 const TIMEOUT_MS = 30_000;

@@ -1,9 +1,9 @@
 import { formatTime, parseTime } from '../../api/time.ts';
 import type { KayentaMetric, KayentaScope, KayentaScopePair } from '../../api/types.ts';
+import { httpClient, type HttpReply, type HttpRequest } from '../../clients/http/client.ts';
+import { dig, excerpt, jsonOf, listIn, statusError, textIn, unexpected } from '../../clients/http/replies.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { positiveDuration } from './fields.ts';
-import { httpClient, type HttpReply, type HttpRequest } from './http/client.ts';
-import { dig, excerpt, jsonOf, listIn, statusError, textIn, unexpected } from './http/replies.ts';
-import { endpoint, parseAddress, postJson } from './http/requests.ts';
 import { ageOf, pollDelay, SHORTEST_POLL_MS } from './polling.ts';
 import type { Provider, ProviderContext, VerdictReading } from './provider.ts';
 

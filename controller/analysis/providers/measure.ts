@@ -2,10 +2,10 @@
 import type { StringMap } from '../../api/objects.ts';
 import { formatTime } from '../../api/time.ts';
 import type { Measurement, Metric } from '../../api/types.ts';
+import { redactor } from '../../clients/redact.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { applyPolicy, judge, type Judgement } from '../judge.ts';
 import type { MeasureAnswer, MeasurementRequest, ReleaseQuestion } from '../questions.ts';
-import { redactor } from '../redact.ts';
 import { argumentValues, type ArgumentValues, resolveMetric, UnresolvedArgument } from '../resolve-metric.ts';
 import { providerNames, unresolvedMessage } from '../run-rules.ts';
 import {

@@ -1,11 +1,11 @@
 import { isJsonObject } from '../../api/json.ts';
 import type { StringMap } from '../../api/objects.ts';
 import type { NewRelicMetric } from '../../api/types.ts';
+import { httpClient } from '../../clients/http/client.ts';
+import { askGraphql } from '../../clients/http/graphql.ts';
+import { dig, listIn, unexpected } from '../../clients/http/replies.ts';
+import { parseAddress } from '../../clients/http/requests.ts';
 import { readProfile, required } from './fields.ts';
-import { httpClient } from './http/client.ts';
-import { askGraphql } from './http/graphql.ts';
-import { dig, listIn, unexpected } from './http/replies.ts';
-import { parseAddress } from './http/requests.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 5;

@@ -1,12 +1,12 @@
 import type { PrometheusMetric, PrometheusRangeQuery } from '../../api/types.ts';
-import { formatDecimal, parseDecimal } from '../decimal.ts';
-import { evaluateTime } from '../expression/evaluate.ts';
-import { awsSigner } from './aws/client.ts';
+import { awsSigner } from '../../clients/aws/client.ts';
+import { basicCredentials, httpClient, type HttpReply, type Send } from '../../clients/http/client.ts';
+import { oauth2Headers } from '../../clients/http/oauth2.ts';
+import { dig, excerpt, jsonOf, listIn, tryJson, unexpected } from '../../clients/http/replies.ts';
+import { endpoint, headersOf, type Parameters, parseAddress, postForm } from '../../clients/http/requests.ts';
+import { formatDecimal, parseDecimal } from '../../languages/decimal.ts';
+import { evaluateTime } from '../../languages/expression/evaluate.ts';
 import { positiveDuration, required } from './fields.ts';
-import { basicCredentials, httpClient, type HttpReply, type Send } from './http/client.ts';
-import { oauth2Headers } from './http/oauth2.ts';
-import { dig, excerpt, jsonOf, listIn, tryJson, unexpected } from './http/replies.ts';
-import { endpoint, headersOf, type Parameters, parseAddress, postForm } from './http/requests.ts';
 import type { Provider, ProviderContext } from './provider.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 30;

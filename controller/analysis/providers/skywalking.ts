@@ -1,8 +1,8 @@
 import type { SkyWalkingMetric } from '../../api/types.ts';
+import { httpClient } from '../../clients/http/client.ts';
+import { askGraphql } from '../../clients/http/graphql.ts';
+import { endpoint, parseAddress } from '../../clients/http/requests.ts';
 import { positiveDuration, required } from './fields.ts';
-import { httpClient } from './http/client.ts';
-import { askGraphql } from './http/graphql.ts';
-import { endpoint, parseAddress } from './http/requests.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
 const TIMEOUT_MS = 30_000;

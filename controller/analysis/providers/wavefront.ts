@@ -1,8 +1,8 @@
 import type { WavefrontMetric } from '../../api/types.ts';
+import { httpClient } from '../../clients/http/client.ts';
+import { dig, excerpt, jsonOf, listIn, numberIn, unexpected } from '../../clients/http/replies.ts';
+import { endpoint, parseAddress } from '../../clients/http/requests.ts';
 import { required } from './fields.ts';
-import { httpClient } from './http/client.ts';
-import { dig, excerpt, jsonOf, listIn, numberIn, unexpected } from './http/replies.ts';
-import { endpoint, parseAddress } from './http/requests.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
 const TIMEOUT_MS = 30_000;

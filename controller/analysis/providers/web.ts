@@ -1,10 +1,10 @@
 import type { WebMetric } from '../../api/types.ts';
-import { findMatches } from '../jsonpath/find.ts';
-import { JsonPathError, parseJsonPath, type Path } from '../jsonpath/parse.ts';
-import { httpClient, type HttpRequest } from './http/client.ts';
-import { oauth2Headers } from './http/oauth2.ts';
-import { isSuccess, tryJson } from './http/replies.ts';
-import { headersOf, parseAddress } from './http/requests.ts';
+import { httpClient, type HttpRequest } from '../../clients/http/client.ts';
+import { oauth2Headers } from '../../clients/http/oauth2.ts';
+import { isSuccess, tryJson } from '../../clients/http/replies.ts';
+import { headersOf, parseAddress } from '../../clients/http/requests.ts';
+import { findMatches } from '../../languages/jsonpath/find.ts';
+import { JsonPathError, parseJsonPath, type Path } from '../../languages/jsonpath/parse.ts';
 import { NoDataError, type Provider, type Reading } from './provider.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 10;

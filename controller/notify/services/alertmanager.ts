@@ -1,6 +1,6 @@
 // An alert through Alertmanager's API v2. Every target gets it, and one that accepts it is enough.
-import { endpoint, parseAddress, postJson } from '../../analysis/providers/http/requests.ts';
-import { reasonOf, textOf } from '../fields.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
+import { reasonOf, textOf } from './fields.ts';
 import { basicAuthOf, deliver, policyOf } from './request.ts';
 import type { Service } from './service.ts';
 

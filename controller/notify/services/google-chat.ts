@@ -1,7 +1,7 @@
 // Google Chat through a space's incoming webhook.
-import { dig } from '../../analysis/providers/http/replies.ts';
-import { parseAddress, postJson } from '../../analysis/providers/http/requests.ts';
-import { at, type Fields, listOf, parseYaml } from '../fields.ts';
+import { dig } from '../../clients/http/replies.ts';
+import { parseAddress, postJson } from '../../clients/http/requests.ts';
+import { at, type Fields, listOf, parseYaml } from './fields.ts';
 import { policyOf, sending } from './request.ts';
 import { entryFor, type Service } from './service.ts';
 

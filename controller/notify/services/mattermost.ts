@@ -1,5 +1,5 @@
 // A bot's post through Mattermost's REST API. The recipient is a channel's id.
-import { endpoint, parseAddress, postJson } from '../../analysis/providers/http/requests.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { policyOf, sending } from './request.ts';
 import type { Service } from './service.ts';
 

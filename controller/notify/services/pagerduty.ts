@@ -1,5 +1,5 @@
 // An alert through PagerDuty's Events API v2.
-import { endpoint, parseAddress, postJson } from '../../analysis/providers/http/requests.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { policyOf, sending } from './request.ts';
 import { entryFor, type Service } from './service.ts';
 

@@ -6,10 +6,10 @@ import {
   type HttpHeaders,
   type HttpReply,
   type HttpRequest,
-} from '../../analysis/providers/http/client.ts';
-import { isSuccess, statusError } from '../../analysis/providers/http/replies.ts';
+} from '../../clients/http/client.ts';
+import { isSuccess, statusError } from '../../clients/http/replies.ts';
 import { sleep, systemClock } from '../../kube/clock.ts';
-import { type Fields, reasonOf } from '../fields.ts';
+import { type Fields, reasonOf } from './fields.ts';
 
 export const TIMEOUT_MS = 15_000;
 export const LONGEST_WAIT_MS = 60_000;

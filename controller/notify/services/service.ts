@@ -1,5 +1,5 @@
-import type { Caller } from '../../analysis/providers/http/client.ts';
-import type { Fields } from '../fields.ts';
+import type { Caller } from '../../clients/http/client.ts';
+import type { Fields } from './fields.ts';
 
 export interface Message {
   readonly recipient: string;

@@ -1,6 +1,6 @@
 // Slack's Web API: chat.postMessage and chat.update.
-import { dig, excerpt, jsonOf, textIn } from '../../analysis/providers/http/replies.ts';
-import { endpoint, parseAddress, postJson } from '../../analysis/providers/http/requests.ts';
+import { dig, excerpt, jsonOf, textIn } from '../../clients/http/replies.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { deliver, policyOf } from './request.ts';
 import type { Service } from './service.ts';
 

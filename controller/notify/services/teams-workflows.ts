@@ -1,7 +1,7 @@
 // Microsoft Teams through a workflow's webhook, which takes an Adaptive Card.
-import { dig } from '../../analysis/providers/http/replies.ts';
-import { parseAddress, postJson } from '../../analysis/providers/http/requests.ts';
-import { listOf } from '../fields.ts';
+import { dig } from '../../clients/http/replies.ts';
+import { parseAddress, postJson } from '../../clients/http/requests.ts';
+import { listOf } from './fields.ts';
 import { policyOf, sending } from './request.ts';
 import { entryFor, type Message, type Service } from './service.ts';
 

@@ -1,6 +1,6 @@
 // Microsoft Teams through an Office 365 connector, which takes a MessageCard.
-import { excerpt } from '../../analysis/providers/http/replies.ts';
-import { parseAddress, postJson } from '../../analysis/providers/http/requests.ts';
+import { excerpt } from '../../clients/http/replies.ts';
+import { parseAddress, postJson } from '../../clients/http/requests.ts';
 import { deliver, policyOf } from './request.ts';
 import { entryFor, type Message, type Service } from './service.ts';
 

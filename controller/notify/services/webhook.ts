@@ -1,6 +1,6 @@
-import { parseAddress } from '../../analysis/providers/http/requests.ts';
 import { parseDuration } from '../../api/time.ts';
-import { type Fields, fieldsOf } from '../fields.ts';
+import { parseAddress } from '../../clients/http/requests.ts';
+import { type Fields, fieldsOf } from './fields.ts';
 import { basicAuthOf, LONGEST_WAIT_MS, policyOf, sending } from './request.ts';
 import type { Service } from './service.ts';
 

@@ -3,10 +3,10 @@ import { controllerOf, controllerReference, isControlledBy, type KubeObject } fr
 import { normal } from '../../api/plan.ts';
 import { defineResource, type Resource } from '../../api/resources.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
-import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from './definition.ts';
-import { canaryName, create, find, mustFind, ownedObject, remove, update, withMetadata } from './objects.ts';
-import { attempt } from './outcome.ts';
-import { canaryShare, checkNotEmpty, namedServices } from './subject.ts';
+import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from '../core/definition.ts';
+import { canaryName, create, find, mustFind, ownedObject, remove, update, withMetadata } from '../core/objects.ts';
+import { attempt } from '../core/outcome.ts';
+import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
 
 interface Mapping extends KubeObject {
   readonly spec?: { readonly service?: string; readonly weight?: number };

@@ -1,11 +1,11 @@
 // Apache APISIX: weights in the user's ApisixRoute, and one more ApisixRoute for each header route.
 import { isControlledBy, type KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from './definition.ts';
-import { headerRoutes, prefixPattern, type HeaderMatch } from './header-match.ts';
-import { create, find, mustFind, ownedObject, remove, update } from './objects.ts';
-import { attempt, readable } from './outcome.ts';
-import { canaryShare, checkNotEmpty, namedServices } from './subject.ts';
+import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from '../core/definition.ts';
+import { headerRoutes, prefixPattern, type HeaderMatch } from '../core/header-match.ts';
+import { create, find, mustFind, ownedObject, remove, update } from '../core/objects.ts';
+import { attempt, readable } from '../core/outcome.ts';
+import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
 
 interface Backend {
   readonly serviceName?: string;

@@ -2,8 +2,8 @@
 import { controllerOf, isControlledBy } from '../../api/objects.ts';
 import { normal, type Write } from '../../api/plan.ts';
 import type { Rollout } from '../../api/types.ts';
-import { noted, withAdditions } from './additions.ts';
-import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from './definition.ts';
+import { noted, withAdditions } from '../core/additions.ts';
+import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from '../core/definition.ts';
 import {
   INGRESS_CLASS,
   INGRESSES,
@@ -14,10 +14,10 @@ import {
   withPaths,
   type Ingress,
   type IngressPath,
-} from './ingress.ts';
-import { canaryName, create, find, mustFind, ownedObject, update, withMetadata } from './objects.ts';
-import { attempt } from './outcome.ts';
-import { canaryShare, checkOneForm, namedServices, singleOrList, type Named } from './subject.ts';
+} from '../core/ingress.ts';
+import { canaryName, create, find, mustFind, ownedObject, update, withMetadata } from '../core/objects.ts';
+import { attempt } from '../core/outcome.ts';
+import { canaryShare, checkOneForm, namedServices, singleOrList, type Named } from '../core/routed-rollout.ts';
 
 export const nginx: Router = {
   path: 'nginx',

@@ -1,7 +1,7 @@
+import type { Router, TrafficRouting } from '../core/definition.ts';
 import { alb } from './alb/router.ts';
 import { ambassador } from './ambassador.ts';
 import { apisix } from './apisix.ts';
-import type { Router, TrafficRouting } from './definition.ts';
 import { gateway } from './gateway/router.ts';
 import { GATEWAY_PLUGIN } from './gateway/settings.ts';
 import { istio } from './istio/router.ts';

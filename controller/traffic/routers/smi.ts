@@ -2,9 +2,9 @@
 import { isControlledBy, type KubeObject } from '../../api/objects.ts';
 import { normal } from '../../api/plan.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Router, type Subject } from './definition.ts';
-import { create, find, ownedObject, update } from './objects.ts';
-import { canaryShare, experimentServices, namedServices } from './subject.ts';
+import { RouteFault, type Need, type Router, type Subject } from '../core/definition.ts';
+import { create, find, ownedObject, update } from '../core/objects.ts';
+import { canaryShare, experimentServices, namedServices } from '../core/routed-rollout.ts';
 
 interface Backend {
   readonly service: string;

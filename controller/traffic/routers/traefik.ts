@@ -1,10 +1,10 @@
 // Traefik: the weights of two entries in the user's weighted TraefikService.
 import type { KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Router, type Subject } from './definition.ts';
-import { mustFind, update } from './objects.ts';
-import { attempt } from './outcome.ts';
-import { canaryShare, checkNotEmpty, namedServices } from './subject.ts';
+import { RouteFault, type Need, type Router, type Subject } from '../core/definition.ts';
+import { mustFind, update } from '../core/objects.ts';
+import { attempt } from '../core/outcome.ts';
+import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
 
 interface Entry {
   readonly name?: string;

@@ -1,7 +1,7 @@
 // Makes a fleet in seconds: one application that a controller has really released is copied in etcd, byte for byte
 // but for its names, hashes and uids. Those keep their lengths, so the stored protobuf stays valid.
 import { randomUUID } from 'node:crypto';
-import { templateDigest } from '../../../controller/rollout/identity/hashes.ts';
+import { templateDigest } from '../../../controller/pods/identity/hashes.ts';
 import { type App, checksumOf, hashOf, HISTORY, templateOf } from './workload.ts';
 
 const COLLECTIONS = ['argoproj.io/rollouts', 'deployments', 'replicasets', 'pods'];

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { LAST_APPLIED } from '../../../controller/api/keys.ts';
 import { API_VERSION } from '../../../controller/api/resources.ts';
-import { podTemplateHash } from '../../../controller/rollout/identity/hashes.ts';
+import { podTemplateHash } from '../../../controller/pods/identity/hashes.ts';
 import type { Manifest } from '../../cluster/manifests.ts';
 
 /** Revisions that every application has been through when a measurement begins. */

@@ -1,17 +1,17 @@
 // Each parser as the product calls it.
 import { decodeManifests } from '../../../cli/manifests/read.ts';
-import { attempt, evaluate, type Outcome } from '../../../controller/analysis/expression/evaluate.ts';
-import { Budget } from '../../../controller/analysis/expression/limits.ts';
-import { CONDITION_FUNCTIONS } from '../../../controller/analysis/expression/number-functions.ts';
-import { toValue } from '../../../controller/analysis/expression/values.ts';
-import { findMatches } from '../../../controller/analysis/jsonpath/find.ts';
-import { parseJsonPath } from '../../../controller/analysis/jsonpath/parse.ts';
-import { tryJson } from '../../../controller/analysis/providers/http/replies.ts';
 import { canonicalQuantity } from '../../../controller/api/quantity.ts';
 import { parseDuration } from '../../../controller/api/time.ts';
+import { tryJson } from '../../../controller/clients/http/replies.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
+import { attempt, evaluate, type Outcome } from '../../../controller/languages/expression/evaluate.ts';
+import { Budget } from '../../../controller/languages/expression/limits.ts';
+import { CONDITION_FUNCTIONS } from '../../../controller/languages/expression/number-functions.ts';
+import { toValue } from '../../../controller/languages/expression/values.ts';
+import { renderTemplate } from '../../../controller/languages/go-template/execute.ts';
+import { findMatches } from '../../../controller/languages/jsonpath/find.ts';
+import { parseJsonPath } from '../../../controller/languages/jsonpath/parse.ts';
 import { MOST_TEMPLATE_STEPS } from '../../../controller/notify/compose.ts';
-import { renderTemplate } from '../../../controller/notify/template/execute.ts';
 
 /** Gives the refusal, or undefined if the text was taken. `data` is the JSON that the text is applied to. */
 type Reader = (text: string, data?: string) => string | undefined;

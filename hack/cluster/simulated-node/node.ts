@@ -7,7 +7,6 @@ import { messageOf } from '../../../controller/kube/errors.ts';
 import { Informer } from '../../../controller/kube/informer.ts';
 import { objectPath } from '../../../controller/kube/paths.ts';
 import { keyOf, objectKey } from '../../../controller/kube/store.ts';
-import { applyObjects } from '../manifests.ts';
 import { FROZEN_ANNOTATION } from './behaviour.ts';
 import { PodWorker, type Action, type NodePod } from './pod-worker.ts';
 
@@ -54,7 +53,7 @@ export class SimulatedNode {
 
   static async start(kubeconfig: string): Promise<SimulatedNode> {
     const client = connect({ kubeconfig, userAgent: 'simulated-node', qps: 1e6, burst: 1e6 });
-    await applyObjects(client, [{ apiVersion: 'v1', kind: 'Node', metadata: { name: NODE_NAME } }]);
+    await client.request({ method: 'POST', path: '/api/v1/nodes', body: { metadata: { name: NODE_NAME } } });
     const node = new SimulatedNode(client);
     await node.namespaces.start().whenSynced;
     await node.pods.start().whenSynced;

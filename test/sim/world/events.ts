@@ -1,6 +1,6 @@
 // What may happen in a history. Each event takes one number, so that any part of a history is a history too.
 import { formatTime } from '../../../controller/api/time.ts';
-import { setReady, syncReplicaSets } from '../../../controller/runtime/model/model-pods.ts';
+import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
 import { LOST_FIELD, templateOf } from './pods.ts';
 
 const nth = (items, n) => items[n % items.length];

@@ -1,15 +1,15 @@
 // A model cluster with one Rollout, and a controller that runs the real plan and the real apply loop from caches
 // that lag. Every write of the controller goes past the guarantees.
 import { isFinal } from '../../../controller/analysis/phase.ts';
+import { memoize } from '../../../controller/api/memoize.ts';
 import { earliest } from '../../../controller/api/plan.ts';
+import { applyWrites } from '../../../controller/engine/apply.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
-import { memoize } from '../../../controller/rollout/identity/memoize.ts';
+import { ModelApi, ModelObjects } from '../../../controller/model/model-api.ts';
+import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
+import { answerInModel, modelSnapshot } from '../../../controller/model/model-snapshot.ts';
 import { plan } from '../../../controller/rollout/plan.ts';
-import { applyWrites } from '../../../controller/runtime/apply.ts';
-import { ModelApi, ModelObjects } from '../../../controller/runtime/model/model-api.ts';
-import { setReady, syncReplicaSets } from '../../../controller/runtime/model/model-pods.ts';
-import { answerInModel, modelSnapshot } from '../../../controller/runtime/model/model-snapshot.ts';
-import { validateRollout } from '../../../controller/validation/rollout.ts';
+import { validateRollout } from '../../../controller/rollout/validation/rollout.ts';
 import { Guarantees } from './guarantees.ts';
 import { crashed, LOST_FIELD, tagOfPod } from './pods.ts';
 import { Violation } from './violation.ts';

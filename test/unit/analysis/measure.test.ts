@@ -3,8 +3,8 @@ import type { NoDataPolicy } from '../../../controller/analysis/judge.ts';
 import { measure, release } from '../../../controller/analysis/providers/measure.ts';
 import { NoDataError, type Provider, type Surroundings } from '../../../controller/analysis/providers/provider.ts';
 import type { Measured, MeasurementRequest } from '../../../controller/analysis/questions.ts';
-import { redactor } from '../../../controller/analysis/redact.ts';
 import type { Metric, WebMetric } from '../../../controller/api/types.ts';
+import { redactor } from '../../../controller/clients/redact.ts';
 import { ApiError, type KubeClient } from '../../../controller/kube/client-interface.ts';
 
 const SECRET = 'Zq9 "pa/ss"&<wörd>+7Kx';

@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { formatDecimal, parseDecimal } from '../../../controller/analysis/decimal.ts';
 import { judge } from '../../../controller/analysis/judge.ts';
 import { resolveMetric } from '../../../controller/analysis/resolve-metric.ts';
 import type { Metric } from '../../../controller/api/types.ts';
+import { formatDecimal, parseDecimal } from '../../../controller/languages/decimal.ts';
 
 const resolve = (fields: Partial<Metric>, x: string): Metric =>
   resolveMetric({ name: 'm', provider: {}, ...fields }, new Map(Object.entries({ x, 'a-b.c': '{{args.x}}' })));

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
-import { convertDeployment } from '../../../cli/actions/convert.ts';
-import { choosePod } from '../../../cli/actions/debug.ts';
-import { ejectTarget, isFullyAvailable } from '../../../cli/actions/eject.ts';
-import { promotionPatch, type Promotion } from '../../../cli/actions/promote.ts';
+import { convertDeployment } from '../../../cli/operations/convert.ts';
+import { choosePod } from '../../../cli/operations/debug.ts';
+import { ejectTarget, isFullyAvailable } from '../../../cli/operations/eject.ts';
+import { promotionPatch, type Promotion } from '../../../cli/operations/promote.ts';
 import { holdsOf, isHeldByCrashLoop } from '../../../cli/view/holds.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { HELD_SINCE, LAST_APPLIED } from '../../../controller/api/keys.ts';

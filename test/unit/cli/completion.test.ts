@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { complete } from '../../../cli/completion/complete.ts';
+import { complete } from '../../../cli/commands/completion/complete.ts';
 import { createProgram } from '../../../cli/program.ts';
 
 describe('complete', () => {

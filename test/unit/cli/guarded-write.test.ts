@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { doubtAbout } from '../../../cli/actions/guarded-write.ts';
+import { doubtAbout } from '../../../cli/operations/guarded-write.ts';
 import { pausedCanary, replicaSet } from './objects.ts';
 
 describe('--if-revision', () => {

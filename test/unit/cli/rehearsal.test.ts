@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { rehearse } from '../../../cli/rehearsal/rehearse.ts';
+import { rehearse } from '../../../cli/commands/plan/rehearse.ts';
 import { rollout } from '../../support/builders.ts';
 
 const routed = { stableService: 'a', canaryService: 'b', trafficRouting: { nginx: { stableIngress: 'web' } } };

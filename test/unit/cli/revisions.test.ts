@@ -1,9 +1,9 @@
 import { expect } from 'chai';
-import { undoTarget } from '../../../cli/actions/undo.ts';
+import { undoTarget } from '../../../cli/operations/undo.ts';
 import { changesBetween } from '../../../cli/view/history.ts';
 import { authoredTemplate } from '../../../cli/view/revision-template.ts';
 import { COVERED_METADATA, EPHEMERAL_METADATA } from '../../../controller/api/keys.ts';
-import { withInjectedTerm } from '../../../controller/rollout/identity/anti-affinity.ts';
+import { withInjectedTerm } from '../../../controller/pods/identity/anti-affinity.ts';
 import { pausedCanary, replicaSet, template } from './objects.ts';
 
 describe('authoredTemplate', () => {

@@ -12,9 +12,9 @@ import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
 import type { AnalysisRun, Experiment, ExperimentSpec, ExperimentTemplate } from '../../../controller/api/types.ts';
 import { freshHashes, servicePorts } from '../../../controller/experiment/objects.ts';
 import { planExperiment } from '../../../controller/experiment/plan.ts';
+import { validateExperiment } from '../../../controller/experiment/validation.ts';
+import { cacheReplicaSet } from '../../../controller/pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../../../controller/pods/pod-summary.ts';
-import { cacheReplicaSet } from '../../../controller/rollout/cached-replica-set.ts';
-import { validateExperiment } from '../../../controller/validation/experiment.ts';
 
 const template = (name: string, fields: Partial<ExperimentTemplate> = {}): ExperimentTemplate => ({
   name,

@@ -5,7 +5,7 @@ import { CONFIG_MAPS } from '../../../controller/api/resources.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { Informer, type InformerOptions } from '../../../controller/kube/informer.ts';
 import { isNewer, Store } from '../../../controller/kube/store.ts';
-import { MOST_REPEATED_EVENTS } from '../../../controller/kube/stretch.ts';
+import { MOST_REPEATED_EVENTS } from '../../../controller/kube/watch-replay-window.ts';
 import { STALL_MS, type WatchScope } from '../../../controller/kube/watcher.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
 import { MemoryApi } from '../../support/memory-api.ts';

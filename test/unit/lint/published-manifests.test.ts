@@ -2,13 +2,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { lintManifests } from '../../../cli/lint/lint-manifests.ts';
-import { formatText } from '../../../cli/lint/report.ts';
+import { lintManifests } from '../../../cli/commands/lint/lint-manifests.ts';
+import { formatText } from '../../../cli/commands/lint/report.ts';
 import type { Manifests } from '../../../cli/manifests/manifest.ts';
 import { parseManifests } from '../../../cli/manifests/parse.ts';
 import { readManifests } from '../../../cli/manifests/read.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
-import { BUNDLED_SCHEMAS, newestPodSchema } from '../../../controller/validation/bundled-schemas.ts';
+import { BUNDLED_SCHEMAS, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import { PROJECT_ROOT } from '../../../hack/cluster/project.ts';
 
 const lint = (read: Manifests, podSchema = newestPodSchema()) =>

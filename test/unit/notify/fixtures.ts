@@ -1,7 +1,7 @@
 import type { Rollout } from '../../../controller/api/types.ts';
 import type { Config } from '../../../controller/notify/config.ts';
+import { configOf } from '../../../controller/notify/controller/config-objects.ts';
 import type { Occasion } from '../../../controller/notify/variables.ts';
-import { configOf } from '../../../controller/runtime/notifications/config-objects.ts';
 import { rollout } from '../../support/builders.ts';
 import { notificationConfigMap, notificationSecret } from '../../support/inbox.ts';
 

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { parseYaml } from '../../../controller/notify/fields.ts';
+import { parseYaml } from '../../../controller/notify/services/fields.ts';
 
 describe('the nesting of notification YAML', () => {
   it('may reach 200 levels', () => expect(parseYaml(`${'['.repeat(200)}a${']'.repeat(200)}`)).to.have.length(1));

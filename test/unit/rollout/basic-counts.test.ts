@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { nextCounts, targetCounts } from '../../../controller/rollout/basic-counts.ts';
-import { meetsThreshold, updateLimits } from '../../../controller/rollout/spec.ts';
+import { meetsThreshold, updateLimits } from '../../../controller/rollout/spec/spec.ts';
+import { nextCounts, targetCounts } from '../../../controller/rollout/strategies/basic-counts.ts';
 
 const pool = (text) => {
   const [size, available] = text.split('/').map(Number);

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { healthOf } from '../../../cli/view/rollout-health.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
-import { setReady } from '../../../controller/runtime/model/model-pods.ts';
+import { setReady } from '../../../controller/model/model-pods.ts';
 import { release } from '../../sim/world/events.ts';
 import { GATEWAY_HTTP } from '../../support/router-fixtures.ts';
 import { Release } from './release.ts';

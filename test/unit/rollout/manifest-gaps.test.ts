@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import type { ManagedFields, ReplicaSet } from '../../../controller/api/objects.ts';
+import { type Path, valueAt, withValueAt } from '../../../controller/api/paths.ts';
 import type { Schema } from '../../../controller/api/schema.ts';
-import { cacheReplicaSet } from '../../../controller/rollout/cached-replica-set.ts';
-import { explainGaps, findGaps } from '../../../controller/rollout/manifest-gaps.ts';
-import { type Path, valueAt, withValueAt } from '../../../controller/validation/paths.ts';
+import { cacheReplicaSet } from '../../../controller/pods/identity/cached-replica-set.ts';
+import { explainGaps, findGaps } from '../../../controller/pods/template/manifest-gaps.ts';
 import { rollout } from '../../support/builders.ts';
 
 const POD = ['spec', 'template', 'spec'];

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { phaseOf } from '../../../controller/rollout/phase.ts';
+import { phaseOf } from '../../../controller/rollout/status/phase.ts';
 
 const whole = { replicas: 3, updatedReplicas: 3, availableReplicas: 3, currentPodHash: 'b', stableRS: 'b' };
 const blueGreen = { strategy: { blueGreen: { activeService: 'web' } } };

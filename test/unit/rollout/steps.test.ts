@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { canaryScaleAt, describeStep, routesAt, stepWeight } from '../../../controller/rollout/steps.ts';
+import { canaryScaleAt, describeStep, routesAt, stepWeight } from '../../../controller/rollout/spec/steps.ts';
 
 const indexes = (canary) => [...canary.steps.keys(), canary.steps.length];
 

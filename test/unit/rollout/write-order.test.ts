@@ -1,7 +1,7 @@
 import { expect } from 'chai';
+import { syncReplicaSets } from '../../../controller/model/model-pods.ts';
+import { modelSnapshot } from '../../../controller/model/model-snapshot.ts';
 import { plan } from '../../../controller/rollout/plan.ts';
-import { syncReplicaSets } from '../../../controller/runtime/model/model-pods.ts';
-import { modelSnapshot } from '../../../controller/runtime/model/model-snapshot.ts';
 import { release } from '../../sim/world/events.ts';
 import { Release } from './release.ts';
 

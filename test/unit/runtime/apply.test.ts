@@ -2,8 +2,8 @@ import { expect } from 'chai';
 import type { KubeObject } from '../../../controller/api/objects.ts';
 import type { Write } from '../../../controller/api/plan.ts';
 import { PODS } from '../../../controller/api/resources.ts';
+import { type ApplyOptions, applyWrites } from '../../../controller/engine/apply.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
-import { type ApplyOptions, applyWrites } from '../../../controller/runtime/apply.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
 import { MemoryApi } from '../../support/memory-api.ts';
 

@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import { normal } from '../../../controller/api/plan.ts';
 import { EVENTS } from '../../../controller/api/resources.ts';
+import { EventRecorder, MOST_QUEUED_EVENTS } from '../../../controller/engine/events.ts';
+import { createLogger } from '../../../controller/engine/log.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
-import { EventRecorder, MOST_QUEUED_EVENTS } from '../../../controller/runtime/events.ts';
-import { createLogger } from '../../../controller/runtime/log.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
 import { MemoryApi } from '../../support/memory-api.ts';
 

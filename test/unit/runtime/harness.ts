@@ -2,11 +2,11 @@ import type { KubeObject } from '../../../controller/api/objects.ts';
 import { EMPTY_PLAN, type Plan, targetOf, type Write } from '../../../controller/api/plan.ts';
 import { ANALYSIS_RUNS } from '../../../controller/api/resources.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
-import type { ControllerOptions } from '../../../controller/runtime/flags.ts';
-import { createLogger } from '../../../controller/runtime/log.ts';
-import { Metrics } from '../../../controller/runtime/metrics/metrics.ts';
-import type { Pass, Reconciler } from '../../../controller/runtime/reconciler.ts';
-import { Runtime } from '../../../controller/runtime/runtime.ts';
+import { createLogger } from '../../../controller/engine/log.ts';
+import type { Pass, Reconciler } from '../../../controller/engine/reconciler.ts';
+import { Runtime } from '../../../controller/manager/manager.ts';
+import { Metrics } from '../../../controller/manager/metrics/metrics.ts';
+import type { ControllerOptions } from '../../../controller/manager/options.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
 import { MemoryApi } from '../../support/memory-api.ts';
 

@@ -2,12 +2,12 @@ import { Writable } from 'node:stream';
 import { expect } from 'chai';
 import { createProgram } from '../../../cli/program.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
-import { checkOptions } from '../../../controller/runtime/check-options.ts';
-import type { ControllerOptions } from '../../../controller/runtime/flags.ts';
-import { leaseName } from '../../../controller/runtime/leadership.ts';
-import { createLogger } from '../../../controller/runtime/log.ts';
-import { gaugeOf, writeFamilies } from '../../../controller/runtime/metrics/exposition.ts';
-import { settingsOf } from '../../../controller/runtime/runtime.ts';
+import { createLogger } from '../../../controller/engine/log.ts';
+import { settingsOf } from '../../../controller/manager/manager.ts';
+import { gaugeOf, writeFamilies } from '../../../controller/manager/metrics/exposition.ts';
+import type { ControllerOptions } from '../../../controller/manager/options.ts';
+import { checkOptions } from '../../../controller/server/check-options.ts';
+import { leaseName } from '../../../controller/server/leadership.ts';
 
 function parse(line: string): ControllerOptions {
   const program = createProgram('outrider');

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { Registry } from 'prom-client';
 import { formatTime } from '../../../controller/api/time.ts';
 import type { Rollout, RolloutDuration } from '../../../controller/api/types.ts';
-import { releaseDurations } from '../../../controller/runtime/metrics/release-durations.ts';
+import { releaseDurations } from '../../../controller/manager/metrics/release-durations.ts';
 
 const at = (seconds: number): string => formatTime(seconds * 1000);
 const withDuration = (duration: RolloutDuration): Rollout => ({ status: { duration } }) as Rollout;

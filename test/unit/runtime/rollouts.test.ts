@@ -3,14 +3,14 @@ import { applyMergePatch } from '../../../controller/api/json.ts';
 import { HASH_LABEL, LAST_APPLIED, TEMPLATE_DIGEST } from '../../../controller/api/keys.ts';
 import type { ReplicaSet } from '../../../controller/api/objects.ts';
 import type { Rollout } from '../../../controller/api/types.ts';
+import { trimReplicaSet } from '../../../controller/engine/trim.ts';
 import type { Priority } from '../../../controller/kube/queue.ts';
-import { type CachedReplicaSet, cacheReplicaSet } from '../../../controller/rollout/cached-replica-set.ts';
-import { templateDigest } from '../../../controller/rollout/identity/hashes.ts';
-import { trimReplicaSet } from '../../../controller/runtime/ingest.ts';
-import { pathsOf } from '../../../controller/rollout/manifest-gaps.ts';
-import { frozenReason } from '../../../controller/runtime/rollouts-frozen.ts';
-import { ingestRollout, lossesOf } from '../../../controller/runtime/rollouts-ingest.ts';
-import { rolloutPriority, rolloutPriorityAtStart } from '../../../controller/runtime/rollouts-priority.ts';
+import { ingestRollout, lossesOf } from '../../../controller/manager/caches/ingest-rollout.ts';
+import { type CachedReplicaSet, cacheReplicaSet } from '../../../controller/pods/identity/cached-replica-set.ts';
+import { templateDigest } from '../../../controller/pods/identity/hashes.ts';
+import { pathsOf } from '../../../controller/pods/template/manifest-gaps.ts';
+import { frozenReason } from '../../../controller/rollout/controller/frozen.ts';
+import { rolloutPriority, rolloutPriorityAtStart } from '../../../controller/rollout/controller/priority.ts';
 import { rollout } from '../../support/builders.ts';
 
 const WHOLE = applyMergePatch(rollout({ podSpec: { hostUsers: false } }), {

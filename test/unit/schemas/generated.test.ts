@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { expect } from 'chai';
-import { withValueAt } from '../../../controller/validation/paths.ts';
+import { withValueAt } from '../../../controller/api/paths.ts';
 import { PROJECT_ROOT } from '../../../hack/cluster/project.ts';
-import { buildCrds } from '../../../schemas/crds.ts';
+import { buildCrds } from '../../../controller/schema/crds.ts';
 import { rollout } from '../../support/builders.ts';
 import { richTemplate } from '../../support/pod-template-cases.ts';
 

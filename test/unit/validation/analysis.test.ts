@@ -1,15 +1,15 @@
 import { expect } from 'chai';
+import { validateAnalysisRun, validateAnalysisTemplate } from '../../../controller/analysis/validation/analysis.ts';
 import type { KubeObject } from '../../../controller/api/objects.ts';
 import { formatPath, type Problem } from '../../../controller/api/problem.ts';
+import { foundOrAbsent, type References } from '../../../controller/api/references.ts';
 import type {
   AnalysisTemplateSpec,
   ExperimentSpec,
   ExperimentTemplate,
   Metric,
 } from '../../../controller/api/types.ts';
-import { validateAnalysisRun, validateAnalysisTemplate } from '../../../controller/validation/analysis.ts';
-import { validateExperiment } from '../../../controller/validation/experiment.ts';
-import { foundOrAbsent, type References } from '../../../controller/validation/references.ts';
+import { validateExperiment } from '../../../controller/experiment/validation.ts';
 
 const metadata = { name: 'it' };
 const brief = (problems: Problem[]): string[] =>

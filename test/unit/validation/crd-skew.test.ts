@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { LAST_APPLIED } from '../../../controller/api/keys.ts';
+import { withValueAt } from '../../../controller/api/paths.ts';
 import { ROLLOUTS } from '../../../controller/api/resources.ts';
 import { mapChildren, type Schema } from '../../../controller/api/schema.ts';
 import {
@@ -7,10 +8,9 @@ import {
   lastAppliedOf,
   pathsMissingFrom,
   pathsPrunedFrom,
-} from '../../../controller/validation/crd-skew.ts';
-import { withValueAt } from '../../../controller/validation/paths.ts';
-import { crdSchema } from '../../../schemas/crds.ts';
-import { KINDS } from '../../../schemas/kinds/index.ts';
+} from '../../../controller/schema/crd-skew.ts';
+import { crdSchema } from '../../../controller/schema/crds.ts';
+import { KINDS } from '../../../controller/schema/kinds/index.ts';
 import { rollout } from '../../support/builders.ts';
 
 const ours = crdSchema(KINDS[0]!);

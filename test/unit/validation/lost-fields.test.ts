@@ -1,18 +1,18 @@
 import { expect } from 'chai';
+import { withValueAt } from '../../../controller/api/paths.ts';
 import { describeProblem } from '../../../controller/api/problem.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
 import { ApiError, type KubeClient } from '../../../controller/kube/client-interface.ts';
-import { TemplateChecker } from '../../../controller/runtime/template-check.ts';
-import { bundledPodSchema, newestPodSchema } from '../../../controller/validation/bundled-schemas.ts';
-import { isRefusal } from '../../../controller/validation/dry-run.ts';
-import { findLostFields } from '../../../controller/validation/lost-fields.ts';
-import { withValueAt } from '../../../controller/validation/paths.ts';
+import { isRefusal } from '../../../controller/pods/template/dry-run.ts';
+import { findLostFields } from '../../../controller/pods/template/lost-fields.ts';
+import { TemplateChecker } from '../../../controller/pods/template/template-checker.ts';
 import {
   judgeTemplate,
   lostPathsBetween,
   type JudgeOptions,
   type TemplateVerdict,
-} from '../../../controller/validation/template-verdict.ts';
+} from '../../../controller/pods/template/verdict.ts';
+import { bundledPodSchema, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 
 const containers = (...items: object[]): object => ({ containers: items });
 const app = { name: 'app', image: 'app' };

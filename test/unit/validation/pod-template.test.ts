@@ -1,12 +1,12 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
+import { withValueAt } from '../../../controller/api/paths.ts';
 import { describeProblem, formatPath, type Problem } from '../../../controller/api/problem.ts';
-import { bundledPodSchema, newestPodSchema } from '../../../controller/validation/bundled-schemas.ts';
-import { checkObjectStructure } from '../../../controller/validation/object-structure.ts';
-import { withValueAt } from '../../../controller/validation/paths.ts';
-import { podSchemaFrom } from '../../../controller/validation/pod-schema.ts';
-import { checkEmbeddedTemplates, checkPodTemplate } from '../../../controller/validation/pod-template.ts';
-import { fieldsOf, SUBJECTS } from '../../../controller/validation/template-fields.ts';
+import { checkEmbeddedTemplates, checkPodTemplate } from '../../../controller/pods/template/check.ts';
+import { bundledPodSchema, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
+import { checkObjectStructure } from '../../../controller/schema/object-structure.ts';
+import { podSchemaFrom } from '../../../controller/schema/pod-schema.ts';
+import { fieldsOf, SUBJECTS } from '../../../controller/schema/template-fields.ts';
 import { podTemplate, rollout } from '../../support/builders.ts';
 import { richTemplate, writtenCases } from '../../support/pod-template-cases.ts';
 

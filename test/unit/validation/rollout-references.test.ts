@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import type { KubeObject } from '../../../controller/api/objects.ts';
 import { describeProblem } from '../../../controller/api/problem.ts';
+import type { References } from '../../../controller/api/references.ts';
 import type { Rollout } from '../../../controller/api/types.ts';
-import type { References } from '../../../controller/validation/references.ts';
-import { validateReferences } from '../../../controller/validation/rollout-references.ts';
+import { validateReferences } from '../../../controller/rollout/validation/references.ts';
 import { deployment, rollout, service, type RolloutOptions } from '../../support/builders.ts';
 
 function check(options: RolloutOptions, objects: readonly KubeObject[], otherwise: 'absent' | 'unknown'): string[] {

@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import { describeProblem, formatPath, type Problem } from '../../../controller/api/problem.ts';
 import type { Rollout } from '../../../controller/api/types.ts';
+import { validateRollout } from '../../../controller/rollout/validation/rollout.ts';
+import { MAX_STEPS } from '../../../controller/rollout/validation/steps.ts';
 import { applyCompat } from '../../../controller/validation/compat.ts';
-import { MAX_STEPS } from '../../../controller/validation/rollout-steps.ts';
-import { validateRollout } from '../../../controller/validation/rollout.ts';
 import { rollout, type RolloutOptions } from '../../support/builders.ts';
 
 /** How a problem counts: `refused` by Argo Rollouts too, `stricter` than it, or a `warning`. */

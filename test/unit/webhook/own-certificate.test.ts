@@ -8,12 +8,12 @@ import {
   LIFETIME_MS,
   RENEW_BEFORE_MS,
   type KeyPair,
-} from '../../../controller/runtime/webhook/certificate.ts';
+} from '../../../controller/server/webhook/certificate.ts';
 import {
   OwnCertificate,
   SETTLE_MS,
   WEBHOOK_CONFIGURATIONS,
-} from '../../../controller/runtime/webhook/own-certificate.ts';
+} from '../../../controller/server/webhook/own-certificate.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
 import { MemoryApi } from '../../support/memory-api.ts';
 

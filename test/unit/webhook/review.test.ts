@@ -1,16 +1,16 @@
 import { expect } from 'chai';
+import type { AdmissionRequest } from '../../../controller/admission/admission.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { INSTANCE_ID_LABEL } from '../../../controller/api/keys.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
+import type { TemplateVerdict } from '../../../controller/pods/template/verdict.ts';
+import { newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import {
   DRY_RUN_WAIT_MS,
   Reviewer,
   SCHEMA_WAIT_MS,
   type ReviewerOptions,
-} from '../../../controller/runtime/webhook/review.ts';
-import type { AdmissionRequest } from '../../../controller/validation/admission.ts';
-import { newestPodSchema } from '../../../controller/validation/bundled-schemas.ts';
-import type { TemplateVerdict } from '../../../controller/validation/template-verdict.ts';
+} from '../../../controller/server/webhook/review.ts';
 import { rollout } from '../../support/builders.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
 

@@ -1,9 +1,9 @@
-import { request, type RequestOptions } from 'node:https';
 import type { IncomingMessage } from 'node:http';
+import { request, type RequestOptions } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { expect } from 'chai';
-import { issueCertificate, type KeyPair } from '../../../controller/runtime/webhook/certificate.ts';
-import { WebhookServer } from '../../../controller/runtime/webhook/server.ts';
+import { issueCertificate, type KeyPair } from '../../../controller/server/webhook/certificate.ts';
+import { WebhookServer } from '../../../controller/server/webhook/server.ts';
 
 describe('WebhookServer', function () {
   this.timeout(30_000);

@@ -1,8 +1,8 @@
 // The annotations through which the AWS Load Balancer Controller takes weights, and the list of who wrote which.
 import { isJsonObject, jsonEqual } from '../../../api/json.ts';
-import { jsonAnnotation, stringsIn } from '../additions.ts';
-import type { Ingress } from '../ingress.ts';
-import { withMetadata } from '../objects.ts';
+import { jsonAnnotation, stringsIn } from '../../core/additions.ts';
+import type { Ingress } from '../../core/ingress.ts';
+import { withMetadata } from '../../core/objects.ts';
 
 const MANAGED = 'rollouts.argoproj.io/managed-alb-annotations';
 /** Older releases of Argo Rollouts wrote `<rollout>:<key>,<rollout>:<key>` here. */

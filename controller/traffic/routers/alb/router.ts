@@ -1,9 +1,8 @@
 // AWS Application Load Balancer: the weights are an action in an annotation of the user's Ingress.
 import { normal } from '../../../api/plan.ts';
-import type { ObservedTraffic, Split } from '../../router.ts';
-import { noted, withAdditions } from '../additions.ts';
-import type { Outcome, Request, Router, Subject } from '../definition.ts';
-import { headerRoutes, type HeaderRoute } from '../header-match.ts';
+import { noted, withAdditions } from '../../core/additions.ts';
+import type { Outcome, Request, Router, Subject } from '../../core/definition.ts';
+import { headerRoutes, type HeaderRoute } from '../../core/header-match.ts';
 import {
   INGRESSES,
   ingressNamed,
@@ -13,10 +12,11 @@ import {
   withPaths,
   type Ingress,
   type IngressPath,
-} from '../ingress.ts';
-import { mustFind, placeAhead, update, withMetadata } from '../objects.ts';
-import { attempt, readable } from '../outcome.ts';
-import { canaryShare, pingPongServices } from '../subject.ts';
+} from '../../core/ingress.ts';
+import { mustFind, placeAhead, update, withMetadata } from '../../core/objects.ts';
+import { attempt, readable } from '../../core/outcome.ts';
+import { canaryShare, pingPongServices } from '../../core/routed-rollout.ts';
+import type { ObservedTraffic, Split } from '../../core/router.ts';
 import { forwardAction, headerRouteNames, managedKeys, readForward, saysTheSame, withManagedKeys } from './actions.ts';
 import {
   annotationKey,

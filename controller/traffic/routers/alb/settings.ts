@@ -1,4 +1,4 @@
-import type { Fault, Request, Subject } from '../definition.ts';
+import type { Fault, Request, Subject } from '../../core/definition.ts';
 import {
   canaryShare,
   checkOneForm,
@@ -6,7 +6,7 @@ import {
   pingPongServices,
   singleOrList,
   type Named,
-} from '../subject.ts';
+} from '../../core/routed-rollout.ts';
 import type { Target } from './actions.ts';
 
 const LONGEST_STICKINESS_SECONDS = 604_800;

@@ -1,8 +1,8 @@
 // Whether a Service's pods are registered in its AWS target groups, so that the pods they replace may go.
 import { answerTo, normal, warning, type PlannedEvent, type Recall } from '../../../api/plan.ts';
 import type { Rollout } from '../../../api/types.ts';
-import type { RouterWorld, TargetsPlan } from '../../router.ts';
-import { IN_FORCE, pending } from '../outcome.ts';
+import { IN_FORCE, pending } from '../../core/outcome.ts';
+import type { RouterWorld, TargetsPlan } from '../../core/router.ts';
 import type { Registrations, RegistrationsQuestion } from './questions.ts';
 
 export interface TargetsRequest {

@@ -1,9 +1,9 @@
 // Whether the load balancer's rules have the weights that the Ingress asks for.
 import { answerTo, warning } from '../../../api/plan.ts';
 import type { RolloutStatus } from '../../../api/types.ts';
-import type { Outcome, Request } from '../definition.ts';
-import type { Ingress } from '../ingress.ts';
-import { pending } from '../outcome.ts';
+import type { Outcome, Request } from '../../core/definition.ts';
+import type { Ingress } from '../../core/ingress.ts';
+import { pending } from '../../core/outcome.ts';
 import type { AwsResource, LoadBalancer, LoadBalancerQuestion } from './questions.ts';
 import { targetsOf } from './settings.ts';
 

@@ -2,8 +2,8 @@
 import type { Service } from '../../../api/objects.ts';
 import { answerTo, type ReadQuestion } from '../../../api/plan.ts';
 import { SERVICES } from '../../../api/resources.ts';
-import type { Request } from '../definition.ts';
-import { experimentServices } from '../subject.ts';
+import type { Request } from '../../core/definition.ts';
+import { experimentServices } from '../../core/routed-rollout.ts';
 import { backendNamed, type BackendRef, type Rule } from './route.ts';
 
 export interface ExperimentBackends {

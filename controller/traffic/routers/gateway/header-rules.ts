@@ -1,9 +1,9 @@
 // Header routes: for each weighted rule, one more that adds header tests and has only the canary behind it.
 import { jsonEqual } from '../../../api/json.ts';
-import { managedRouteNames } from '../additions.ts';
-import type { Subject } from '../definition.ts';
-import { prefixPattern, type HeaderMatch, type HeaderRoute } from '../header-match.ts';
-import { namedServices } from '../subject.ts';
+import { managedRouteNames } from '../../core/additions.ts';
+import type { Subject } from '../../core/definition.ts';
+import { prefixPattern, type HeaderMatch, type HeaderRoute } from '../../core/header-match.ts';
+import { namedServices } from '../../core/routed-rollout.ts';
 import { backendNamed, backendsOf, type HeaderTest, type Route, type Rule, type RuleMatch } from './route.ts';
 
 function testOf({ headerName: name, headerValue = {} }: HeaderMatch): HeaderTest {

@@ -1,12 +1,12 @@
 // Gateway API: the weights of `backendRefs`, in each rule that has both Services.
 import { canonicalJson } from '../../../api/json.ts';
-import type { ObservedTraffic } from '../../router.ts';
-import { addedServices, withAdditions } from '../additions.ts';
-import { RouteFault, type Outcome, type Request, type Router, type Subject } from '../definition.ts';
-import { headerRoutes } from '../header-match.ts';
-import { findAll, mustFind, update, withMetadata } from '../objects.ts';
-import { attempt, pending, readable } from '../outcome.ts';
-import { canaryShare, namedServices } from '../subject.ts';
+import { addedServices, withAdditions } from '../../core/additions.ts';
+import { RouteFault, type Outcome, type Request, type Router, type Subject } from '../../core/definition.ts';
+import { headerRoutes } from '../../core/header-match.ts';
+import { findAll, mustFind, update, withMetadata } from '../../core/objects.ts';
+import { attempt, pending, readable } from '../../core/outcome.ts';
+import { canaryShare, namedServices } from '../../core/routed-rollout.ts';
+import type { ObservedTraffic } from '../../core/router.ts';
 import { acceptanceOf } from './acceptance.ts';
 import { experimentBackends } from './experiments.ts';
 import { headerRules, isStoredAs, managedNameOf } from './header-rules.ts';

@@ -3,7 +3,7 @@ import { isJsonObject, type JsonObject } from '../../../api/json.ts';
 import type { PathSegment } from '../../../api/problem.ts';
 import { defineResource } from '../../../api/resources.ts';
 import type { LabelSelector } from '../../../api/types.ts';
-import type { Fault, Need, Subject } from '../definition.ts';
+import type { Fault, Need, Subject } from '../../core/definition.ts';
 
 export const GATEWAY_PLUGIN = 'argoproj-labs/gatewayAPI';
 

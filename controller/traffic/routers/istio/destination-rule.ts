@@ -4,10 +4,10 @@ import type { KubeObject, StringMap } from '../../../api/objects.ts';
 import type { Write } from '../../../api/plan.ts';
 import { defineResource } from '../../../api/resources.ts';
 import type { Rollout } from '../../../api/types.ts';
-import { addedServices, withAdditions } from '../additions.ts';
-import { RouteFault, type Request, type TrafficRouting } from '../definition.ts';
-import { update, withEntries, withMetadata } from '../objects.ts';
-import { experimentServices } from '../subject.ts';
+import { addedServices, withAdditions } from '../../core/additions.ts';
+import { RouteFault, type Request, type TrafficRouting } from '../../core/definition.ts';
+import { update, withEntries, withMetadata } from '../../core/objects.ts';
+import { experimentServices } from '../../core/routed-rollout.ts';
 
 export type RuleChoice = NonNullable<NonNullable<TrafficRouting['istio']>['destinationRule']>;
 

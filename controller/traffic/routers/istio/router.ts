@@ -1,10 +1,10 @@
 // Istio: weights in VirtualServices, between two Services or two subsets of a DestinationRule.
 import { normal, warning } from '../../../api/plan.ts';
 import { defineResource } from '../../../api/resources.ts';
-import type { Fault, Need, Outcome, Request, Router, Subject } from '../definition.ts';
-import { find, mustFind, update } from '../objects.ts';
-import { attempt, readable } from '../outcome.ts';
-import { checkNotEmpty, singleOrList, type Named } from '../subject.ts';
+import type { Fault, Need, Outcome, Request, Router, Subject } from '../../core/definition.ts';
+import { find, mustFind, update } from '../../core/objects.ts';
+import { attempt, readable } from '../../core/outcome.ts';
+import { checkNotEmpty, singleOrList, type Named } from '../../core/routed-rollout.ts';
 import { DESTINATION_RULES, hashesOf, withSubsets, type DestinationRule, type RuleChoice } from './destination-rule.ts';
 import { observeRoutes, withSplit } from './routes.ts';
 import { SECTIONS, shortHost, type VirtualService, type VirtualServiceChoice } from './virtual-service.ts';

@@ -1,9 +1,9 @@
 // A VirtualService with a split's weights, header routes and mirror routes in it.
-import type { ManagedRoute, ObservedTraffic } from '../../router.ts';
-import { managedRouteNames, withAdditions } from '../additions.ts';
-import type { Request, Subject } from '../definition.ts';
-import { placeAhead } from '../objects.ts';
-import { canaryShare, experimentServices } from '../subject.ts';
+import { managedRouteNames, withAdditions } from '../../core/additions.ts';
+import type { Request, Subject } from '../../core/definition.ts';
+import { placeAhead } from '../../core/objects.ts';
+import { canaryShare, experimentServices } from '../../core/routed-rollout.ts';
+import type { ManagedRoute, ObservedTraffic } from '../../core/router.ts';
 import {
   addedDestinations,
   chooseRoutes,

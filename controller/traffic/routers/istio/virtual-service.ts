@@ -1,8 +1,8 @@
 // Which routes of a VirtualService a Rollout weights, and which destinations in them are its own.
 import type { KubeObject } from '../../../api/objects.ts';
-import { addedServices, managedRouteNames } from '../additions.ts';
-import { RouteFault, type Subject, type TrafficRouting } from '../definition.ts';
-import { namedServices } from '../subject.ts';
+import { addedServices, managedRouteNames } from '../../core/additions.ts';
+import { RouteFault, type Subject, type TrafficRouting } from '../../core/definition.ts';
+import { namedServices } from '../../core/routed-rollout.ts';
 
 export type VirtualServiceChoice = NonNullable<NonNullable<TrafficRouting['istio']>['virtualService']>;
 

@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { awsQueryClient, type AwsIdentity } from '../../../../controller/analysis/providers/aws/client.ts';
-import { containerEndpoint } from '../../../../controller/analysis/providers/aws/platform.ts';
-import { endpointOf } from '../../../../controller/analysis/providers/aws/query.ts';
+import { awsQueryClient, type AwsIdentity } from '../../../../controller/clients/aws/client.ts';
+import { containerEndpoint } from '../../../../controller/clients/aws/platform.ts';
+import { endpointOf } from '../../../../controller/clients/aws/query.ts';
 import { messageOf } from '../../../../controller/kube/errors.ts';
 import { type TemporaryFolder, temporaryFolder } from '../../../../hack/cluster/processes.ts';
 import { cleanUpAfterEach, inTurn, mock, NOW, reply, type Responder, type Seen, take, verifiedScope } from './bench.ts';

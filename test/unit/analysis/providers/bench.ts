@@ -11,7 +11,7 @@ import { measure } from '../../../../controller/analysis/providers/measure.ts';
 import type { Measured } from '../../../../controller/analysis/questions.ts';
 import type { Measurement, Metric } from '../../../../controller/api/types.ts';
 import { ApiError, type KubeClient } from '../../../../controller/kube/client-interface.ts';
-import { issueCertificate } from '../../../../controller/runtime/webhook/certificate.ts';
+import { issueCertificate } from '../../../../controller/server/webhook/certificate.ts';
 
 export const NOW = Date.parse('2026-03-04T05:06:07Z');
 

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'chai';
-import { httpClient, type HttpRequest } from '../../../../controller/analysis/providers/http/client.ts';
-import { LARGEST_REPLY_BYTES } from '../../../../controller/analysis/providers/http/exchange.ts';
+import { httpClient, type HttpRequest } from '../../../../controller/clients/http/client.ts';
+import { LARGEST_REPLY_BYTES } from '../../../../controller/clients/http/exchange.ts';
 import { messageOf } from '../../../../controller/kube/errors.ts';
 import { cleanUpAfterEach, inTurn, mock, reply, type Responder } from './bench.ts';
 

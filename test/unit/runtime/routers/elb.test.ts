@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { Elb } from '../../../../controller/runtime/routers/elb.ts';
+import { Elb } from '../../../../controller/traffic/cache/elb.ts';
 import { BALANCER_HOST, ElbMock, targetGroupArn } from '../../../support/elb-mock.ts';
 
 const TAG = 'ingress.k8s.aws/resource';

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { planRelease } from '../../../../controller/traffic/release.ts';
-import { DEFAULT_ROUTER_OPTIONS, type TargetsPlan } from '../../../../controller/traffic/router.ts';
+import { planRelease } from '../../../../controller/traffic/clean-up.ts';
+import { DEFAULT_ROUTER_OPTIONS, type TargetsPlan } from '../../../../controller/traffic/core/router.ts';
 import { verifyTargets } from '../../../../controller/traffic/routing.ts';
 import { ALB, ALB_PING_PONG, CANARY, INGRESSES, NGINX, STABLE, type Json } from '../../../support/router-fixtures.ts';
 import { Bench, headerRoute, stored, TRIAL } from './bench.ts';

@@ -12,7 +12,7 @@ import {
   type RouterPlan,
   type RouterWorld,
   type Split,
-} from '../../../../controller/traffic/router.ts';
+} from '../../../../controller/traffic/core/router.ts';
 import { observeTraffic, planRouters } from '../../../../controller/traffic/routing.ts';
 import { liveWeight, pick, type Json, type RouterFixture } from '../../../support/router-fixtures.ts';
 

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { HASH_LABEL, MANAGED_BY } from '../../../../controller/api/keys.ts';
-import { planRelease } from '../../../../controller/traffic/release.ts';
-import { DEFAULT_ROUTER_OPTIONS, type Split } from '../../../../controller/traffic/router.ts';
+import { planRelease } from '../../../../controller/traffic/clean-up.ts';
+import { DEFAULT_ROUTER_OPTIONS, type Split } from '../../../../controller/traffic/core/router.ts';
 import {
   CANARY,
   DESTINATION_RULES,

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
-import { planRelease } from '../../../../controller/traffic/release.ts';
-import { DEFAULT_ROUTER_OPTIONS } from '../../../../controller/traffic/router.ts';
+import { planRelease } from '../../../../controller/traffic/clean-up.ts';
+import { DEFAULT_ROUTER_OPTIONS } from '../../../../controller/traffic/core/router.ts';
 import { CANARY, INGRESSES, NGINX, STABLE, type Json } from '../../../support/router-fixtures.ts';
 import { Bench, stored } from './bench.ts';
 

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { formatPath, type Problem } from '../../../../controller/api/problem.ts';
+import { foundOrAbsent, UNKNOWN_REFERENCES, type References } from '../../../../controller/api/references.ts';
 import { routerProblems, routerReferenceProblems } from '../../../../controller/traffic/router-problems.ts';
-import { foundOrAbsent, UNKNOWN_REFERENCES, type References } from '../../../../controller/validation/references.ts';
 import * as fixtures from '../../../support/router-fixtures.ts';
 import type { Json, RouterFixture } from '../../../support/router-fixtures.ts';
 import { Bench } from './bench.ts';

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { DEFAULT_ROUTER_OPTIONS } from '../../../../controller/traffic/router.ts';
+import { DEFAULT_ROUTER_OPTIONS } from '../../../../controller/traffic/core/router.ts';
 import { routerNeeds } from '../../../../controller/traffic/routing.ts';
 import * as fixtures from '../../../support/router-fixtures.ts';
 import { APISIX_ROUTES, CANARY, MAPPINGS, STABLE, TRAFFIC_SPLITS } from '../../../support/router-fixtures.ts';

@@ -1,0 +1,55 @@
+// Which Kubernetes the pod templates are checked for.
+import { readFile } from 'node:fs/promises';
+import type { ValidationContext } from '../../../controller/admission/validate-object.ts';
+import type { ConnectionOptions } from '../../../controller/kube/connection.ts';
+import { messageOf } from '../../../controller/kube/errors.ts';
+import { BUNDLED_SCHEMAS, bundledPodSchema, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
+import { compareMinors, minorOf, podSchemaFrom, type PodSchema } from '../../../controller/schema/pod-schema.ts';
+import { decodeText } from '../../manifests/read.ts';
+
+export interface SchemaOptions extends Omit<ConnectionOptions, 'cluster'> {
+  readonly kubeVersion?: string;
+  readonly schema?: string;
+  /** True for the current context's. */
+  readonly cluster?: string | true;
+}
+
+type Choice = Pick<ValidationContext, 'podSchema' | 'schemaIsOlder'>;
+
+export async function chooseSchema(options: SchemaOptions): Promise<Choice> {
+  const { kubeVersion, schema, cluster } = options;
+  if ([kubeVersion, schema, cluster].filter((choice) => choice !== undefined).length > 1) {
+    throw new Error('give only one of --kube-version, --schema and --cluster');
+  }
+  if (kubeVersion !== undefined) return forVersion(kubeVersion);
+  if (schema !== undefined) return { podSchema: await fromFile(schema) };
+  return { podSchema: cluster === undefined ? newestPodSchema() : await fromCluster(options) };
+}
+
+function forVersion(version: string): Choice {
+  const minor = minorOf(version);
+  if (minor === undefined) throw new Error(`--kube-version: "${version}" is not a version; write one such as 1.31`);
+  const [bundled, newest] = [bundledPodSchema(minor), newestPodSchema()];
+  if (bundled !== undefined) return { podSchema: bundled };
+  if (compareMinors(minor, newest.kubernetes) > 0) return { podSchema: newest, schemaIsOlder: true };
+  throw new Error(`--kube-version: Outrider needs Kubernetes ${BUNDLED_SCHEMAS[0]?.kubernetes} or later, not ${minor}`);
+}
+
+async function fromFile(file: string): Promise<PodSchema> {
+  try {
+    return podSchemaFrom([JSON.parse(decodeText(await readFile(file)))]);
+  } catch (error) {
+    throw new Error(`--schema ${file}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+async function fromCluster({ cluster, ...options }: SchemaOptions): Promise<PodSchema> {
+  const { connect } = await import('../../../controller/kube/client.ts');
+  const { servedPodSchema } = await import('../../../controller/pods/template/template-checker.ts');
+  const client = connect({ ...options, cluster: cluster === true ? undefined : cluster });
+  try {
+    return await servedPodSchema(client);
+  } finally {
+    client.close();
+  }
+}

@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+import { noun, outputOption } from '../shared/flags.ts';
+
+export function register(program: Command): void {
+  const list = program.command('list').description('List Rollouts or Experiments');
+  noun(list, 'rollout', 'rollouts')
+    .description('List Rollouts')
+    .option('-A, --all-namespaces', 'in every namespace')
+    .option('--name <rollout>', 'only the one with this name')
+    .option('-w, --watch', 'print a line whenever one changes')
+    .option('--timestamps', 'start each line with the time')
+    .addOption(outputOption())
+    .action(async (_options, command: Command) => (await import('./run.ts')).listRollouts(command));
+  noun(list, 'experiment', 'experiments')
+    .description('List Experiments')
+    .option('-A, --all-namespaces', 'in every namespace')
+    .addOption(outputOption())
+    .action(async (_options, command: Command) => (await import('./run.ts')).listExperiments(command));
+}

@@ -1,0 +1,16 @@
+import type { Command } from 'commander';
+import { collect, outputOption, wholeNumber } from '../shared/flags.ts';
+import type { PlanOptions } from './run.ts';
+
+export function register(program: Command): void {
+  program
+    .command('plan')
+    .description("Show each step's pods, real traffic share and least duration, without a cluster")
+    .requiredOption('-f, --filename <path>', 'a file, a folder, or - for standard input; may be repeated', collect)
+    .option('--replicas <number>', 'plan for this many replicas, as an autoscaler might set', wholeNumber)
+    .addOption(outputOption())
+    .action(async (options: PlanOptions) => {
+      const { runPlan } = await import('./run.ts');
+      await runPlan(options);
+    });
+}

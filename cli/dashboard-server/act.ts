@@ -1,0 +1,65 @@
+// From a request to the action that the CLI would run.
+import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
+import type { Outcome } from '../operations/outcome.ts';
+import { promote } from '../operations/promote.ts';
+import { abort, pause, restart, retry } from '../operations/requests.ts';
+import { setImage } from '../operations/set-image.ts';
+import { undo } from '../operations/undo.ts';
+import type { Seen } from '../view/rollout-detail.ts';
+import type { Call } from './context.ts';
+import { HttpError, readJson } from './http.ts';
+
+const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
+
+function seenIn({ seen }: JsonObject): Seen {
+  const { uid, revision, step, paused, invalidGeneration } = isJsonObject(seen) ? seen : ({} as JsonObject);
+  if (typeof uid !== 'string' || !isCount(revision) || !isCount(step) || typeof paused !== 'boolean') {
+    throw new HttpError(400, '"seen" must hold the uid, revision, step and paused that the page showed');
+  }
+  return { uid, revision, step, paused, invalidGeneration: isCount(invalidGeneration) ? invalidGeneration : undefined };
+}
+
+function run(
+  { client, named }: Call,
+  { verb, toRevision, container, image }: JsonObject,
+  seen?: Seen,
+): Promise<Outcome> {
+  const expecting = { ifRevision: seen?.revision, ifUid: seen?.uid, invalidGeneration: seen?.invalidGeneration };
+  switch (verb) {
+    case 'promote':
+      return promote(client, named, { ...expecting, ifPosition: seen });
+    case 'promoteFull':
+      return promote(client, named, { ...expecting, promotion: 'full' });
+    case 'pause':
+      return pause(client, named, expecting);
+    case 'abort':
+      return abort(client, named, expecting);
+    case 'retry':
+      return retry(client, named, expecting);
+    case 'restart':
+      return restart(client, named, '0s', expecting);
+    case 'undo':
+      if (!isCount(toRevision)) throw new HttpError(400, 'the revision to return to must be a whole number');
+      return undo(client, named, { ...expecting, toRevision });
+    case 'setImage':
+      if (typeof container !== 'string' || typeof image !== 'string' || !/^\S+$/.test(image)) {
+        throw new HttpError(400, 'name a container, and an image without spaces');
+      }
+      return setImage(client, named, [[container, image]], expecting);
+    default:
+      throw new HttpError(400, `${JSON.stringify(verb)} is not an action`);
+  }
+}
+
+export async function act(call: Call, action: JsonObject, seen?: Seen): Promise<Outcome> {
+  const outcome = await run(call, action, seen);
+  call.log(
+    `${new Date().toISOString()} ${call.request.socket.remoteAddress} ${call.named.namespace}: ${outcome.message}`,
+  );
+  return outcome;
+}
+
+export async function actForPage(call: Call): Promise<Outcome> {
+  const body = await readJson(call.request);
+  return act(call, body, seenIn(body));
+}

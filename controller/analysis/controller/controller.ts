@@ -1,0 +1,50 @@
+// Reconciles AnalysisRuns. Measurements are questions, so they hold no worker, however slow their provider.
+import { ANALYSIS_RUNS } from '../../api/resources.ts';
+import { settingsFor } from '../../api/settings.ts';
+import type { AnalysisRun } from '../../api/types.ts';
+import type { Asker } from '../../engine/reconciler.ts';
+import type { Runtime } from '../../manager/manager.ts';
+import { planAnalysisRun } from '../plan.ts';
+import { measure, release } from '../providers/measure.ts';
+import type { Surroundings } from '../providers/provider.ts';
+import type { MeasurementRequest, MeasureQuestion, ReleaseQuestion } from '../questions.ts';
+import { jobChecker } from './job-check.ts';
+
+export function reconcileAnalysisRuns(runtime: Runtime): void {
+  const { settings, options, clock, namespace, client } = runtime.replica;
+  const checkJob = jobChecker(settings);
+  const surroundingsOf = (request: MeasurementRequest, { signal }: Asker): Surroundings => ({
+    now: () => clock.now(),
+    signal,
+    kube: () => client,
+    controllerNamespace: namespace,
+    environment: process.env,
+    checkJob: checkJob(request),
+  });
+
+  // A cancel waits for the start that it cancels, or a Job whose creation was under way would be left running.
+  const underWay = new Map<string, Promise<unknown>>();
+  const laneOf = ({ run, metricIndex }: MeasurementRequest): string => `${run.metadata.uid ?? ''}/${metricIndex}`;
+
+  runtime.reconcile<AnalysisRun>({
+    resource: ANALYSIS_RUNS,
+    store: runtime.caches.analysisRuns.store,
+    workers: options.analysisThreads,
+    plan: (run, { recall, now }) =>
+      planAnalysisRun({ ...recall, run, settings: settingsFor(run.metadata.annotations, settings) }, now),
+    // Status writes raise the generation too, so only the spec tells a user's edit.
+    priorityOf: (before, after) => (before.spec.terminate === after.spec.terminate ? 'change' : 'edit'),
+    answerers: {
+      async measure(question: MeasureQuestion, asker: Asker) {
+        const lane = laneOf(question);
+        const answer = measure(question, surroundingsOf(question, asker));
+        underWay.set(lane, answer);
+        return answer.finally(() => underWay.get(lane) === answer && underWay.delete(lane));
+      },
+      async release(question: ReleaseQuestion, asker: Asker) {
+        await Promise.allSettled([underWay.get(laneOf(question))]);
+        return release(question, surroundingsOf(question, asker));
+      },
+    },
+  });
+}

@@ -1,0 +1,86 @@
+// Reading what a service sent, without trusting its shape.
+import { isJsonObject } from '../../api/json.ts';
+import type { HttpReply } from './exchange.ts';
+
+const DEEPEST_JSON = 100;
+/** An empty list is two bytes of text, and many times that in memory. */
+const MOST_CONTAINERS = 500_000;
+const EXCERPT_LENGTH = 500;
+
+export const isSuccess = ({ status }: HttpReply): boolean => status >= 200 && status < 300;
+
+/** The start of a reply, on one line, for a message. */
+export function excerpt(text: string): string {
+  const line = text
+    .slice(0, 4 * EXCERPT_LENGTH)
+    .replace(/\s+/g, ' ')
+    .trim();
+  // Cut between words, so that no fragment of an echoed secret is left that is too short to be recognised.
+  if (line.length <= EXCERPT_LENGTH && text.length <= 4 * EXCERPT_LENGTH) return line;
+  return `${line.slice(0, EXCERPT_LENGTH).replace(/[\w+/=%.~-]{1,16}$/, '')}…`;
+}
+
+export function statusError({ status, text }: HttpReply): Error {
+  return new Error(`received non 2xx response code: ${status} ${excerpt(text)}`.trim());
+}
+
+/** Undefined if the text is not JSON. */
+export function tryJson(text: string): unknown {
+  if (!/^\s*[[{"\dtfn-]/.test(text)) return undefined;
+  checkShape(text);
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function checkShape(text: string): void {
+  let depth = 0;
+  let containers = 0;
+  let quoted = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') quoted = !quoted;
+    else if (quoted) at += character === '\\' ? 1 : 0;
+    else if (character === ']' || character === '}') depth--;
+    else if (character === '[' || character === '{') {
+      if (++depth > DEEPEST_JSON) throw new Error(`the reply is nested more than ${DEEPEST_JSON} levels deep`);
+      if (++containers > MOST_CONTAINERS)
+        throw new Error(`the reply has more than ${MOST_CONTAINERS} lists and objects`);
+    }
+  }
+}
+
+/** The body of a successful reply. Throws for any other. */
+export function jsonOf(reply: HttpReply): unknown {
+  if (!isSuccess(reply)) throw statusError(reply);
+  const body = tryJson(reply.text);
+  if (body === undefined) throw new Error(`the reply is not JSON: ${excerpt(reply.text) || 'it is empty'}`);
+  return body;
+}
+
+/** Undefined where the path leads nowhere. */
+export function dig(value: unknown, ...path: readonly (string | number)[]): unknown {
+  return path.reduce((holder, key) => {
+    if (typeof key === 'number') return Array.isArray(holder) ? (holder.at(key) as unknown) : undefined;
+    return isJsonObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined;
+  }, value);
+}
+
+/** For a reply that parses and is not what the service documents. Such a reply is never taken for "no data". */
+export function unexpected(wanted: string, found: unknown): never {
+  throw new Error(`unexpected reply: expected ${wanted}, found ${excerpt(JSON.stringify(found) ?? 'nothing')}`);
+}
+
+export function listIn(value: unknown, wanted: string): readonly unknown[] {
+  return Array.isArray(value) ? value : unexpected(`a list of ${wanted}`, value);
+}
+
+export function numberIn(value: unknown): number {
+  return typeof value === 'number' ? value : unexpected('a number', value);
+}
+
+export function textIn(value: unknown, wanted: string): string {
+  return typeof value === 'string' && value !== '' ? value : unexpected(wanted, value);
+}

@@ -1,0 +1,108 @@
+// Keeps every object of one kind reconciled: decides when each gets a pass.
+import { controllerOf, type KubeObject } from '../api/objects.ts';
+import { type Priority, WorkQueue } from '../kube/queue.ts';
+import { keyOf, objectKey, type Store } from '../kube/store.ts';
+import { Subject, type Surroundings } from './object-reconciler.ts';
+
+export interface PassReport {
+  readonly key: string;
+  readonly waitedMs: number;
+  readonly tookMs: number;
+  readonly succeeded: boolean;
+}
+
+export interface LoopOptions<Item extends KubeObject> extends Omit<Surroundings<Item>, 'enqueue'> {
+  readonly handles: (item: Item) => boolean;
+  readonly onPass: (report: PassReport) => void;
+}
+
+export class Loop<Item extends KubeObject> {
+  readonly queue: WorkQueue;
+  private readonly subjects = new Map<string, Subject<Item>>();
+  private readonly surroundings: Surroundings<Item>;
+  private running = false;
+
+  constructor(private readonly options: LoopOptions<Item>) {
+    const { reconciler, clock } = options;
+    this.queue = new WorkQueue({ workers: reconciler.workers, clock, work: (...turn) => this.work(...turn) });
+    this.surroundings = { ...options, enqueue: (key, priority) => this.queue.add(key, priority) };
+    reconciler.store.onChange((before, after) => {
+      if (after !== undefined) this.wake(keyOf(after), this.priorityOf(before, after));
+      else if (before !== undefined) this.drop(keyOf(before));
+    });
+  }
+
+  /** Asks for a pass, if there is such an object. */
+  wake(key: string, priority: Priority = 'change'): void {
+    if (this.running) this.subjectFor(key)?.wake(priority);
+  }
+
+  wakeAll(priority: Priority = 'routine'): void {
+    for (const item of this.options.reconciler.store.values()) this.wake(keyOf(item), priority);
+  }
+
+  /** A change to an object of that store wakes the keys that it names, before and after the change. */
+  follow<Other extends KubeObject>(store: Store<Other>, keysOf: (other: Other) => readonly string[]): void {
+    store.onChange((before, after) => {
+      if (this.running) for (const other of [before, after]) if (other) for (const key of keysOf(other)) this.wake(key);
+    });
+  }
+
+  /** A change to an object of that store wakes its controller. */
+  followOwned<Other extends KubeObject>(store: Store<Other>): void {
+    this.follow(store, (other) => controllerKey(other, this.options.reconciler.resource.kind));
+  }
+
+  start(): void {
+    const { reconciler } = this.options;
+    this.running = true;
+    for (const item of reconciler.store.values())
+      this.wake(keyOf(item), reconciler.priorityAtStart?.(item) ?? 'routine');
+    this.queue.start();
+  }
+
+  async stop(): Promise<void> {
+    this.running = false;
+    await this.queue.stop();
+    for (const key of this.subjects.keys()) this.drop(key);
+  }
+
+  private priorityOf(before: Item | undefined, after: Item): Priority {
+    if (before === undefined) return 'edit';
+    const ours = this.subjects.get(keyOf(after))?.writing ?? false;
+    const usual = before.metadata.generation === after.metadata.generation || ours ? 'change' : 'edit';
+    return this.options.reconciler.priorityOf?.(before, after, ours) ?? usual;
+  }
+
+  private subjectFor(key: string): Subject<Item> | undefined {
+    const item = this.options.reconciler.store.get(key);
+    if (item === undefined || !this.options.handles(item)) return void this.drop(key);
+    let subject = this.subjects.get(key);
+    if (subject === undefined || subject.uid !== item.metadata.uid) {
+      subject?.dispose();
+      subject = new Subject(this.surroundings, key, item.metadata.uid);
+      this.subjects.set(key, subject);
+    }
+    return subject;
+  }
+
+  private drop(key: string): void {
+    this.subjects.get(key)?.dispose();
+    this.subjects.delete(key);
+  }
+
+  private async work(key: string, priority: Priority, waitedMs: number): Promise<void> {
+    const { reconciler, clock, onPass } = this.options;
+    const [item, subject] = [reconciler.store.get(key), this.subjectFor(key)];
+    if (item === undefined || subject === undefined) return;
+    const startedAt = clock.monotonic();
+    const succeeded = await subject.pass(item, priority);
+    onPass({ key, waitedMs, tookMs: clock.monotonic() - startedAt, succeeded });
+  }
+}
+
+/** The key of the object's controller, if that is of this kind. */
+export function controllerKey(object: KubeObject | undefined, kind: string): string[] {
+  const owner = object && controllerOf(object);
+  return owner?.kind === kind ? [objectKey(object?.metadata.namespace, owner.name)] : [];
+}

@@ -1,0 +1,62 @@
+// What the caches keep of each object. Unchanged parts are shared with the cached object, so that whatever was
+// derived from them, such as a hash or a validation result, is not computed again.
+import { isJsonObject, type JsonObject, jsonEqual, withoutNulls } from '../api/json.ts';
+import { LAST_APPLIED } from '../api/keys.ts';
+import type { KubeObject, ObjectMeta, ReplicaSet, Service } from '../api/objects.ts';
+import { type CachedReplicaSet, cacheReplicaSet } from '../pods/identity/cached-replica-set.ts';
+
+function trimMetadata(metadata: ObjectMeta): ObjectMeta {
+  const { managedFields: _managedFields, ...kept } = metadata as ObjectMeta & { managedFields?: unknown };
+  if (kept.annotations?.[LAST_APPLIED] === undefined) return kept;
+  const { [LAST_APPLIED]: _lastApplied, ...annotations } = kept.annotations;
+  return { ...kept, annotations };
+}
+
+function hasNull(value: unknown): boolean {
+  return value === null || (typeof value === 'object' && Object.values(value).some(hasNull));
+}
+
+/** `value` without nulls, made of the parts of `known` wherever they are equal, down to `depth`. */
+function sharing(value: unknown, known: unknown, depth: number): unknown {
+  if (jsonEqual(value, known)) return known;
+  if (depth === 0 || !isJsonObject(value) || !isJsonObject(known)) {
+    // What the parser made is smaller than a copy, and most objects have no null.
+    const clean = hasNull(value) ? withoutNulls(value) : value;
+    return jsonEqual(clean, known) ? known : clean;
+  }
+  const members = Object.entries(value).flatMap(([key, member]) =>
+    member == null ? [] : [[key, sharing(member, known[key], depth - 1)] as const],
+  );
+  const same = members.length === Object.keys(known).length && members.every(([key, member]) => member === known[key]);
+  return same ? known : Object.fromEntries(members);
+}
+
+/** For our own kinds and for workloads: no nulls, no `managedFields` and no last-applied configuration. */
+export function trimObject<Item extends KubeObject>(object: Item, cached: Item | undefined): Item {
+  const fresh: JsonObject = { ...(object as object), metadata: trimMetadata(object.metadata) };
+  const known = (cached ?? {}) as JsonObject;
+  const members = Object.entries(fresh).flatMap(([key, member]) =>
+    member == null ? [] : [[key, sharing(member, known[key], 1)] as const],
+  );
+  return Object.fromEntries(members) as unknown as Item;
+}
+
+/** For what may be written back whole. A PUT without `managedFields` leaves them as they are. */
+export function withoutManagedFields(object: KubeObject): KubeObject {
+  const { managedFields: _managedFields, ...metadata } = object.metadata as ObjectMeta & { managedFields?: unknown };
+  return { ...object, metadata };
+}
+
+/** Most changes are to the status, and the pod spec's fingerprint is most of the cost. */
+export function trimReplicaSet(replicaSet: ReplicaSet, cached: CachedReplicaSet | undefined): CachedReplicaSet {
+  const { uid, generation } = replicaSet.metadata;
+  if (cached === undefined || cached.metadata.uid !== uid || cached.metadata.generation !== generation)
+    return cacheReplicaSet(replicaSet);
+  const { spec, podSpecFingerprint } = cached;
+  return { ...cacheReplicaSet({ ...replicaSet, spec: { ...spec, template: {} } }), spec, podSpecFingerprint };
+}
+
+/** Every Service of the cluster is cached, since any may be named. */
+export function trimService({ apiVersion, kind, metadata, spec }: Service): Service {
+  return { apiVersion, kind, metadata: trimMetadata(metadata), spec: { selector: spec?.selector, ports: spec?.ports } };
+}

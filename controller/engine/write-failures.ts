@@ -1,0 +1,60 @@
+import { earliest, type Write, type WriteFailure } from '../api/plan.ts';
+import { backoff } from '../kube/clock.ts';
+import { SteadyWording } from './steady-wording.ts';
+
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 10_000;
+/** A conflict is normal. Only one that keeps coming back is slowed down. */
+const FREE_CONFLICTS = 3;
+
+export const retryDelay = (failures: number): number => backoff(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS);
+
+/**
+ * The failing writes of one object. Each has a backoff of its own, so that the object's other writes go on, and so that
+ * the passes which they cause do not repeat it early.
+ */
+export class WriteFailures {
+  private readonly byId = new Map<
+    string,
+    { readonly failure?: WriteFailure; readonly wording: SteadyWording; readonly count: number; retryAt: number }
+  >();
+
+  get isEmpty(): boolean {
+    return this.byId.size === 0;
+  }
+
+  list(): WriteFailure[] {
+    return [...this.byId.values()].flatMap(({ failure }) => failure ?? []);
+  }
+
+  keep(planned: readonly Write[]): void {
+    for (const id of this.byId.keys()) if (!planned.some((write) => write.id === id)) this.byId.delete(id);
+  }
+
+  withheld(now: number): Set<string> {
+    return new Set([...this.byId].filter(([, { retryAt }]) => now < retryAt).map(([id]) => id));
+  }
+
+  nextRetry(after: number): number | undefined {
+    return earliest(...[...this.byId.values()].map(({ retryAt }) => (retryAt > after ? retryAt : undefined)));
+  }
+
+  /** A user has changed the object, perhaps to mend it. */
+  retryNow(): void {
+    for (const record of this.byId.values()) record.retryAt = -Infinity;
+  }
+
+  succeeded(id: string): void {
+    this.byId.delete(id);
+  }
+
+  /** Returns how many there have been in a row. Without a failure it records a conflict, which plans are not told of. */
+  failed(id: string, now: number, failure?: WriteFailure): number {
+    const { count: before = 0, wording = new SteadyWording() } = this.byId.get(id) ?? {};
+    const count = before + 1;
+    const told = failure && { ...failure, message: wording.next(failure.code, failure.message) };
+    const slowed = failure === undefined ? count - FREE_CONFLICTS : count;
+    this.byId.set(id, { failure: told, wording, count, retryAt: slowed > 0 ? now + retryDelay(slowed) : -Infinity });
+    return count;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Settings } from '../api/settings.ts';
+import type { ConnectionOptions } from '../kube/connection.ts';
+
+/** Each member is a flag in camel case. Durations are in milliseconds. */
+export interface ControllerOptions extends ConnectionOptions, Settings {
+  readonly namespaced?: boolean;
+  readonly instanceId?: string;
+  readonly selector?: string;
+  readonly controllers?: readonly string[];
+  readonly rolloutResync: number;
+  readonly loglevel?: string;
+  readonly logformat: string;
+  readonly bindAddress?: string;
+  readonly healthzPort: number;
+  readonly metricsPort: number;
+  readonly metricsport?: number;
+  readonly webhookPort?: number;
+  readonly webhookService: string;
+  readonly webhookSecret: string;
+  readonly webhookConfiguration: string;
+  readonly webhookCertDir?: string;
+  readonly qps: number;
+  readonly burst: number;
+  readonly maxInFlight: number;
+  readonly rolloutThreads: number;
+  readonly experimentThreads: number;
+  readonly analysisThreads: number;
+  readonly serviceThreads: number;
+  readonly ephemeralMetadataThreads: number;
+  readonly ephemeralMetadataUpdatePodRetries: number;
+  readonly leaderElect: boolean;
+  readonly leaderElectionNamespace?: string;
+  readonly leaderElectionLeaseDuration: number;
+  readonly leaderElectionRenewDeadline: number;
+  readonly leaderElectionRetryPeriod: number;
+  readonly selfServiceNotificationEnabled?: boolean;
+  readonly istioApiVersion: string;
+  readonly trafficSplitApiVersion: string;
+  readonly ambassadorApiVersion: string;
+  readonly appmeshCrdVersion: string;
+  readonly traefikApiGroup: string;
+  readonly traefikApiVersion: string;
+  readonly albIngressClasses: readonly string[];
+  readonly nginxIngressClasses: readonly string[];
+  readonly awsVerifyTargetGroup?: boolean;
+  readonly albVerifyWeight?: boolean;
+  readonly awsTargetGroupBindingApiVersion: string;
+  readonly albTagKeyResourceId: string;
+  readonly enablePprofAddress?: string;
+}

@@ -1,0 +1,92 @@
+// Sends what is due from the outbox, and logs and counts the outcome.
+import { worthLogging } from '../../engine/log.ts';
+import { sleep, within } from '../../kube/clock.ts';
+import { messageOf } from '../../kube/errors.ts';
+import { keyOf } from '../../kube/store.ts';
+import type { Runtime } from '../../manager/manager.ts';
+import { prepare } from '../compose.ts';
+import type { Threads } from '../services/service.ts';
+import type { Due } from '../triggers.ts';
+import type { Occasion } from '../variables.ts';
+import type { Source } from './configs.ts';
+import { Outbox } from './outbox.ts';
+
+/** For one message, with its retries. */
+const LONGEST_SEND_MS = 180_000;
+
+export interface Parcel {
+  readonly source: Source;
+  readonly due: Due;
+  readonly occasion: Occasion;
+  /** Awaited once the message is known to be sound. False leaves it unsent, and is no failure. */
+  readonly beforeSend?: () => Promise<boolean>;
+  readonly onOutcome?: (sent: boolean) => void;
+}
+
+export class Dispatcher {
+  readonly outbox: Outbox;
+  private dropped = 0;
+  private readonly threads = new Map<string, Threads>();
+  private readonly countSuccess;
+  private readonly countError;
+  private readonly time;
+
+  constructor(private readonly runtime: Runtime) {
+    const { metrics, clock } = runtime.replica;
+    const tallies = metrics.talliesFor(runtime.caches.rollouts.store);
+    this.outbox = new Outbox(clock);
+    this.countSuccess = tallies.counter('notification_send_success', 'Notifications that were sent.', [
+      'type',
+      'reason',
+    ]);
+    this.countError = tallies.counter('notification_send_error', 'Notifications that failed.', ['type', 'reason']);
+    this.time = tallies.histogram('notification_send', 'Seconds that sending a notification took.');
+    metrics.derive('outrider_notifications_queued', 'Notifications that wait to be sent.', () => [
+      [{}, this.outbox.depth],
+    ]);
+    metrics.derive('outrider_notifications_dropped_total', 'Notifications that found no room.', () => [
+      [{}, this.dropped],
+    ]);
+  }
+
+  dispatch(parcel: Parcel): void {
+    const service = `${parcel.source.namespace}/${parcel.due.service}`;
+    if (this.outbox.add(service, parcel.due.recipient, () => this.send(parcel, service))) return;
+    this.drop(`too many wait for the service ${service}`);
+    parcel.onOutcome?.(false);
+  }
+
+  drop(why: string): void {
+    if (worthLogging(++this.dropped))
+      this.runtime.replica.log.warn({ dropped: this.dropped }, `A notification was dropped: ${why}`);
+  }
+
+  private async send({ source, due, occasion, beforeSend, onOutcome }: Parcel, service: string): Promise<void> {
+    const { clock, log } = this.runtime.replica;
+    const object = keyOf(occasion.rollout);
+    const fields = { object, trigger: due.trigger, service: due.service, recipient: source.redact(due.recipient) };
+    const labels = [occasion.event?.type ?? 'State', occasion.event?.reason ?? due.trigger];
+    // A run of broken templates would otherwise never let a pass in.
+    await sleep(clock, 0);
+    let startedAt = clock.monotonic();
+    const stop = new AbortController();
+    try {
+      const send = prepare(source.config, due, occasion, clock.now());
+      if ((await beforeSend?.()) === false) return;
+      startedAt = clock.monotonic();
+      const threads = this.threads.get(service) ?? (new Map() as Threads);
+      this.threads.set(service, threads);
+      const sent = send({ signal: stop.signal, environment: process.env, threads }).then(() => true);
+      if (!(await within(clock, LONGEST_SEND_MS, sent))) throw new Error(`timed out after ${LONGEST_SEND_MS / 1000}s`);
+      log.info(fields, 'Sent a notification');
+      this.countSuccess(object, ...labels);
+      onOutcome?.(true);
+    } catch (error) {
+      stop.abort();
+      log.error(fields, `Cannot send a notification: ${source.redact(messageOf(error))}`);
+      this.countError(object, ...labels);
+      onOutcome?.(false);
+    }
+    this.time(object, (clock.monotonic() - startedAt) / 1000);
+  }
+}

@@ -1,0 +1,166 @@
+// Wires notifications to the Rollouts' changes and events. Both are only noted where they occur, and looked at later.
+import type { KubeObject } from '../../api/objects.ts';
+import type { PlannedEvent, Write } from '../../api/plan.ts';
+import { ROLLOUTS, workloadResource } from '../../api/resources.ts';
+import type { Rollout } from '../../api/types.ts';
+import { applyWrites } from '../../engine/apply.ts';
+import { messageOf } from '../../kube/errors.ts';
+import { keyOf } from '../../kube/store.ts';
+import type { Runtime } from '../../manager/manager.ts';
+import { maySubscribe } from '../subscriptions.ts';
+import { occasionOf, rolloutAtEvent } from '../variables.ts';
+import { Audience, type Surroundings } from './audience.ts';
+import { Configs } from './configs.ts';
+import { Dispatcher } from './dispatcher.ts';
+
+const MOST_NOTED = 50_000;
+/** Conditions are evaluated for this long, and then everything else gets a turn. */
+const SLICE_MS = 10;
+
+interface News {
+  readonly rollout: Rollout;
+  readonly event?: PlannedEvent;
+  readonly standing?: boolean;
+}
+
+export class Notifier {
+  private readonly configs: Configs;
+  private readonly dispatcher: Dispatcher;
+  private readonly surroundings: Surroundings;
+  /** By uid, and only for Rollouts that subscribe. */
+  private readonly audiences = new Map<string | undefined, Audience>();
+  private readonly inbox = new Set<News>();
+  private scheduled = false;
+  private started = false;
+
+  /** `wake` asks for a pass over a Rollout, which must add `recordWrites` to its own. */
+  constructor(
+    private readonly runtime: Runtime,
+    wake: (key: string) => void,
+  ) {
+    const { replica, caches, events } = runtime;
+    const { store } = caches.rollouts;
+    this.dispatcher = new Dispatcher(runtime);
+    this.configs = new Configs(runtime, (namespaces) => this.onSettings(namespaces));
+    const review = (key: string): void => this.onChange(undefined, store.get(key));
+    this.surroundings = { replica, dispatcher: this.dispatcher, wake, review };
+    store.onChange((before, after) => this.onChange(before, after));
+    // Conditions read the AnalysisRuns, so those must have been listed.
+    runtime.beforeFirstPass(() => {
+      this.started = true;
+      this.schedule();
+    });
+    events.onEvent((regarding, event, standing) => this.onEvent(regarding, event, standing));
+    runtime.beforeExit(() => this.finish());
+    replica.metrics.derive(
+      'outrider_notification_config_problems',
+      'Keys of a notification ConfigMap that are wrong.',
+      () => this.configs.problems.map(([namespace, count]) => [{ namespace }, count]),
+    );
+  }
+
+  recordWrites(rollout: Rollout, frozen: boolean): Write[] {
+    return this.audiences.get(rollout.metadata.uid)?.ledger.writes(frozen) ?? [];
+  }
+
+  private concerns({ metadata }: KubeObject): boolean {
+    return this.configs.for(metadata.namespace).some(({ config }) => maySubscribe(metadata, config));
+  }
+
+  private onChange(before: Rollout | undefined, after: Rollout | undefined): void {
+    if (before !== undefined && before.metadata.uid !== after?.metadata.uid) {
+      this.audiences.get(before.metadata.uid)?.ledger.release();
+      this.audiences.delete(before.metadata.uid);
+    }
+    if (after === undefined) return;
+    this.audiences.get(after.metadata.uid)?.ledger.observe(after);
+    if (this.concerns(after)) this.note({ rollout: after });
+  }
+
+  private onEvent(regarding: KubeObject, event: PlannedEvent, standing: boolean): void {
+    if (regarding.kind !== ROLLOUTS.kind || (this.configs.ready && !this.concerns(regarding))) return;
+    const before = regarding as Rollout;
+    this.note({ rollout: rolloutAtEvent(before, this.latest(before) ?? before, event), event, standing });
+  }
+
+  private onSettings(namespaces: ReadonlySet<string>): void {
+    const { replica, caches } = this.runtime;
+    for (const rollout of namespaces.size === 0 ? [] : caches.rollouts.store.values()) {
+      if (!namespaces.has(replica.namespace) && !namespaces.has(rollout.metadata.namespace ?? '')) continue;
+      this.audiences.get(rollout.metadata.uid)?.retryNow();
+      this.onChange(undefined, rollout);
+    }
+    this.schedule();
+  }
+
+  private note(news: News): void {
+    if (this.inbox.size >= MOST_NOTED) return this.dispatcher.drop('too many changes wait to be looked at');
+    this.inbox.add(news);
+    this.schedule();
+  }
+
+  private schedule(): void {
+    if (this.scheduled || this.inbox.size === 0 || !this.started || !this.configs.ready) return;
+    this.scheduled = true;
+    this.runtime.replica.clock.after(0, () => {
+      this.work(SLICE_MS);
+      this.scheduled = false;
+      this.schedule();
+    });
+  }
+
+  private work(ms: number): void {
+    const { clock, log } = this.runtime.replica;
+    const until = clock.monotonic() + ms;
+    for (const news of this.inbox) {
+      this.inbox.delete(news);
+      try {
+        if (this.concerns(news.rollout)) this.consider(news);
+      } catch (error) {
+        log.error({ object: keyOf(news.rollout) }, `Cannot evaluate notification triggers: ${messageOf(error)}`);
+      }
+      if (clock.monotonic() >= until) return;
+    }
+  }
+
+  private consider({ rollout, event, standing = false }: News): void {
+    const { caches, watches } = this.runtime;
+    const { uid = '', namespace } = rollout.metadata;
+    const latest = this.latest(rollout);
+    // Without the Rollout there is no record of what was sent.
+    if (latest === undefined && (event === undefined || standing)) return;
+    const audience = this.audiences.get(uid) ?? new Audience(this.surroundings, latest ?? rollout);
+    if (latest !== undefined) this.audiences.set(uid, audience);
+
+    const reference = rollout.spec.workloadRef;
+    const resource = reference && workloadResource(reference);
+    const workload = resource && watches.cached({ resource, namespace, name: reference.name ?? '' });
+    const occasion = occasionOf(rollout, caches.analysisRunsOf(uid), workload);
+    const sources = this.configs.for(namespace);
+    if (event === undefined) return audience.onState(occasion, sources);
+    const { type, reason, message } = event;
+    audience.onEvent({ ...occasion, event: { type, reason, message } }, sources, standing);
+  }
+
+  private latest(rollout: Rollout): Rollout | undefined {
+    const cached = this.runtime.caches.rollouts.store.get(keyOf(rollout));
+    return cached?.metadata.uid === rollout.metadata.uid ? cached : undefined;
+  }
+
+  /** No pass is left to store the records. */
+  private async finish(): Promise<void> {
+    const { client, clock } = this.runtime.replica;
+    const store = async (): Promise<void> => {
+      const ledgers = [...this.audiences.values()].map(({ ledger }) => ledger);
+      await applyWrites(
+        ledgers.flatMap((it) => it.writes()),
+        { client, clock, concurrency: 16 },
+      );
+      for (const ledger of ledgers) ledger.release();
+    };
+    if (this.configs.ready) this.work(10 * SLICE_MS);
+    await store();
+    await this.dispatcher.outbox.flush();
+    await store();
+  }
+}

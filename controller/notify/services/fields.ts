@@ -1,0 +1,141 @@
+// The YAML of the notification settings, and typed access to it.
+import { Lexer, LineCounter, parseDocument, Parser } from 'yaml';
+import { isJsonObject } from '../../api/json.ts';
+import { checkDepth } from '../../languages/expression/limits.ts';
+
+export const LONGEST_YAML = 131_072;
+
+export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Puts the place before the message of whatever is thrown. */
+export function at<Result>(place: string, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw new Error(`${place}: ${reasonOf(error)}`, { cause: error });
+  }
+}
+
+/** The library recurses, and V8 aborts the process if it must compile a regular expression with the stack full. */
+function readablePart(text: string): string {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    // What follows a stray bracket is as many errors, each with a stack trace. The first tells enough.
+    if ([...parser.next(lexeme)].some(({ type }) => type === 'error')) return text.slice(0, parser.offset);
+    // The stack also holds the document, the outermost collection and the scalar being read.
+    checkDepth(parser.stack.length - 3);
+  }
+  return text;
+}
+
+/** Under `failsafe` every scalar stays text, so that the colour 000080 is not the number 80. */
+export function parseYaml(text: string, schema: 'failsafe' | 'core' = 'failsafe'): unknown {
+  if (text.length > LONGEST_YAML) throw new Error(`longer than ${LONGEST_YAML} characters`);
+  const lineCounter = new LineCounter();
+  // A pretty error would quote the line, which may hold a password.
+  const options = { schema, lineCounter, prettyErrors: false, uniqueKeys: false, merge: true };
+  const document = parseDocument(readablePart(text), { ...options, customTags: ['null'], logLevel: 'error' });
+  const [error] = document.errors;
+  if (error !== undefined) throw new Error(`line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}`);
+  return mapStrings(document.toJS(), (it) => it);
+}
+
+export function mapStrings(
+  value: unknown,
+  change: (text: string, path: string) => string,
+  path: string[] = [],
+): unknown {
+  checkDepth(path.length);
+  if (typeof value === 'string') return change(value, path.join('.'));
+  const inner = (item: unknown, key: string | number): unknown => mapStrings(item, change, [...path, String(key)]);
+  if (Array.isArray(value)) return value.map(inner);
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item, key)]));
+}
+
+const isAbsent = (value: unknown): boolean => value == null || value === '';
+
+function wrong(path: string, wanted: string): never {
+  throw new Error(`${path === '' ? 'the value' : path} must be ${wanted}`);
+}
+
+export function textOf(value: unknown, path = ''): string {
+  return typeof value === 'string'
+    ? value
+    : value == null
+      ? ''
+      : wrong(path, 'text; put a value that starts with {{ in quotes');
+}
+
+export function listOf<Item>(value: unknown, read: (item: unknown, path: string) => Item, path = ''): Item[] {
+  if (isAbsent(value)) return [];
+  return Array.isArray(value) ? value.map((item, index) => read(item, `${path}[${index}]`)) : wrong(path, 'a list');
+}
+
+export const fieldsOf = (value: unknown, path = ''): Fields => new Fields(value, path);
+
+/** A map whose keys match in any case, as they do for Argo Rollouts. An absent value is an empty one. */
+export class Fields {
+  readonly members: Readonly<Record<string, unknown>>;
+
+  constructor(
+    value: unknown,
+    private readonly path: string,
+  ) {
+    this.members = isAbsent(value) ? {} : isJsonObject(value) ? value : wrong(path, 'a map');
+  }
+
+  raw(key: string): unknown {
+    if (Object.hasOwn(this.members, key)) return this.members[key];
+    return Object.entries(this.members).find(([name]) => name.toLowerCase() === key.toLowerCase())?.[1];
+  }
+
+  text(key: string): string {
+    return textOf(this.raw(key), this.pathOf(key));
+  }
+
+  required(key: string): string {
+    return this.text(key).trim() || wrong(this.pathOf(key), 'set');
+  }
+
+  flag(key: string): boolean {
+    const text = this.text(key).trim();
+    if (/^(true|yes|on)$/i.test(text)) return true;
+    return /^(false|no|off|)$/i.test(text) ? false : wrong(this.pathOf(key), 'true or false');
+  }
+
+  wholeNumber(key: string, fallback: number, most: number): number {
+    const text = this.text(key).trim() || String(fallback);
+    return /^\d+$/.test(text) && Number(text) <= most
+      ? Number(text)
+      : wrong(this.pathOf(key), `a whole number up to ${most}`);
+  }
+
+  map(key: string): Fields {
+    return new Fields(this.raw(key), this.pathOf(key));
+  }
+
+  list<Item>(key: string, read: (item: unknown, path: string) => Item): Item[] {
+    return listOf(this.raw(key), read, this.pathOf(key));
+  }
+
+  texts(): Record<string, string> {
+    return Object.fromEntries(Object.keys(this.members).map((key) => [key, this.text(key)]));
+  }
+
+  /** A field whose text is JSON. Undefined if it is blank. */
+  json(key: string): unknown {
+    const text = this.text(key).trim();
+    const place = `${this.pathOf(key)} is not JSON (pass values through toJson)`;
+    return text === '' ? undefined : at(place, () => mapStrings(JSON.parse(text), (it) => it));
+  }
+
+  jsonList(key: string): unknown[] | undefined {
+    const value = this.json(key);
+    return value === undefined ? undefined : listOf(value, (item) => item, this.pathOf(key));
+  }
+
+  private pathOf(key: string): string {
+    return this.path === '' ? key : `${this.path}.${key}`;
+  }
+}

@@ -1,0 +1,102 @@
+// Checks pod templates and Job specs without a cluster: a release's schema, then the rules that no schema holds.
+import { isJsonObject, withoutNulls, type JsonObject } from '../../api/json.ts';
+import { schemaAt, valueAt, type Path } from '../../api/paths.ts';
+import type { Problem } from '../../api/problem.ts';
+import { resolveSchema, type Schema } from '../../api/schema.ts';
+import { gateOf, GATES_KNOWN_UP_TO } from '../../schema/feature-gates.ts';
+import { schemaAround } from '../../schema/field-hints.ts';
+import { schemaOfObject } from '../../schema/object-structure.ts';
+import { compareMinors, type PodSchema } from '../../schema/pod-schema.ts';
+import { checkStructure, nestingProblems } from '../../schema/structure.ts';
+import { fieldsOf, isHarmless, SUBJECTS, templateSites, type Subject } from '../../schema/template-fields.ts';
+import { Checker } from './rules/checker.ts';
+import { checkJob } from './rules/job.ts';
+import { checkTemplate } from './rules/pod.ts';
+
+export interface TemplateCheckOptions {
+  readonly schema: PodSchema;
+  /** Defaults to `error`. */
+  readonly unknownFields?: 'error' | 'warning';
+}
+
+/** The template of a ReplicaSet or Deployment, found at `path` in its object. */
+export function checkPodTemplate(template: unknown, path: Path, options: TemplateCheckOptions): Problem[] {
+  return checkSubject('PodTemplateSpec', template, path, options);
+}
+
+/** Every pod template and Job spec in an object of one of the five kinds. */
+export function checkEmbeddedTemplates(object: unknown, options: TemplateCheckOptions): Problem[] {
+  const root = schemaOfObject(object);
+  // Beside a workloadRef, tools that print typed objects leave a template with nothing in it.
+  if (root === undefined || valueAt(object, ['spec', 'workloadRef']) != null) return [];
+  return templateSites(object, root).flatMap(({ subject, value, path }) =>
+    checkSubject(subject, value, path, options, root),
+  );
+}
+
+export function checkSubject(
+  subject: Subject,
+  written: unknown,
+  path: Path,
+  { schema, unknownFields = 'error' }: TemplateCheckOptions,
+  root: Schema = schemaAround(path, SUBJECTS[subject]),
+): Problem[] {
+  const tooDeep = nestingProblems(written, path);
+  if (tooDeep.length > 0) return tooDeep;
+
+  const value = withoutNulls(written);
+  const check = { schema: SUBJECTS[subject], definitions: schema.definitions, path, surroundings: { root, ...schema } };
+  const structural = checkStructure(value, check).map((problem): Problem => {
+    if (problem.code !== 'UnknownField') return problem;
+    const severity = isHarmless(subject, problem.path.slice(path.length)) ? 'warning' : unknownFields;
+    return { ...problem, severity, stricterThanArgo: true };
+  });
+  if (!isJsonObject(value)) return structural;
+
+  // The rules trust the types, so they see blanks in place of what is mistyped, and say nothing about those.
+  const mistyped = structural.filter(({ code }) => code === 'WrongType');
+  for (const problem of mistyped) blank(value, problem.path.slice(path.length), subject, schema);
+  const checker = new Checker(schema, path);
+  if (subject === 'JobSpec') checkJob(value, checker);
+  else checkTemplate(value, checker, 'ReplicaSet');
+
+  const isNew = isClearOf(structural.filter(({ code }) => code !== 'UnknownField'));
+  const errors = [...structural, ...checker.problems.filter(isNew)];
+  return [...errors, ...gateWarnings(subject, value, path, schema).filter(isClearOf(errors))];
+}
+
+/** A test for a problem that is neither at nor under one of these. */
+function isClearOf(reported: readonly Problem[]): (problem: Problem) => boolean {
+  const places = new Set(reported.map(({ path }) => JSON.stringify(path)));
+  return ({ path }) => !path.some((_, index) => places.has(JSON.stringify(path.slice(0, index + 1))));
+}
+
+function blank(root: JsonObject, path: Path, subject: Subject, { definitions }: PodSchema): void {
+  const parent = valueAt(root, path.slice(0, -1));
+  const last = path.at(-1) ?? '';
+  if (isJsonObject(parent)) delete parent[last];
+  else if (Array.isArray(parent)) {
+    const { type } = resolveSchema(schemaAt(SUBJECTS[subject], definitions, path) ?? {}, definitions);
+    parent[Number(last)] = type === 'object' ? {} : '';
+  }
+}
+
+/** Whether a gate is on cannot be seen from here, so a field that is dropped by default gets only a warning. */
+function gateWarnings(subject: Subject, value: unknown, base: Path, schema: PodSchema): Problem[] {
+  const { kubernetes } = schema;
+  if (kubernetes === undefined || compareMinors(kubernetes, GATES_KNOWN_UP_TO) > 0) return [];
+  return fieldsOf(value, SUBJECTS[subject], schema.definitions).flatMap((field): Problem[] => {
+    const gate = field.known ? gateOf(field.definition, field.path, field.value) : undefined;
+    if (gate?.onFrom === undefined || field.value === gate.resetTo) return [];
+    if (gate.onFrom !== 'never' && compareMinors(kubernetes, gate.onFrom) >= 0) return [];
+    return [
+      {
+        severity: 'warning',
+        code: 'GatedField',
+        path: [...base, ...field.path],
+        message: `Kubernetes ${kubernetes} drops this field by default`,
+        hint: `needs the feature gate ${gate.name}${gate.onFrom === 'never' ? '' : `, or Kubernetes ${gate.onFrom}`}`,
+      },
+    ];
+  });
+}

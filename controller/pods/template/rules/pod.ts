@@ -1,0 +1,77 @@
+// The rules for a pod template that no schema holds. They follow the API server, and never refuse what it accepts.
+import type { PodSpec, PodTemplateSpec } from '../../../api/types.ts';
+import {
+  annotationProblems,
+  dnsLabelFault,
+  dnsSubdomainFault,
+  labelKeyFault,
+  labelProblems,
+} from '../../../validation/names.ts';
+import type { Checker } from './checker.ts';
+import { checkContainers } from './containers.ts';
+import { checkScheduling } from './scheduling.ts';
+import { checkPodSecurity } from './security.ts';
+import { checkVolumes } from './volumes.ts';
+
+export function checkTemplate({ metadata, spec }: PodTemplateSpec, at: Checker, owner: 'ReplicaSet' | 'Job'): void {
+  at.add(labelProblems(metadata?.labels, [...at.path, 'metadata', 'labels']));
+  at.add(annotationProblems(metadata?.annotations, [...at.path, 'metadata', 'annotations']));
+  const atSpec = at.at('spec');
+  atSpec.require(spec);
+  if (spec === undefined) return;
+
+  checkContainers(spec, atSpec, checkVolumes(spec.volumes, atSpec.at('volumes')));
+  checkPodSecurity(spec, atSpec);
+  checkScheduling(spec, atSpec);
+  checkNames(spec, atSpec);
+  checkNetwork(spec, atSpec);
+
+  const [atPolicy, atDeadline] = [atSpec.at('restartPolicy'), atSpec.at('activeDeadlineSeconds')];
+  atPolicy.choice(spec.restartPolicy || undefined, owner === 'Job' ? ['Never', 'OnFailure'] : ['Always']);
+  if (owner === 'Job') {
+    atPolicy.require(spec.restartPolicy, 'write Never or OnFailure');
+    atDeadline.range(spec.activeDeadlineSeconds, 1, 2 ** 31 - 1);
+  } else {
+    atDeadline.forbid(spec.activeDeadlineSeconds, 'is not allowed on pods that are kept running', 'remove it');
+  }
+}
+
+function checkNames(pod: PodSpec, at: Checker): void {
+  const account = pod.serviceAccountName ? 'serviceAccountName' : 'serviceAccount';
+  for (const field of [account, 'nodeName', 'priorityClassName'] as const) {
+    at.at(field).name(pod[field] || undefined, 'name', dnsSubdomainFault);
+  }
+  for (const field of ['hostname', 'subdomain'] as const) {
+    at.at(field).name(pod[field] || undefined, 'host name', dnsLabelFault);
+  }
+  at.at('runtimeClassName').name(pod.runtimeClassName, 'name', dnsSubdomainFault);
+  at.at('os', 'name').choice(pod.os?.name, ['linux', 'windows']);
+  at.at('readinessGates').each(pod.readinessGates, ({ conditionType }, here) => {
+    here.at('conditionType').name(conditionType, 'condition type', labelKeyFault);
+  });
+}
+
+function addressFault(text: string): string | undefined {
+  const isV4 = /^\d+(\.\d+){3}$/.test(text) && text.split('.').every((part) => Number(part) <= 255);
+  const isV6 = /^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`);
+  return isV4 || isV6 ? undefined : 'write an address such as 10.0.0.1 or fd00::1';
+}
+
+function checkNetwork({ dnsPolicy, dnsConfig, hostAliases }: PodSpec, at: Checker): void {
+  const atServers = at.at('dnsConfig', 'nameservers');
+  if (dnsPolicy === 'None') atServers.require(dnsConfig?.nameservers, '`dnsPolicy: None` needs a name server');
+  if ((dnsConfig?.nameservers?.length ?? 0) > 3) atServers.error('TooMany', 'has more than 3 name servers');
+  atServers.each(dnsConfig?.nameservers, (address, here) => here.name(address, 'IP address', addressFault));
+  at.at('dnsConfig', 'searches').each(dnsConfig?.searches, (domain, here) => {
+    // Newer releases also take underscores and a lone dot.
+    if (domain === '.' && !at.isBefore('1.33')) return;
+    const plain = (text: string): string => (at.isBefore('1.33') ? text : text.replaceAll('_', 'a')).replace(/\.$/, '');
+    here.name(domain, 'domain', (text) => dnsSubdomainFault(plain(text)));
+  });
+  at.at('dnsConfig', 'options').each(dnsConfig?.options, ({ name }, here) => here.at('name').require(name));
+
+  at.at('hostAliases').each(hostAliases, ({ ip = '', hostnames }, here) => {
+    here.at('ip').name(ip, 'IP address', addressFault);
+    here.at('hostnames').each(hostnames, (name, atName) => atName.name(name, 'host name', dnsSubdomainFault));
+  });
+}

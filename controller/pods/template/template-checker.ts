@@ -1,0 +1,121 @@
+// Asks the API server, by dry runs, whether it would store a pod template or Job spec whole.
+import { randomBytes } from 'node:crypto';
+import { withoutNulls } from '../../api/json.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import { valueAt, withValueAt } from '../../api/paths.ts';
+import { JOBS, REPLICA_SETS, type Resource } from '../../api/resources.ts';
+import { ApiError, hasCode, type KubeClient, type Reply } from '../../kube/client-interface.ts';
+import { bundledPodSchema, newestPodSchema } from '../../schema/bundled-schemas.ts';
+import { schemaOfObject } from '../../schema/object-structure.ts';
+import { podSchemaFrom, type PodSchema } from '../../schema/pod-schema.ts';
+import { nestingProblems } from '../../schema/structure.ts';
+import { isRefusal, verdictOnAcceptance, verdictOnRefusal, type DryRun } from './dry-run.ts';
+import { findLostFields, oppositeOf, type LostField } from './lost-fields.ts';
+import type { TemplateQuestion, TemplateVerdict } from './verdict.ts';
+
+type Carrier = Omit<DryRun, 'sent' | 'schema'> & { readonly resource: Resource };
+
+const REPLICA_SET: Carrier = {
+  resource: REPLICA_SETS,
+  subject: 'PodTemplateSpec',
+  path: ['spec', 'template'],
+  owner: { root: schemaOfObject({ kind: 'Rollout' }) ?? {}, path: ['spec', 'template'] },
+};
+const JOB: Carrier = {
+  resource: JOBS,
+  subject: 'JobSpec',
+  path: ['spec'],
+  owner: { root: { properties: { spec: { $ref: 'JobSpec' } } }, path: ['spec'] },
+};
+
+async function serverVersion(client: KubeClient): Promise<string> {
+  return (await client.request<{ gitVersion: string }>({ method: 'GET', path: '/version' })).body.gitVersion;
+}
+
+/** The cluster's own schema. The document of batch/v1 has both the pod template and the Job spec. */
+export async function servedPodSchema(client: KubeClient, version?: string): Promise<PodSchema> {
+  const { body } = await client.request({ method: 'GET', path: '/openapi/v3/apis/batch/v1' });
+  return podSchemaFrom([body], version ?? (await serverVersion(client)));
+}
+
+/** A check rejects if the server gave no verdict (an outage, a quota, a missing permission), so that it is retried. */
+export class TemplateChecker {
+  private served?: { readonly version: string; readonly schema: Promise<PodSchema> };
+
+  constructor(private readonly client: KubeClient) {}
+
+  answer(question: TemplateQuestion): Promise<TemplateVerdict> {
+    return this.checkReplicaSet(question.replicaSet);
+  }
+
+  /** The verdict's paths start at `spec.template`. The name may be in use. */
+  checkReplicaSet(replicaSet: KubeObject): Promise<TemplateVerdict> {
+    return this.check(REPLICA_SET, replicaSet);
+  }
+
+  /** The verdict's paths start at `spec`. The name may be in use. */
+  checkJob(job: KubeObject): Promise<TemplateVerdict> {
+    return this.check(JOB, job);
+  }
+
+  /** Read once for each version that the server reports. */
+  async schema(): Promise<PodSchema> {
+    const version = await serverVersion(this.client);
+    if (this.served?.version !== version) this.served = { version, schema: servedPodSchema(this.client, version) };
+    const served = this.served;
+    try {
+      return await served.schema;
+    } catch (error) {
+      if (this.served === served) this.served = undefined;
+      // A cluster may hide its OpenAPI. The dry run still has the last word.
+      if (hasCode(error, 403, 404)) return bundledPodSchema(version) ?? newestPodSchema();
+      throw error;
+    }
+  }
+
+  private async check(carrier: Carrier, written: KubeObject): Promise<TemplateVerdict> {
+    const tooDeep = nestingProblems(valueAt(written, carrier.path), []);
+    if (tooDeep.length > 0) return { problems: tooDeep, lost: [] };
+
+    const object = underUnusedName(withoutNulls(written), carrier.resource);
+    const [schema, reply] = await Promise.all([this.schema(), this.dryRun(carrier, object)]);
+    const run = { ...carrier, schema, sent: valueAt(object, carrier.path) };
+    if (reply instanceof ApiError) return verdictOnRefusal(run, reply);
+
+    const missing = findLostFields(run.subject, run.sent, valueAt(reply.body, run.path), schema.definitions);
+    const lost: LostField[] = [];
+    for (const field of missing) {
+      if (field.unconfirmed !== true || (await this.dropsOpposite(run, carrier, object, field))) lost.push(field);
+    }
+    return verdictOnAcceptance(run, lost, reply.warnings);
+  }
+
+  /** A gate clears a field whatever its value, while the server omits only the zero value. */
+  private async dropsOpposite(run: DryRun, carrier: Carrier, object: KubeObject, field: LostField): Promise<boolean> {
+    const sent = withValueAt(run.sent, field.path, oppositeOf(valueAt(run.sent, field.path)));
+    const reply = await this.dryRun(carrier, withValueAt(object, run.path, sent));
+    // Validation comes after the gates, so a value that it objects to was not cleared.
+    if (reply instanceof ApiError) return false;
+    const lost = findLostFields(run.subject, sent, valueAt(reply.body, run.path), run.schema.definitions);
+    return lost.some(({ id }) => id === field.id);
+  }
+
+  private async dryRun({ resource }: Carrier, object: KubeObject): Promise<Reply<KubeObject> | ApiError> {
+    try {
+      return await this.client.dryRunCreate(resource, object);
+    } catch (error) {
+      if (error instanceof ApiError && isRefusal(error)) return error;
+      throw error;
+    }
+  }
+}
+
+function underUnusedName(object: KubeObject, { group, version, kind }: Resource): KubeObject {
+  const { name, namespace, labels, annotations, ownerReferences } = object.metadata;
+  // An owner that is only now being admitted has no uid yet.
+  const owners = ownerReferences?.filter(({ uid }) => uid !== '');
+  // A Job's name becomes a label value of at most 63 characters, and an Indexed Job's pods add their index to it.
+  const unused = `${name.slice(0, 47).replace(/[-.]+$/, '')}-${randomBytes(4).toString('hex')}`;
+  const metadata = { name: unused, namespace, labels, annotations, ownerReferences: owners };
+  return { ...object, apiVersion: `${group}/${version}`, kind, metadata };
+}

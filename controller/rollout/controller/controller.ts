@@ -1,0 +1,84 @@
+// Wires the Rollout plan to the caches.
+import { controllerOf, type KubeObject } from '../../api/objects.ts';
+import { EMPTY_PLAN } from '../../api/plan.ts';
+import { ROLLOUTS } from '../../api/resources.ts';
+import type { HashDialect } from '../../api/settings.ts';
+import type { Rollout } from '../../api/types.ts';
+import { controllerKey, type Loop } from '../../engine/loop.ts';
+import { keyOf, objectKey } from '../../kube/store.ts';
+import { managerKeyOf } from '../../manager/caches/caches.ts';
+import type { Runtime } from '../../manager/manager.ts';
+import { Notifier } from '../../notify/controller/notifier.ts';
+import type { TemplateQuestion } from '../../pods/template/verdict.ts';
+import { plan } from '../plan.ts';
+import { cleanUpAfterRollouts } from './deleted.ts';
+import { fleetDialectOf } from './dialect.ts';
+import { trackFindings } from './finding-metrics.ts';
+import { rolloutPriority, rolloutPriorityAtStart } from './priority.ts';
+import { recheckQuietReleases } from './recheck.ts';
+import { createRouterCache, routerAnswerers } from './routers.ts';
+import { ServedCrds } from './served-crds.ts';
+import { snapshotOf, type SnapshotSources } from './snapshot.ts';
+
+const DIALECT_PERIOD_MS = 60_000;
+
+export function reconcileRollouts(runtime: Runtime): void {
+  const { caches, replica } = runtime;
+  let dialect: HashDialect = 'v1.9';
+  const sources: SnapshotSources = {
+    caches,
+    settings: replica.settings,
+    crds: new ServedCrds(runtime, () => loop.wakeAll()),
+    routers: createRouterCache(runtime, (key) => loop.wake(key)),
+    fleetDialect: () => dialect,
+  };
+  const recordFindings = trackFindings(runtime);
+  const notifier = new Notifier(runtime, (key) => loop.wake(key));
+
+  const loop: Loop<Rollout> = runtime.reconcile({
+    resource: ROLLOUTS,
+    store: caches.rollouts.store,
+    workers: replica.options.rolloutThreads,
+    handles: () => true,
+    priorityOf: rolloutPriority,
+    priorityAtStart: rolloutPriorityAtStart,
+    isOutdated: () => sources.crds.haveChanged(),
+    answerers: {
+      checkTemplate: (question: TemplateQuestion) => runtime.templateChecker.answer(question),
+      ...routerAnswerers(runtime),
+    },
+    plan(rollout, pass) {
+      if (rollout.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
+      const snapshot = snapshotOf(rollout, pass, sources);
+      if (snapshot === undefined) return undefined;
+      recordFindings(snapshot);
+      const planned = plan(snapshot, pass.now);
+      const record = notifier.recordWrites(rollout, snapshot.frozen !== undefined);
+      return record.length === 0 ? planned : { ...planned, writes: [...planned.writes, ...record] };
+    },
+  });
+  followDependents(runtime, loop);
+
+  if (replica.settings.hashDialect === 'detect') {
+    const detect = (): void => void (dialect = fleetDialectOf(caches));
+    runtime.beforeFirstPass(detect);
+    runtime.every(DIALECT_PERIOD_MS, 'detect the hash dialect', detect);
+  }
+  cleanUpAfterRollouts(runtime);
+  recheckQuietReleases(runtime);
+}
+
+function followDependents({ caches }: Runtime, loop: Loop<Rollout>): void {
+  const { rollouts, replicaSets, pods, services, analysisRuns, experiments } = caches;
+  // Any Rollout of its namespace may want to adopt an orphan. Those are rare, so no index is kept for them.
+  const neighboursOf = ({ metadata }: KubeObject): string[] =>
+    [...rollouts.store.values()].filter((it) => it.metadata.namespace === metadata.namespace).map(keyOf);
+  loop.follow(replicaSets.store, (it) => (controllerOf(it) ? controllerKey(it, ROLLOUTS.kind) : neighboursOf(it)));
+  loop.follow(pods.store, (pod) => {
+    const replicaSet = replicaSets.store.get(objectKey(pod.metadata.namespace, controllerOf(pod)?.name ?? ''));
+    return controllerKey(replicaSet, ROLLOUTS.kind);
+  });
+  loop.follow(services.store, managerKeyOf);
+  loop.followOwned(analysisRuns.store);
+  loop.followOwned(experiments.store);
+}

@@ -1,0 +1,56 @@
+import type { Answerer, Asker } from '../../engine/reconciler.ts';
+import type { Runtime } from '../../manager/manager.ts';
+import type { ControllerOptions } from '../../manager/options.ts';
+import { Elb } from '../../traffic/cache/elb.ts';
+import { readRegistrations } from '../../traffic/cache/registrations.ts';
+import { RouterCache } from '../../traffic/cache/router-cache.ts';
+import { DEFAULT_ROUTER_OPTIONS, type RouterOptions } from '../../traffic/core/router.ts';
+import type { LoadBalancerQuestion, RegistrationsQuestion } from '../../traffic/routers/alb/questions.ts';
+
+export function routerOptionsOf(options: ControllerOptions, env: NodeJS.ProcessEnv): RouterOptions {
+  const retrySeconds = Number(env.ROLLOUT_VERIFY_RETRY_INTERVAL);
+  const traefikVersion = options.traefikApiVersion.split('/').at(-1);
+  // Either flag may name the group.
+  const traefikByGroup =
+    options.traefikApiVersion === DEFAULT_ROUTER_OPTIONS.traefikApiVersion || !options.traefikApiVersion.includes('/');
+  return {
+    ...DEFAULT_ROUTER_OPTIONS,
+    verifyRetryMs: retrySeconds > 0 ? retrySeconds * 1000 : DEFAULT_ROUTER_OPTIONS.verifyRetryMs,
+    istioApiVersion: options.istioApiVersion,
+    trafficSplitApiVersion: options.trafficSplitApiVersion,
+    ambassadorApiVersion: options.ambassadorApiVersion,
+    traefikApiVersion: traefikByGroup ? `${options.traefikApiGroup}/${traefikVersion}` : options.traefikApiVersion,
+    albIngressClasses: options.albIngressClasses,
+    awsVerifyTargetGroup: Boolean(options.awsVerifyTargetGroup || options.albVerifyWeight),
+    targetGroupBindingApiVersion: options.awsTargetGroupBindingApiVersion,
+    albTagKeyResourceId: options.albTagKeyResourceId,
+  };
+}
+
+export function createRouterCache(runtime: Runtime, wake: (key: string) => void): RouterCache {
+  const { client, clock, log, options, watchedNamespace } = runtime.replica;
+  const cache = new RouterCache({
+    client,
+    clock,
+    wake,
+    namespace: watchedNamespace,
+    routers: routerOptionsOf(options, process.env),
+    rollouts: runtime.caches.rollouts.store,
+    onError: (message) => log.warn(message),
+  });
+  runtime.watches.followers.push(cache);
+  runtime.beforeFirstPass(() => cache.start());
+  runtime.beforeExit(() => cache.stop());
+  return cache;
+}
+
+export function routerAnswerers({ replica: { options, clock } }: Runtime): Record<string, Answerer> {
+  const routers = routerOptionsOf(options, process.env);
+  const elb = ({ signal }: Asker): Elb => new Elb({ signal, environment: process.env, now: () => clock.now() });
+  return {
+    albLoadBalancer: ({ hostname }: LoadBalancerQuestion, asker) =>
+      elb(asker).findLoadBalancer(hostname, routers.albTagKeyResourceId),
+    albRegistrations: (question: RegistrationsQuestion, asker) =>
+      readRegistrations(asker.client, elb(asker), routers, question),
+  };
+}

@@ -1,0 +1,162 @@
+// The `experiment` step: the Experiment that it makes, its result, and its share of the traffic.
+import { isFinal } from '../../analysis/phase.ts';
+import { resolveRolloutArgs } from '../../analysis/rollout-args.ts';
+import { isControlledBy, type ReplicaSet } from '../../api/objects.ts';
+import { answerTo, normal, warning, type Write } from '../../api/plan.ts';
+import { API_VERSION, EXPERIMENTS } from '../../api/resources.ts';
+import { parseTime } from '../../api/time.ts';
+import type {
+  CanaryStrategy,
+  Experiment,
+  ExperimentAnalysis,
+  ExperimentStep,
+  ExperimentStepTemplate,
+  ExperimentTemplate,
+} from '../../api/types.ts';
+import { servicePorts } from '../../experiment/objects.ts';
+import type { Destination } from '../../traffic/core/router.ts';
+import { combine } from '../observe/effects.ts';
+import type { Situation } from '../observe/observed-rollout.ts';
+import { readWhole } from '../observe/revision.ts';
+import { aborted, type Control, pauseOf, withEvents, withPause } from '../release/control.ts';
+import { progressDeadlineSecondsOf } from '../spec/spec.ts';
+import { blockedGate, type Gate } from './analysis.ts';
+import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
+
+function templateFrom(wanted: ExperimentStepTemplate, { spec }: ReplicaSet): ExperimentTemplate {
+  const { labels, annotations } = wanted.metadata ?? {};
+  const selector = wanted.selector ?? spec.selector;
+  const own = spec.template.metadata;
+  const metadata = { labels: { ...own?.labels, ...labels }, annotations: { ...own?.annotations, ...annotations } };
+  return {
+    name: wanted.name,
+    replicas: wanted.replicas,
+    minReadySeconds: spec.minReadySeconds,
+    selector: { ...selector, matchLabels: { ...selector.matchLabels, ...labels } },
+    template: { ...spec.template, metadata },
+    service: wanted.service ?? (wanted.weight === undefined ? undefined : {}),
+  };
+}
+
+function startExperiment(situation: Situation, control: Control, step: ExperimentStep, taken?: string): Gate {
+  const { rollout, snapshot, current, stable } = situation;
+  const { namespace } = rollout.metadata;
+  const idle = { ...control, experiment: undefined };
+  if (!current.replicaSet || !stable.replicaSet) return { control: idle, outcome: 'blocked', effects: {} };
+
+  const [ofStable, ofCanary] = [readWhole(stable.replicaSet), readWhole(current.replicaSet)];
+  const questions = [ofStable, ofCanary];
+  // A refusal keeps the questions, or their answers would be dropped and asked for again without end.
+  const cannotStart = (why: string): Gate => {
+    const gate = blockedGate(idle, 'ExperimentCreateError', `the Experiment cannot start: ${why}`);
+    return { ...gate, effects: { ...gate.effects, questions } };
+  };
+  const templates: ExperimentTemplate[] = [];
+  for (const wanted of step.templates) {
+    const answer = answerTo<ReplicaSet | undefined>(snapshot, wanted.specRef === 'stable' ? ofStable : ofCanary);
+    if (answer?.ok !== true || answer.value === undefined)
+      return { control: idle, outcome: 'blocked', effects: { questions } };
+    templates.push(templateFrom(wanted, answer.value));
+  }
+
+  // Without a port there is no Service, and the Experiment would pass on pods that got no request.
+  const unreachable = templates.find((it, at) => step.templates[at]?.weight && servicePorts(it).length === 0);
+  const noPort = unreachable && `template '${unreachable.name}' has a weight but no port: add \`ports\` to a container`;
+  if (noPort !== undefined && situation.settings.compat !== 'argo') return cannotStart(noPort);
+  const notices =
+    noPort === undefined ? [] : [warning('WouldHold', `Without --compat=argo, the step would wait: ${noPort}`)];
+
+  const analyses: ExperimentAnalysis[] = [];
+  for (const analysis of step.analyses ?? []) {
+    const resolved = resolveRolloutArgs(analysis.args, { rollout, stableHash: stable.hash, latestHash: current.hash });
+    if (!resolved.ok) return cannotStart(resolved.message);
+    analyses.push({ ...analysis, args: resolved.args });
+  }
+
+  const name = freeChildName(situation, `-${control.stepIndex}`, '-', snapshot.experiments, taken);
+  const body: Experiment = {
+    apiVersion: API_VERSION,
+    kind: 'Experiment',
+    metadata: childMetadata(situation, name, { labels: rollout.metadata.labels }),
+    spec: { ...step, templates, analyses, progressDeadlineSeconds: progressDeadlineSecondsOf(rollout) },
+  };
+  const id = `experiment/${name}`;
+  const events = [normal('ExperimentCreated', `Created Experiment '${name}'`)];
+  const write: Write = { id, resource: EXPERIMENTS, namespace, name, verb: 'create', body, events };
+  const failure = snapshot.failures.find((it) => it.id === id && it.code !== 409)?.message;
+  const effects = combine(
+    { writes: [write], notices },
+    failure === undefined ? { questions } : cannotStart(failure).effects,
+  );
+  return { control: { ...idle, experiment: name }, outcome: 'blocked', effects };
+}
+
+function isForThisStep(situation: Situation, control: Control, experiment: Experiment): boolean {
+  const ending = new RegExp(`^-[^-]+-${situation.current.revision}-${control.stepIndex}(-\\d+)?$`);
+  const name = experiment.metadata.name.slice(situation.rollout.metadata.name.length);
+  return (
+    isControlledBy(experiment, situation.rollout) && isForCurrentRevision(situation, experiment) && ending.test(name)
+  );
+}
+
+export function experimentGate(situation: Situation, control: Control, step: ExperimentStep): Gate {
+  if (pauseOf(control, 'InconclusiveExperiment') !== undefined)
+    return { control, outcome: 'inconclusive', effects: {} };
+  const name = control.experiment;
+  if (name === undefined) return startExperiment(situation, control, step);
+
+  const { found, question } = findChild(situation, EXPERIMENTS, situation.snapshot.experiments, name);
+  const asking = (gate: Gate): Gate => ({
+    ...gate,
+    effects: combine(gate.effects, { questions: question && [question] }),
+  });
+  if (found === 'unknown') return asking({ control, outcome: 'blocked', effects: {} });
+  if (found === undefined) {
+    // Status keeps the name meanwhile, so that the look-up is not repeated.
+    const gate = startExperiment(situation, control, step);
+    return asking({ ...gate, control: { ...gate.control, experiment: gate.control.experiment ?? name } });
+  }
+  if (!isForThisStep(situation, control, found)) return asking(startExperiment(situation, control, step, name));
+
+  const { phase, message } = found.status ?? {};
+  if (!isFinal(phase)) return asking({ control, outcome: 'waiting', effects: {} });
+  const cancelled = found.spec.terminate === true && situation.settings.compat !== 'argo';
+  if (phase === 'Successful' && !cancelled) return asking({ control, outcome: 'passed', effects: {} });
+  if (phase === 'Failed' || phase === 'Error') {
+    const cause = `Experiment analysis phase is error/failed${message ? `: ${message}` : ''}`;
+    return { control: aborted(situation, control, cause), outcome: 'aborted', effects: {} };
+  }
+  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', situation.now);
+  return { control: paused, outcome: 'inconclusive', effects: {} };
+}
+
+/** A gateway may refuse a Service that it has yet to hear of. */
+const ROUTER_GRACE_MS = 5000;
+
+/** An Experiment whose weight a router has refused would pass on pods that got no request. */
+export function withoutItsTraffic(situation: Situation, control: Control, refusal: string): Gate {
+  const { snapshot, now } = situation;
+  const experiment = snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
+  const dueAt = (parseTime(experiment?.status?.availableAt) ?? 0) + ROUTER_GRACE_MS;
+  if (now < dueAt) return { control, outcome: 'waiting', effects: { wakeAt: dueAt } };
+
+  const why = `Experiment '${control.experiment}' does not get its traffic: ${refusal}`;
+  if (situation.settings.compat === 'argo') {
+    const notices = [warning('WouldHold', `Without --compat=argo, the step would pause: ${why}`)];
+    return { control, outcome: 'waiting', effects: { notices } };
+  }
+  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', situation.now);
+  return { control: withEvents(paused, warning('TrafficRoutingError', why)), outcome: 'inconclusive', effects: {} };
+}
+
+/** The weighted templates of the Experiment that is running, while they have pods. */
+export function experimentDestinations(situation: Situation, canary: CanaryStrategy, control: Control): Destination[] {
+  const experiment = situation.snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
+  const step = canary.steps?.[control.stepIndex ?? 0]?.experiment;
+  if (step === undefined || experiment?.status?.phase !== 'Running' || experiment.spec.terminate === true) return [];
+  return (experiment.status.templateStatuses ?? []).flatMap(({ name, serviceName, podTemplateHash, ...template }) => {
+    const weight = step.templates.find((wanted) => wanted.name === name)?.weight;
+    const serves = serviceName !== undefined && template.status === 'Running' && template.availableReplicas > 0;
+    return weight === undefined || !serves ? [] : [{ weight, serviceName, podTemplateHash }];
+  });
+}

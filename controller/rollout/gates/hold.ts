@@ -1,0 +1,67 @@
+// The crash-loop hold: a pod that keeps crashing may be Ready in between, and must not carry a release forward.
+import { HELD_SINCE } from '../../api/keys.ts';
+import { earliest, warning } from '../../api/plan.ts';
+import { formatTime, parseTime } from '../../api/time.ts';
+import { nameContainer } from '../../pods/blocker.ts';
+import { crashLoopOf } from '../../pods/crash-loop.ts';
+import { explainPods } from '../../pods/explain-pods.ts';
+import type { Effects } from '../observe/effects.ts';
+import type { Situation } from '../observe/observed-rollout.ts';
+import { annotationOf } from '../observe/revision.ts';
+import { type Control, isPromoted } from '../release/control.ts';
+import { meetsThreshold } from '../spec/spec.ts';
+
+export interface Hold {
+  /** The current side's available pods, less those that are held. */
+  readonly available: number;
+  /** Present while held pods keep the release from going on. */
+  readonly since?: number;
+  readonly effects: Effects;
+}
+
+function isUnderTrial(situation: Situation, control: Control): boolean {
+  return !isPromoted(situation, control) && control.abort === undefined && !control.promoteFull;
+}
+
+export function assessHold(situation: Situation, control: Control): Hold {
+  const { current, settings, rollout, now } = situation;
+  const released: Hold = {
+    available: current.available,
+    effects: { changes: [{ name: current.name, annotations: { [HELD_SINCE]: null } }] },
+  };
+  if (!isUnderTrial(situation, control) || settings.crashLoop === 'ignore') return released;
+  const loops = current.pods.map((pod) => crashLoopOf(pod, now));
+  const heldPods = loops.filter((loop) => loop !== undefined).length;
+  if (heldPods === 0) return released;
+  if (settings.compat === 'argo') {
+    const message = `Without --compat=argo, revision ${current.revision} would be held: a pod is crash-looping`;
+    return { ...released, effects: { ...released.effects, notices: [warning('WouldHold', message)] } };
+  }
+
+  const steadyPods = current.pods.filter((pod, index) => pod.ready && loops[index] === undefined).length;
+  const available = Math.min(current.available, steadyPods);
+  const wakeAt = earliest(...loops.map((loop) => loop?.until));
+  const threshold = rollout.spec.strategy?.canary?.replicaProgressThreshold;
+  if (meetsThreshold(current.size - heldPods, current.size, threshold)) {
+    return { available, effects: { ...released.effects, wakeAt } };
+  }
+
+  const [revision, time] = annotationOf(current, HELD_SINCE)?.split(' ') ?? [];
+  const since = (revision === String(current.revision) ? parseTime(time) : undefined) ?? now;
+  const annotations = { [HELD_SINCE]: `${current.revision} ${formatTime(since)}` };
+  const notice = warning('RolloutHeld', `Revision ${current.revision} is held: ${explainPods(current.pods, now).text}`);
+  return { available, since, effects: { changes: [{ name: current.name, annotations }], notices: [notice], wakeAt } };
+}
+
+/** The cause of an abort under `outrider/abort-after-restarts`, if there is one. */
+export function tooManyRestarts(situation: Situation, control: Control): string | undefined {
+  const limit = situation.settings.abortAfterRestarts;
+  if (limit === 0 || !isUnderTrial(situation, control)) return undefined;
+  for (const pod of situation.current.pods) {
+    const container = pod.containers.find(({ restarts }) => restarts >= limit);
+    if (container === undefined) continue;
+    const times = container.restarts === 1 ? 'once' : `${container.restarts} times`;
+    return `${nameContainer(container)} of pod ${pod.metadata.name} restarted ${times} (the limit is ${limit})`;
+  }
+  return undefined;
+}

@@ -1,0 +1,192 @@
+// Reads a snapshot into the facts that every decision starts from: which ReplicaSet is which, and whether the spec counts.
+import { REVISION } from '../../api/keys.ts';
+import type { ReplicaSet } from '../../api/objects.ts';
+import { type PlannedEvent, type Question, warning } from '../../api/plan.ts';
+import { describeProblem, isError, type Problem } from '../../api/problem.ts';
+import type { HashDialect, Settings } from '../../api/settings.ts';
+import type { LabelSelector, PodTemplateSpec, Rollout, RolloutStatus } from '../../api/types.ts';
+import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
+import { detectDialect } from '../../pods/identity/detect-dialect.ts';
+import { replicasOf } from '../spec/spec.ts';
+import type { Effects } from './effects.ts';
+import { findCurrent } from './find-current.ts';
+import { bareReplicaSet, checkTemplate, findFreeName, type PodSource } from './new-replica-set.ts';
+import { revisionOf, type Side, sideOf, unbornSide } from './revision.ts';
+import type { RolloutSnapshot } from './snapshot.ts';
+
+/** Unless it is `sound`, the plan works from status and the ReplicaSets alone: no new revision and no step. */
+export type SpecState =
+  | { readonly kind: 'sound' }
+  | { readonly kind: 'invalid'; readonly problems: readonly Problem[] }
+  /** The API server has not yet said whether it would store the new template whole. */
+  | { readonly kind: 'unchecked'; readonly name: string; readonly error?: string }
+  | { readonly kind: 'frozen' };
+
+export interface Match {
+  readonly template: PodTemplateSpec;
+  readonly digest: string;
+}
+
+export interface Situation {
+  readonly snapshot: RolloutSnapshot;
+  readonly rollout: Rollout;
+  readonly stored: RolloutStatus;
+  readonly settings: Settings;
+  readonly now: number;
+  readonly replicas: number;
+  readonly specState: SpecState;
+  readonly dialect: () => HashDialect;
+  readonly collisionCount?: number;
+  readonly current: Side;
+  /** The same object as `current` once promoted, and on a first deploy. */
+  readonly stable: Side;
+  readonly old: readonly Side[];
+  /** Each side once. */
+  readonly sides: readonly Side[];
+  /** Present if `current` is known to stand for this template. */
+  readonly matched?: Match;
+  /** Present if `current` is to be created. */
+  readonly creation?: { readonly bare: ReplicaSet; readonly lost: readonly string[] };
+  readonly effects: Effects;
+}
+
+export function selectorOf({ rollout, workload }: RolloutSnapshot): LabelSelector | undefined {
+  return rollout.spec.selector ?? workload?.spec?.selector;
+}
+
+/** The selector, unless validation found fault with it or with the workload that it may come from. */
+export function trustedSelector(snapshot: RolloutSnapshot): LabelSelector | undefined {
+  const doubtful = ({ path }: Problem): boolean => path[1] === 'selector' || path[1] === 'workloadRef';
+  return snapshot.problems.some((problem) => isError(problem) && doubtful(problem)) ? undefined : selectorOf(snapshot);
+}
+
+function podSourceOf(snapshot: RolloutSnapshot): PodSource | undefined {
+  const { rollout, workload } = snapshot;
+  const referenced = workload?.spec?.template ?? workload?.template;
+  const template = rollout.spec.workloadRef === undefined ? rollout.spec.template : referenced;
+  const selector = trustedSelector(snapshot);
+  return template === undefined || selector === undefined ? undefined : { template, selector };
+}
+
+const NO_POD_SOURCE: Problem = {
+  severity: 'error',
+  code: 'MissingTemplate',
+  path: ['spec'],
+  message: 'there is no pod template with a selector',
+  hint: 'Set spec.template and spec.selector, or name a workload in spec.workloadRef.',
+};
+
+type Resolution = Pick<Situation, 'specState' | 'collisionCount' | 'matched' | 'creation'> & {
+  /** Absent if status must say which side is current. */
+  readonly current?: Side;
+  readonly problems: readonly Problem[];
+  readonly questions?: readonly Question[];
+};
+
+function resolveTemplate(snapshot: RolloutSnapshot, sides: readonly Side[], dialect: () => HashDialect): Resolution {
+  const { rollout, problems } = snapshot;
+  const { collisionCount, stableRS } = rollout.status ?? {};
+  const stateWith = (all: readonly Problem[]): SpecState =>
+    all.some(isError) ? { kind: 'invalid', problems: all.filter(isError) } : { kind: 'sound' };
+  if (snapshot.frozen !== undefined) return { specState: { kind: 'frozen' }, collisionCount, problems: [] };
+
+  const source = podSourceOf(snapshot);
+  if (source === undefined) {
+    return { specState: stateWith(problems.some(isError) ? problems : [NO_POD_SOURCE]), collisionCount, problems };
+  }
+
+  const { template } = source;
+  const replicaSets = sides.flatMap((side) => side.replicaSet ?? []);
+  const workloadGeneration = snapshot.workload?.metadata.generation;
+  const { replicaSet, digest } = findCurrent({ rollout, template, replicaSets, workloadGeneration });
+  const match = sides.find((side) => side.replicaSet === replicaSet);
+  if (match !== undefined) {
+    const specState = stateWith(problems);
+    // A return to stable needs no step, so it works whatever else is wrong.
+    const usable = specState.kind === 'sound' || match.hash === stableRS;
+    return { specState, collisionCount, problems, ...(usable && { current: match, matched: { template, digest } }) };
+  }
+
+  const free = findFreeName(snapshot, template, dialect());
+  const bare = bareReplicaSet(rollout, source, free);
+  const stable = sides.find((side) => side.hash === stableRS);
+  const check = checkTemplate(snapshot, bare, digest, stable);
+  const questions = [check.question, ...(free.question === undefined ? [] : [free.question])];
+  const all = check.kind === 'judged' ? [...problems, ...check.problems] : problems;
+  if (check.kind === 'unanswered' && (check.error === undefined || !all.some(isError))) {
+    return {
+      specState: { kind: 'unchecked', name: free.name, error: check.error },
+      collisionCount,
+      problems,
+      questions,
+    };
+  }
+  if (check.kind === 'unanswered' || all.some(isError)) {
+    return { specState: stateWith(all), collisionCount, problems: all, questions };
+  }
+  return {
+    specState: { kind: 'sound' },
+    collisionCount: free.collisionCount,
+    problems: all,
+    questions,
+    current: unbornSide(free.name, free.hash, 0),
+    matched: { template, digest },
+    creation: { bare, lost: check.lost },
+  };
+}
+
+function noticesOf(snapshot: RolloutSnapshot, { problems, specState }: Resolution): PlannedEvent[] {
+  const notices = problems
+    .filter((problem) => !isError(problem))
+    .map((problem) => warning(problem.code, describeProblem(problem)));
+  if (snapshot.frozen !== undefined) notices.push(warning('CRDPrunesFields', snapshot.frozen));
+  // Otherwise the Progressing condition tells of it.
+  if (specState.kind === 'unchecked' && specState.error !== undefined && snapshot.rollout.status?.abort === true) {
+    notices.push(warning('ReplicaSetCreateError', `Failed to check the new pod template: ${specState.error}`));
+  }
+  return notices;
+}
+
+export function readSituation(snapshot: RolloutSnapshot, owned: readonly CachedReplicaSet[], now: number): Situation {
+  const { rollout, settings } = snapshot;
+  const stored = rollout.status ?? {};
+  const existing = owned.map((replicaSet) => sideOf(replicaSet, snapshot.pods.get(replicaSet.metadata.uid ?? '')));
+  const dialect = (): HashDialect => {
+    if (settings.hashDialect !== 'detect') return settings.hashDialect;
+    const template = podSourceOf(snapshot)?.template;
+    return (template && detectDialect(rollout, template, owned)) ?? snapshot.fleetDialect;
+  };
+  const resolution = resolveTemplate(snapshot, existing, dialect);
+  const { current: resolved, specState, collisionCount, matched, creation } = resolution;
+
+  const recordedHash = stored.currentPodHash ?? '';
+  const found =
+    resolved ??
+    existing.find((side) => side.hash === recordedHash) ??
+    unbornSide(`${rollout.metadata.name}-${recordedHash}`, recordedHash, revisionOf(rollout));
+  const others = existing.filter((side) => side !== found);
+  // If the ReplicaSet of the recorded revision was never created or has been deleted, that number is still spent.
+  const announced = rollout.metadata.annotations?.[REVISION] !== undefined && found.hash === recordedHash;
+  const next = Math.max(...others.map((side) => side.revision + 1), announced ? revisionOf(rollout) : 1);
+  const current = resolved === undefined ? found : { ...found, revision: Math.max(found.revision, next) };
+  const stable = (current.hash !== stored.stableRS && others.find((side) => side.hash === stored.stableRS)) || current;
+
+  return {
+    specState,
+    collisionCount,
+    matched,
+    creation,
+    snapshot,
+    rollout,
+    stored,
+    settings,
+    now,
+    replicas: replicasOf(rollout),
+    dialect,
+    current,
+    stable,
+    old: others.filter((side) => side !== stable),
+    sides: [current, ...others],
+    effects: { questions: resolution.questions, notices: noticesOf(snapshot, resolution) },
+  };
+}

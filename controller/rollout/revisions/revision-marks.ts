@@ -1,0 +1,87 @@
+// What the current ReplicaSet carries because it is current: its revision, digest, annotations and anti-affinity.
+import { mergePatchBetween } from '../../api/json.ts';
+import * as keys from '../../api/keys.ts';
+import type { ReplicaSet } from '../../api/objects.ts';
+import { answerTo } from '../../api/plan.ts';
+import { withInjectedTerm } from '../../pods/identity/anti-affinity.ts';
+import { lostPathsBetween } from '../../pods/template/verdict.ts';
+import { combine, type Effects } from '../observe/effects.ts';
+import type { Match, Situation } from '../observe/observed-rollout.ts';
+import { annotationOf, readWhole, revisionOf } from '../observe/revision.ts';
+import { type Control, isPromoted } from '../release/control.ts';
+
+/** These say something about one object, and are never copied from the Rollout. */
+const NOT_COPIED: readonly string[] = [
+  keys.LAST_APPLIED,
+  keys.NOTIFIED,
+  keys.REVISION,
+  keys.REVISION_HISTORY,
+  keys.DESIRED_REPLICAS,
+  keys.EPHEMERAL_METADATA,
+  keys.SCALE_DOWN_DEADLINE,
+  keys.TEMPLATE_DIGEST,
+  keys.LOST_FIELDS,
+  keys.PAUSED_AT,
+  keys.TRAFFIC_SINCE,
+  keys.HELD_SINCE,
+  keys.SERVED_UNTIL,
+  keys.COVERED_METADATA,
+];
+/** Annotations have a size limit, and a ReplicaSet may be returned to without end. */
+const LONGEST_HISTORY = 100;
+
+function revisionHistory({ current }: Situation): Record<string, string> {
+  const before = current.replicaSet === undefined ? 0 : revisionOf(current.replicaSet);
+  if (before === 0 || before === current.revision) return {};
+  const [first = '', ...rest] = [...(annotationOf(current, keys.REVISION_HISTORY)?.split(',') ?? []), String(before)];
+  return { [keys.REVISION_HISTORY]: [first, ...rest.slice(1 - LONGEST_HISTORY)].join(',') };
+}
+
+function antiAffinityPatch(situation: Situation, control: Control): object | undefined {
+  const { rollout, current, creation } = situation;
+  if (isPromoted(situation, control)) return undefined;
+  const { canary, blueGreen } = rollout.spec.strategy ?? {};
+  const affinity = (current.replicaSet ?? creation?.bare)?.spec.template.spec?.affinity;
+  const { namespace = '' } = rollout.metadata;
+  const wanted = withInjectedTerm(affinity, (canary ?? blueGreen)?.antiAffinity, control.stableHash, namespace);
+  return mergePatchBetween({ spec: { affinity } }, { spec: { affinity: wanted } });
+}
+
+/**
+ * A ReplicaSet that another controller made is read whole once, to learn which fields it already lacks. Its digest
+ * waits for that, since having one is what ends the question.
+ */
+function origin({ snapshot, current, creation }: Situation, { template, digest }: Match): Effects {
+  const stamp = (lost: readonly string[] = []): Effects['changes'] => {
+    const losses = lost.length > 0 && { [keys.LOST_FIELDS]: JSON.stringify(lost) };
+    return [{ name: current.name, annotations: { [keys.TEMPLATE_DIGEST]: digest, ...losses } }];
+  };
+  const { replicaSet } = current;
+  if (replicaSet === undefined || annotationOf(current, keys.TEMPLATE_DIGEST) !== undefined) {
+    return { changes: stamp(creation?.lost) };
+  }
+  const question = readWhole(replicaSet);
+  const answer = answerTo<ReplicaSet | undefined>(snapshot, question);
+  const whole = answer?.ok === true ? answer.value : undefined;
+  return { questions: [question], changes: answer && stamp(whole && lostPathsBetween(template, whole.spec.template)) };
+}
+
+export function markCurrent(situation: Situation, control: Control): Effects {
+  const { rollout, current, stable, matched } = situation;
+  const { SCALE_DOWN_DEADLINE, SERVED_UNTIL } = keys;
+  const reprieved = { name: stable.name, annotations: { [SCALE_DOWN_DEADLINE]: null, [SERVED_UNTIL]: null } };
+  if (matched === undefined) return {};
+
+  const copied = Object.entries(rollout.metadata.annotations ?? {}).filter(([key]) => !NOT_COPIED.includes(key));
+  const annotations = {
+    ...Object.fromEntries(copied),
+    ...revisionHistory(situation),
+    [keys.REVISION]: String(current.revision),
+    ...(control.abort === undefined && { [SCALE_DOWN_DEADLINE]: null }),
+    ...(!control.promoteFull && { [SERVED_UNTIL]: null }),
+  };
+  return combine(
+    { changes: [reprieved, { name: current.name, annotations, template: antiAffinityPatch(situation, control) }] },
+    origin(situation, matched),
+  );
+}

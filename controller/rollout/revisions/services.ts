@@ -1,0 +1,94 @@
+// The hash in a Service's selector.
+import { HASH_LABEL, MANAGED_BY } from '../../api/keys.ts';
+import type { Service } from '../../api/objects.ts';
+import { normal, targetOf, type Write } from '../../api/plan.ts';
+import { SERVICES } from '../../api/resources.ts';
+import type { Rollout } from '../../api/types.ts';
+import { type Effects, replicaSetWriteId } from '../observe/effects.ts';
+import type { Situation } from '../observe/observed-rollout.ts';
+import type { Side } from '../observe/revision.ts';
+
+export function selectedHash(service: Service | undefined): string | undefined {
+  return service?.spec?.selector?.[HASH_LABEL] || undefined;
+}
+
+export function managerOf(service: Service): string | undefined {
+  return service.metadata.annotations?.[MANAGED_BY];
+}
+
+export function serviceNamesOf(rollout: Rollout): string[] {
+  const { canary, blueGreen } = rollout.spec.strategy ?? {};
+  const ofCanary = [
+    canary?.stableService,
+    canary?.canaryService,
+    canary?.pingPong?.pingService,
+    canary?.pingPong?.pongService,
+  ];
+  return [...ofCanary, blueGreen?.activeService, blueGreen?.previewService].filter((name): name is string => !!name);
+}
+
+/** A Service that this Rollout may point. A spec with problems takes over none. */
+export function serviceNamed(situation: Situation, name: string | undefined): Service | undefined {
+  const service = name === undefined ? undefined : situation.snapshot.services.get(name);
+  if (service === undefined || managerOf(service) === situation.rollout.metadata.name) return service;
+  return managerOf(service) === undefined && situation.specState.kind !== 'invalid' ? service : undefined;
+}
+
+export function pointService(situation: Situation, service: Service | undefined, side: Side): Write[] {
+  const before = selectedHash(service);
+  if (service === undefined || before === side.hash) return [];
+  if (side.replicaSet === undefined && situation.creation === undefined) return [];
+  const { name, uid } = service.metadata;
+  const metadata = { uid, annotations: { [MANAGED_BY]: situation.rollout.metadata.name } };
+  const message = `Switched selector for service '${name}' from '${before ?? ''}' to '${side.hash}'`;
+  return [
+    {
+      id: `service/${name}`,
+      ...targetOf(SERVICES, service),
+      verb: 'patch',
+      patch: { metadata, spec: { selector: { [HASH_LABEL]: side.hash } } },
+      after: side.replicaSet === undefined ? [replicaSetWriteId(side.name)] : [],
+      events: [normal('SwitchService', message)],
+    },
+  ];
+}
+
+/** One pod is enough for a Service that is already ours. One that may be serving a Deployment waits for all. */
+export function canServe({ current, stable, replicas }: Situation, side: Side, managed: boolean): boolean {
+  const all = current === stable ? replicas : side.size;
+  return replicas === 0 ? managed : side.available > 0 && (managed || side.available >= all);
+}
+
+export function followWhenReady(situation: Situation, name: string | undefined, side: Side): Effects {
+  const service = serviceNamed(situation, name);
+  if (service === undefined) return {};
+  const managed = managerOf(service) !== undefined;
+  if (canServe(situation, side, managed)) return { writes: pointService(situation, service, side) };
+  // A forced server-side apply strips the hash, and the Service then selects every revision.
+  const stripped = managed && selectedHash(service) === undefined;
+  return stripped ? { writes: pointService(situation, service, situation.stable) } : {};
+}
+
+/** Gives a Service back: it selects every pod again. */
+export function releaseService(service: Service): Write {
+  const { name, resourceVersion } = service.metadata;
+  return {
+    id: `service/${name}`,
+    ...targetOf(SERVICES, service),
+    verb: 'patch',
+    patch: {
+      metadata: { resourceVersion, annotations: { [MANAGED_BY]: null } },
+      spec: { selector: { [HASH_LABEL]: null } },
+    },
+    tolerate: [404],
+  };
+}
+
+export function releaseUnnamedServices({ snapshot, rollout, specState }: Situation): Effects {
+  if (specState.kind !== 'sound') return {};
+  const named = serviceNamesOf(rollout);
+  const left = [...snapshot.services.values()].filter(
+    (service) => managerOf(service) === rollout.metadata.name && !named.includes(service.metadata.name),
+  );
+  return { writes: left.map(releaseService) };
+}

@@ -1,0 +1,128 @@
+// The conditions other than `Progressing`, and the rules by which any condition is rewritten.
+import { describeProblem } from '../../api/problem.ts';
+import { formatTime } from '../../api/time.ts';
+import type { RolloutCondition } from '../../api/types.ts';
+import type { Situation } from '../observe/observed-rollout.ts';
+import { type Control, isPromoted } from '../release/control.ts';
+
+export type Conditions = readonly RolloutCondition[];
+
+export interface WantedCondition {
+  readonly type: string;
+  readonly status: 'True' | 'False' | 'Unknown';
+  readonly reason: string;
+  readonly message: string;
+  /** Rewrite it even if its status and reason are the same. */
+  readonly refresh?: boolean;
+  /** The update time, if not now. */
+  readonly since?: number;
+}
+
+/** A condition's message is stored and shown in full, and a template may have any number of faults. */
+const MOST_PROBLEMS_LISTED = 20;
+
+export function conditionOf(conditions: Conditions | undefined, type: string): RolloutCondition | undefined {
+  return conditions?.find((condition) => condition.type === type);
+}
+
+export function withoutCondition(conditions: Conditions, type: string): Conditions {
+  return conditions.filter((condition) => condition.type !== type);
+}
+
+/** A condition that changes moves to the end. Its transition time follows its status alone. */
+export function withCondition(
+  conditions: Conditions,
+  { refresh, since, ...wanted }: WantedCondition,
+  now: number,
+): Conditions {
+  const before = conditionOf(conditions, wanted.type);
+  const same = before?.status === wanted.status && before.reason === wanted.reason;
+  if (same && refresh !== true) return conditions;
+  const lastUpdateTime = formatTime(since ?? now);
+  if (same && before.message === wanted.message && before.lastUpdateTime === lastUpdateTime) return conditions;
+  const lastTransitionTime = before?.status === wanted.status ? before.lastTransitionTime : lastUpdateTime;
+  return [...withoutCondition(conditions, wanted.type), { ...wanted, lastUpdateTime, lastTransitionTime }];
+}
+
+/** For a condition whose message is its content. */
+export function withStatement(conditions: Conditions, wanted: WantedCondition, now: number): Conditions {
+  return withCondition(
+    conditions,
+    { ...wanted, refresh: conditionOf(conditions, wanted.type)?.message !== wanted.message },
+    now,
+  );
+}
+
+export const truth = (holds: boolean): 'True' | 'False' => (holds ? 'True' : 'False');
+
+function withSpecVerdict(conditions: Conditions, { specState, rollout, stored, now }: Situation): Conditions {
+  const sameSpec = String(stored.observedGeneration) === String(rollout.metadata.generation);
+  if (specState.kind === 'unchecked' && sameSpec) return conditions;
+  if (specState.kind !== 'invalid') return withoutCondition(conditions, 'InvalidSpec');
+  const listed = specState.problems.slice(0, MOST_PROBLEMS_LISTED).map(describeProblem);
+  const more = specState.problems.length - listed.length;
+  const message = `The Rollout "${rollout.metadata.name}" is invalid: ${listed.join('; ')}${more > 0 ? `; and ${more} more` : ''}`;
+  return withStatement(conditions, { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }, now);
+}
+
+function withReplicaFailure(conditions: Conditions, { sides, now }: Situation): Conditions {
+  const failure = sides
+    .flatMap((side) => side.replicaSet?.status?.conditions ?? [])
+    .find(({ type }) => type === 'ReplicaFailure');
+  if (failure === undefined) return withoutCondition(conditions, 'ReplicaFailure');
+  const { reason = '', message = '' } = failure;
+  return withCondition(
+    conditions,
+    { type: 'ReplicaFailure', status: truth(failure.status === 'True'), reason, message },
+    now,
+  );
+}
+
+export interface Health {
+  readonly available: boolean;
+  readonly healthy: boolean;
+}
+
+export function nextConditions(
+  situation: Situation,
+  control: Control,
+  health: Health,
+  progressing: WantedCondition | undefined,
+): Conditions {
+  const { stored, rollout, now } = situation;
+  const paused = rollout.spec.paused === true || control.pauses.length > 0;
+  const has = (type: string): boolean => conditionOf(stored.conditions, type) !== undefined;
+  const wanted: (WantedCondition | false | undefined)[] = [
+    (health.healthy || has('Healthy')) && {
+      type: 'Healthy',
+      status: truth(health.healthy),
+      reason: 'RolloutHealthy',
+      message: health.healthy ? 'Rollout is healthy' : 'Rollout is not healthy',
+    },
+    (paused || has('Paused')) &&
+      control.abort === undefined && {
+        type: 'Paused',
+        status: truth(paused),
+        reason: 'RolloutPaused',
+        message: 'Rollout is paused',
+      },
+    {
+      type: 'Completed',
+      status: truth(isPromoted(situation, control)),
+      reason: 'RolloutCompleted',
+      message: 'RolloutCompleted',
+    },
+    progressing,
+    {
+      type: 'Available',
+      status: truth(health.available),
+      reason: 'AvailableReason',
+      message: health.available ? 'Rollout has minimum availability' : 'Rollout does not have minimum availability',
+    },
+  ];
+  const conditions = wanted.reduce<Conditions>(
+    (all, it) => (it ? withCondition(all, it, now) : all),
+    stored.conditions ?? [],
+  );
+  return withSpecVerdict(withReplicaFailure(conditions, situation), situation);
+}

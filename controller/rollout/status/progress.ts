@@ -1,0 +1,209 @@
+// The `Progressing` condition, and the deadline that counts from it.
+import { isFinal } from '../../analysis/phase.ts';
+import { HASH_LABEL, SCALE_DOWN_DEADLINE } from '../../api/keys.ts';
+import { controllerOf, type ReplicaSet } from '../../api/objects.ts';
+import { answerTo, type ListQuestion } from '../../api/plan.ts';
+import { PODS, REPLICA_SETS, type Resource } from '../../api/resources.ts';
+import { formatSelector } from '../../api/selector.ts';
+import { parseTime } from '../../api/time.ts';
+import type { Pod, RolloutStatus } from '../../api/types.ts';
+import { summarizePod } from '../../pods/summarize-pod.ts';
+import { type Effects, replicaSetWriteId } from '../observe/effects.ts';
+import { selectorOf, type Situation } from '../observe/observed-rollout.ts';
+import { annotationOf } from '../observe/revision.ts';
+import { timedOutUnborn, timeoutOf } from '../observe/template-not-taken.ts';
+import { isPromoted } from '../release/control.ts';
+import { progressDeadlineSecondsOf } from '../spec/spec.ts';
+import type { Decision } from '../strategies/canary.ts';
+import { conditionOf, type WantedCondition } from './conditions.ts';
+import { presentGenerations } from './status-fields.ts';
+
+const RECONFIRM_MS = 2000;
+
+export interface Progress {
+  /** Absent if the stored condition stands. */
+  readonly condition?: WantedCondition;
+  readonly timedOut?: boolean;
+  readonly effects?: Effects;
+}
+
+function madeProgress({ stored }: Situation, { control, hold }: Decision, next: RolloutStatus): boolean {
+  const notUpdated = (status: RolloutStatus): number => (status.replicas ?? 0) - (status.updatedReplicas ?? 0);
+  const rose = (count: 'readyReplicas' | 'availableReplicas'): boolean => (next[count] ?? 0) > (stored[count] ?? 0);
+  const milestones = (status: RolloutStatus): string =>
+    [
+      status.updatedReplicas,
+      status.currentStepIndex,
+      status.stableRS,
+      status.promoteFull,
+      status.canary?.weights?.canary.weight,
+      status.blueGreen?.activeSelector,
+      status.blueGreen?.previewSelector,
+      status.blueGreen?.scaleUpPreviewCheckPoint,
+      status.blueGreen?.prePromotionAnalysisRunStatus?.status,
+      status.blueGreen?.postPromotionAnalysisRunStatus?.status,
+    ].join();
+  return (
+    control.began !== undefined ||
+    milestones(next) !== milestones(stored) ||
+    notUpdated(next) < notUpdated(stored) ||
+    // A held pod that turns Ready between two crashes is no progress.
+    (hold.since === undefined && (rose('readyReplicas') || rose('availableReplicas')))
+  );
+}
+
+/** Waiting for a person, a measurement or a delay takes as long as it takes. */
+function isWaitingOnPurpose(situation: Situation, { control }: Decision): boolean {
+  const { rollout, old } = situation;
+  const step = rollout.spec.strategy?.canary?.steps?.[control.stepIndex ?? 0];
+  const { PrePromotion, PostPromotion } = control.runs;
+  const analysing = [PrePromotion, PostPromotion].some((run) => run !== undefined && !isFinal(run.status));
+  return (
+    (step?.pause ?? step?.analysis ?? step?.experiment) !== undefined ||
+    (analysing && !isPromoted(situation, control)) ||
+    old.some((side) => side.size > 0 && annotationOf(side, SCALE_DOWN_DEADLINE) !== undefined)
+  );
+}
+
+/**
+ * A watch that has stalled looks just like pods that never came, so the API server is asked before giving up. A resize
+ * that its ReplicaSet has yet to count is no standstill either, as at the end of a long scale-down delay.
+ */
+function confirmStandstill(situation: Situation, deadline: number): { confirmed: boolean; effects: Effects } {
+  const { snapshot, rollout, sides } = situation;
+  const labelSelector = [formatSelector(selectorOf(snapshot) ?? {}), HASH_LABEL].filter(Boolean).join(',');
+  const list = (resource: Resource): ListQuestion => {
+    const key = `standstill/${resource.plural}/${deadline}`;
+    return {
+      kind: 'list',
+      key,
+      resource,
+      namespace: rollout.metadata.namespace,
+      labelSelector,
+      refreshMs: RECONFIRM_MS,
+    };
+  };
+  const replicaSets = answerTo<readonly ReplicaSet[]>(snapshot, list(REPLICA_SETS));
+  const pods = answerTo<readonly Pod[]>(snapshot, list(PODS));
+  const effects = { questions: [list(REPLICA_SETS), list(PODS)] };
+  if (replicaSets?.ok !== true || pods?.ok !== true) return { confirmed: false, effects };
+
+  const counts = (status: ReplicaSet['status']): string =>
+    [status?.replicas ?? 0, status?.availableReplicas ?? 0].join();
+  const confirmed = sides.every(({ replicaSet, observed, pods: cached }) => {
+    if (!observed || cached.length !== (replicaSet?.status?.replicas ?? 0)) return false;
+    const uid = replicaSet?.metadata.uid;
+    const fresh = replicaSets.value.find(({ metadata }) => metadata.uid === uid);
+    const own = pods.value.filter((pod) => uid !== undefined && controllerOf(pod)?.uid === uid).map(summarizePod);
+    const ready = own.filter((pod) => pod.ready && !pod.leaving).length;
+    return counts(fresh?.status) === counts(replicaSet?.status) && ready === cached.filter((pod) => pod.ready).length;
+  });
+  return { confirmed, effects };
+}
+
+function creationFailure({ snapshot, current, creation, specState }: Situation): string | undefined {
+  if (specState.kind === 'unchecked' && specState.error !== undefined)
+    return `Failed to create new replica set "${specState.name}": ${specState.error}`;
+  const failure = snapshot.failures.find(({ id, code }) => id === replicaSetWriteId(current.name) && code !== 409);
+  return creation && failure && `Failed to create new replica set "${current.name}": ${failure.message}`;
+}
+
+function say(status: WantedCondition['status'], reason: string, message: string, refresh = false): Progress {
+  return { condition: { type: 'Progressing', status, reason, message, refresh } };
+}
+
+function subjectOf({ current, rollout, specState }: Situation): string {
+  const unborn = current.replicaSet === undefined || specState.kind === 'unchecked';
+  return unborn ? `Rollout "${rollout.metadata.name}"` : `ReplicaSet "${current.name}"`;
+}
+
+const progressing = (situation: Situation): Progress =>
+  say('True', 'ReplicaSetUpdated', `${subjectOf(situation)} is progressing.`, true);
+
+/** The condition of an update that is under way, were there no deadline. */
+function ongoing(situation: Situation, decision: Decision, next: RolloutStatus): Progress {
+  const { rollout, stored, current } = situation;
+  const { control } = decision;
+  const before = conditionOf(stored.conditions, 'Progressing');
+  const paused = rollout.spec.paused === true || control.pauses.length > 0;
+  if (paused && !isPromoted(situation, control)) return say('Unknown', 'RolloutPaused', 'Rollout is paused');
+  if (situation.creation !== undefined) {
+    const message = `Created new replica set "${current.name}"`;
+    return say('True', 'NewReplicaSetCreated', message, before?.message !== message);
+  }
+  if (before === undefined) return say('True', 'FoundNewReplicaSet', `Found new replica set "${current.name}"`);
+  if (control.began !== undefined) return progressing(situation);
+  if (before.reason === 'RolloutPaused') return say('Unknown', 'RolloutResumed', 'Rollout is resumed');
+  if (before.reason === 'NewReplicaSetAvailable') {
+    return say('True', 'ReplicaSetNotAvailable', 'Rollout does not have minimum availability');
+  }
+  const wasInvalid = conditionOf(stored.conditions, 'InvalidSpec') !== undefined;
+  const recovered =
+    wasInvalid || timedOutUnborn(rollout) || ['RolloutAborted', 'ReplicaSetCreateError'].includes(before.reason);
+  const excused = before.reason === 'ProgressDeadlineExceeded' && (paused || isWaitingOnPurpose(situation, decision));
+  return recovered || excused || madeProgress(situation, decision, next) ? progressing(situation) : {};
+}
+
+/** Whether a timeout is stored, and is about the present template. */
+function hasTimedOut(situation: Situation): boolean {
+  const { stored, current, specState } = situation;
+  if (conditionOf(stored.conditions, 'Progressing')?.reason !== 'ProgressDeadlineExceeded') return false;
+  if (specState.kind !== 'unchecked') return stored.currentPodHash === current.hash;
+  const generations = (it: RolloutStatus): string => [it.observedGeneration, it.workloadObservedGeneration].join();
+  return generations(stored) === generations(presentGenerations(situation));
+}
+
+function againstDeadline(situation: Situation, deadline: number, otherwise: Progress): Progress {
+  const timedOut = { ...say('False', 'ProgressDeadlineExceeded', timeoutOf(subjectOf(situation))), timedOut: true };
+  if (hasTimedOut(situation)) return timedOut;
+  if (situation.now < deadline) return { ...otherwise, effects: { wakeAt: deadline } };
+  const { confirmed, effects } = confirmStandstill(situation, deadline);
+  return { ...(confirmed ? timedOut : otherwise), effects };
+}
+
+/** A creation that is refused for good must end as a timeout, or a pipeline would wait for ever. */
+function failingToCreate(situation: Situation, failure: string): Progress {
+  const { rollout, stored, now } = situation;
+  const before = conditionOf(stored.conditions, 'Progressing');
+  // Another cause does not restart the deadline. Another ReplicaSet does.
+  const attempt = (message: string): string | undefined => message.split(': ')[0];
+  const goesOn = before?.reason === 'ReplicaSetCreateError' && attempt(before.message) === attempt(failure);
+  const since = (goesOn ? parseTime(before.lastUpdateTime) : undefined) ?? now;
+  const { condition } = say('False', 'ReplicaSetCreateError', failure, before?.message !== failure);
+  const failing = { condition: condition && { ...condition, since } };
+  if (rollout.spec.paused === true) return failing;
+  return againstDeadline(situation, since + progressDeadlineSecondsOf(rollout) * 1000, failing);
+}
+
+export function assessProgress(
+  situation: Situation,
+  decision: Decision,
+  next: RolloutStatus,
+  settled: boolean,
+): Progress {
+  const { rollout, stored, current, now } = situation;
+  const { control, hold } = decision;
+  const before = conditionOf(stored.conditions, 'Progressing');
+  if (control.abort !== undefined) {
+    const cause = control.abort.cause === undefined ? '' : `: ${control.abort.cause}`;
+    const message = `Rollout aborted update to revision ${current.revision}${cause}`;
+    return say('False', 'RolloutAborted', message, stored.abortedAt === undefined);
+  }
+  const failure = creationFailure(situation);
+  if (failure !== undefined) return failingToCreate(situation, failure);
+  if (control.began === 'retry') return say('Unknown', 'RolloutRetry', 'Retrying Rollout after abort', true);
+  if (situation.specState.kind !== 'sound') return before?.reason === 'RolloutAborted' ? progressing(situation) : {};
+  if (settled) {
+    const message = `${subjectOf(situation)} has successfully progressed.`;
+    return say('True', 'NewReplicaSetAvailable', message, control.began === 'revision');
+  }
+
+  const usual = ongoing(situation, decision, next);
+  const deadlineMs = progressDeadlineSecondsOf(rollout) * 1000;
+  if (rollout.spec.paused === true) return usual;
+  // A hold runs against the deadline from its own start, on a pause step too.
+  if (hold.since !== undefined) return againstDeadline(situation, hold.since + deadlineMs, usual);
+  if (control.pauses.length > 0 || isWaitingOnPurpose(situation, decision)) return usual;
+  if (usual.condition !== undefined) return { ...usual, effects: { wakeAt: now + deadlineMs } };
+  return againstDeadline(situation, (parseTime(before?.lastUpdateTime) ?? now) + deadlineMs, usual);
+}

@@ -1,0 +1,131 @@
+// The next status as a whole, and the events that go with its changes.
+import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
+import type { RolloutStatus } from '../../api/types.ts';
+import { explainPods } from '../../pods/explain-pods.ts';
+import { combine, type Effects } from '../observe/effects.ts';
+import type { Situation } from '../observe/observed-rollout.ts';
+import type { Decision } from '../strategies/canary.ts';
+import { conditionOf, nextConditions } from './conditions.ts';
+import { nextDuration } from './duration.ts';
+import { withConvention } from './kstatus.ts';
+import { phaseOf, type Verdict } from './phase.ts';
+import { assessProgress } from './progress.ts';
+import { isSettled, presentGenerations, statusFields } from './status-fields.ts';
+import { planHandOver } from './workload.ts';
+
+export interface Report {
+  readonly status: RolloutStatus;
+  /** Why the update is past its deadline, if it is. */
+  readonly timeout?: string;
+  readonly effects: Effects;
+}
+
+function prunedClause({ snapshot }: Situation): string | undefined {
+  const { prunedPaths, unexplainedPaths = [] } = snapshot;
+  if (prunedPaths.length > 0) {
+    return `the CRD pruned ${prunedPaths.join(', ')} from what was applied: upgrade the CRDs or correct the manifest, then apply the Rollout again`;
+  }
+  if (unexplainedPaths.length === 0) return undefined;
+  return `an earlier CRD pruned ${unexplainedPaths.join(', ')} from what was applied, or an edit removed it: apply the Rollout again`;
+}
+
+function haltedAbortClause({ rollout, current }: Situation, { control }: Decision): string | undefined {
+  const halted = control.abort !== undefined && rollout.spec.paused === true && current.size > 0;
+  return halted ? 'its pods stay until spec.paused is unset' : undefined;
+}
+
+/** The counts in status can look whole when the pods of the present template are not. */
+function doubtHealth({ specState, current, replicas }: Situation, verdict: Verdict): Verdict {
+  if (verdict.phase !== 'Healthy') return verdict;
+  // They are still those of the template before.
+  if (specState.kind === 'unchecked') return { phase: 'Progressing', message: 'more replicas need to be updated' };
+  // Behind a router they include a former stable that has no traffic.
+  const lacksPods = (current.replicaSet?.status?.availableReplicas ?? 0) < replicas;
+  return lacksPods ? { phase: 'Progressing', message: 'updated replicas are still becoming available' } : verdict;
+}
+
+/** Names what the Rollout is waiting for, after the words that programs match. */
+function explain(
+  situation: Situation,
+  decision: Decision,
+  status: RolloutStatus,
+  verdict: Verdict,
+): Verdict & { wakeAt?: number } {
+  const { current, snapshot, specState, now } = situation;
+  const { control, hold, effects } = decision;
+  const speaksOfPods = specState.kind === 'sound' && control.abort === undefined && verdict.phase !== 'Healthy';
+  const pods =
+    speaksOfPods && (verdict.phase !== 'Paused' || hold.since !== undefined) ? explainPods(current.pods, now) : {};
+  const progressing = conditionOf(status.conditions, 'Progressing');
+  const refusal =
+    (progressing?.reason === 'ReplicaSetCreateError' ? progressing.message : undefined) ??
+    (specState.kind === 'unchecked' ? specState.error : undefined) ??
+    snapshot.failures.find(
+      ({ id, code }) => /^(service|replicaset)\//.test(id) && code !== undefined && code !== 409 && code < 500,
+    )?.message ??
+    conditionOf(status.conditions, 'ReplicaFailure')?.message;
+  const cause =
+    verdict.phase === 'Healthy' || specState.kind === 'invalid'
+      ? undefined
+      : (refusal ?? pods.text ?? effects.obstacle ?? haltedAbortClause(situation, decision));
+  const named = cause === undefined ? verdict.message : `${verdict.message?.replace(/\.$/, '')}: ${cause}`;
+  const message = [named, prunedClause(situation)].filter((part) => part !== undefined).join('; ');
+  return { phase: verdict.phase, message: message || undefined, wakeAt: pods.wakeAt };
+}
+
+function transitions({ stored }: Situation, { control }: Decision, next: RolloutStatus): PlannedEvent[] {
+  const events = [...control.events];
+  const wasPaused = stored.controllerPause === true;
+  const [pause] = control.pauses;
+  const goesOn = control.abort === undefined && control.began === undefined;
+  const samePause =
+    wasPaused && (stored.pauseConditions ?? []).length > 0 && stored.currentStepIndex === next.currentStepIndex;
+  if (wasPaused && goesOn && (next.controllerPause !== true || (pause !== undefined && !samePause))) {
+    events.unshift(normal('RolloutResumed', 'Rollout is resumed'));
+  }
+  if (pause !== undefined && !(samePause && goesOn))
+    events.push(normal('RolloutPaused', `Rollout is paused (${pause.reason})`));
+
+  for (const type of ['Progressing', 'InvalidSpec']) {
+    const [before, after] = [conditionOf(stored.conditions, type), conditionOf(next.conditions, type)];
+    const bad = after !== undefined && (type === 'InvalidSpec' || after.status === 'False');
+    if (bad && (before?.reason !== after.reason || before.message !== after.message))
+      events.push(warning(after.reason, after.message));
+  }
+  return events;
+}
+
+export function report(situation: Situation, decision: Decision, restartedAt: string | undefined): Report {
+  const { rollout, settings, replicas, now } = situation;
+  const { control } = decision;
+  const facts = { restartedAt, duration: nextDuration(situation, control), ...statusFields(situation, decision) };
+  const settled = isSettled(situation, facts);
+  const progress = assessProgress(situation, decision, facts, settled);
+  // A timeout is a verdict even on a template that could not be checked, and pipelines wait for the generation.
+  const fields = progress.timedOut === true ? { ...facts, ...presentGenerations(situation) } : facts;
+  const handOver = planHandOver(situation, settled);
+
+  const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;
+  const available = (fields.availableReplicas ?? 0) >= replicas && !(awaitsActive && replicas > 0);
+  const healthy = settled && rollout.spec.paused !== true && !handOver.unfinished;
+  const conditions = nextConditions(situation, control, { available, healthy }, progress.condition);
+  const status = { conditions, ...fields };
+
+  const verdict = doubtHealth(situation, phaseOf(rollout, status));
+  const { wakeAt, ...explained } = explain(situation, decision, status, verdict);
+  const next = { conditions: withConvention(conditions, settings, explained, now), ...fields, ...explained };
+
+  const pruned = prunedClause(situation);
+  const notices = pruned === undefined ? [] : [warning('FieldsPruned', pruned)];
+  const pods = progress.timedOut === true ? explainPods(situation.current.pods, now).text : undefined;
+  const timeout =
+    progress.timedOut === true
+      ? [progress.condition?.message, pods && `(${pods})`].filter(Boolean).join(' ')
+      : undefined;
+  const effects = combine(progress.effects, handOver.effects, {
+    wakeAt,
+    notices,
+    events: transitions(situation, decision, next),
+  });
+  return { status: next, timeout, effects };
+}

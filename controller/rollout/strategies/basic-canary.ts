@@ -1,0 +1,102 @@
+// Sizes and Services of a canary without a router.
+import type { CanaryStrategy } from '../../api/types.ts';
+import type { Hold } from '../gates/hold.ts';
+import { combine, type Effects } from '../observe/effects.ts';
+import type { Situation } from '../observe/observed-rollout.ts';
+import { newestFirst, type Side, sizedFor } from '../observe/revision.ts';
+import { type Control, isHalted, isPromoted, stepsAreUnchanged } from '../release/control.ts';
+import { followWhenReady } from '../revisions/services.ts';
+import { meetsThreshold, updateLimits } from '../spec/spec.ts';
+import { stepWeight } from '../spec/steps.ts';
+import { type Counts, nextCounts, targetCounts } from './basic-counts.ts';
+
+export interface CanaryMove {
+  readonly effects: Effects;
+  /** Pods and traffic are where the step wants them. */
+  readonly reached: boolean;
+  /** Past the last step: the revision may become stable. */
+  readonly complete: boolean;
+}
+
+export function moveBasicCanary(
+  situation: Situation,
+  canary: CanaryStrategy,
+  control: Control,
+  hold: Hold,
+): CanaryMove {
+  const { current, stable, replicas } = situation;
+  const abandoned = control.abort !== undefined;
+  const services = combine(
+    followWhenReady(situation, canary.stableService, stable),
+    followWhenReady(situation, canary.canaryService, abandoned ? stable : current),
+  );
+  const suspended = situation.specState.kind !== 'sound' && !abandoned && !isPromoted(situation, control);
+  if (isHalted(situation, control) || suspended) {
+    return { effects: combine(keepSplit(situation, canary), services), reached: false, complete: false };
+  }
+
+  const limits = updateLimits(canary, replicas);
+  const old = newestFirst(situation.old);
+  const alone = stable === current;
+  const weight = alone ? 100 : abandoned ? 0 : stepWeight(canary, control.stepIndex ?? 0);
+  const target = targetCounts(replicas, weight, limits.surge);
+  // Stable may have shrunk while the new pods looked well. Once they are held, it makes up for them.
+  const cover = hold.since === undefined ? 0 : replicas - limits.unavailable - hold.available;
+  const next = nextCounts({
+    replicas,
+    limits,
+    target: { ...target, stable: Math.max(target.stable, cover) },
+    stable: alone ? { size: 0, available: 0 } : stable,
+    canary: { size: current.size, available: hold.available },
+    old,
+  });
+
+  const changes = [
+    { name: current.name, size: alone ? Math.min(next.canary, replicas) : next.canary },
+    ...(alone ? [] : [{ name: stable.name, size: Math.min(next.stable, replicas) }]),
+    ...old.map(({ name }, index) => ({ name, size: next.old[index] })),
+  ];
+  const enough = (wanted: number): boolean =>
+    current.observed && meetsThreshold(hold.available, wanted, canary.replicaProgressThreshold);
+  const reached =
+    current.size === target.canary &&
+    next.stable === stable.size &&
+    (stable.size === target.stable || canary.replicaProgressThreshold !== undefined) &&
+    enough(target.canary) &&
+    (stable.replicaSet?.status?.replicas ?? 0) === stable.size &&
+    old.every((side) => side.size === 0);
+  return { effects: combine({ changes }, services), reached, complete: current.size >= replicas && enough(replicas) };
+}
+
+/** While nothing may move, sizes still follow `replicas`, at the split that is in force. */
+export function keepSplit(situation: Situation, canary: CanaryStrategy): Effects {
+  const { current, stable, replicas } = situation;
+  const old = situation.old.map(({ name, size }) => ({ name, size: Math.min(size, replicas) }));
+  if (current.replicaSet === undefined || current === stable || current.size === 0) {
+    const untouched = current !== stable && sizedFor(stable, replicas) === replicas && old.some(({ size }) => size > 0);
+    return { changes: [{ name: stable.name, size: untouched ? stable.size : replicas }, ...old] };
+  }
+  if ([stable, current].every((side) => sizedFor(side, replicas) === replicas)) return { changes: old };
+
+  const limits = updateLimits(canary, replicas);
+  const target = targetCounts(replicas, weightInForce(situation, canary), limits.surge);
+  const cover = Math.min(stable.size, replicas - limits.unavailable - Math.min(current.available, target.canary));
+  const changes = [
+    { name: stable.name, size: Math.max(target.stable, cover) },
+    { name: current.name, size: target.canary },
+  ];
+  return { changes: [...changes, ...old] };
+}
+
+/** The weight of a step that explains the sizes, so that rounding does not add up as `replicas` goes up and down. */
+function weightInForce(situation: Situation, canary: CanaryStrategy): number {
+  const { current, stable, stored, replicas } = situation;
+  const sizedBy = (weight: number, side: Side, role: keyof Counts): boolean => {
+    const before = sizedFor(side, replicas);
+    return targetCounts(before, weight, updateLimits(canary, before).surge)[role] === side.size;
+  };
+  const index = stored.currentStepIndex ?? 0;
+  const weights = stepsAreUnchanged(situation) ? [stepWeight(canary, index), stepWeight(canary, index - 1)] : [];
+  const share = Math.round((100 * current.size) / (current.size + stable.size));
+  return weights.find((it) => sizedBy(it, stable, 'stable') && sizedBy(it, current, 'canary')) ?? share;
+}

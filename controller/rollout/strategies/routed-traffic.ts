@@ -1,0 +1,195 @@
+// One pass over a routed canary's traffic: observe it, ask the ordering core what may change, and have the routers do it.
+import { jsonEqual } from '../../api/json.ts';
+import { normal } from '../../api/plan.ts';
+import type { CanaryStrategy, RolloutStatus, TrafficWeights } from '../../api/types.ts';
+import { crashLoopOf } from '../../pods/crash-loop.ts';
+import type { Destination, ManagedRoute, RouterWorld, Split, TargetsPlan } from '../../traffic/core/router.ts';
+import { type Goal, type Order, orderTraffic, type Selector, type Traffic } from '../../traffic/ordering.ts';
+import type { Sizing } from '../../traffic/routed-counts.ts';
+import { observeTraffic, planRouters, verifyTargets } from '../../traffic/routing.ts';
+import { experimentDestinations } from '../gates/experiment.ts';
+import type { Hold } from '../gates/hold.ts';
+import { combine, dependingOn, type Effects } from '../observe/effects.ts';
+import type { Situation } from '../observe/observed-rollout.ts';
+import type { Control } from '../release/control.ts';
+import { type Drain, readDrain } from '../revisions/drain.ts';
+import { pointService } from '../revisions/services.ts';
+import { routesAt } from '../spec/steps.ts';
+import { type RoutedSelector, selectorsOf } from './routed-selectors.ts';
+
+/** A stable pod that has not been ready for this long is no longer taken to be on its way. */
+const STARTUP_PATIENCE_MS = 120_000;
+
+export type RoutingStatus = Pick<RolloutStatus, 'alb' | 'albs'> & { readonly weights?: TrafficWeights };
+
+export interface TrafficPass {
+  readonly traffic: Traffic;
+  readonly order: Order;
+  readonly drain: Drain;
+  /** Nothing is being changed, and the routers have confirmed what is there. */
+  readonly settled: boolean;
+  /** Why a running Experiment does not get its weight. */
+  readonly experimentRefusal?: string;
+  readonly status: RoutingStatus;
+  readonly effects: Effects;
+}
+
+export interface TrafficRequest {
+  readonly canary: CanaryStrategy;
+  readonly control: Control;
+  readonly hold: Hold;
+  readonly sizing: Sizing;
+  readonly goal: Goal;
+  readonly world: RouterWorld;
+}
+
+function stableStuckAt({ stable, now }: Situation, dynamic: boolean): number | undefined {
+  if (stable.available >= stable.size) return undefined;
+  if (!dynamic || stable.pods.some((pod) => pod.blocker?.isError === true || crashLoopOf(pod, now))) return now;
+  const waiting = stable.pods.filter((pod) => !pod.ready).map((pod) => pod.readyChangedAt + STARTUP_PATIENCE_MS);
+  return waiting.length === 0 ? undefined : Math.min(...waiting);
+}
+
+function wantedRoutes(
+  { canary, control, goal }: TrafficRequest,
+  order: Order,
+  live: readonly string[],
+): ManagedRoute[] {
+  if (!order.canaryServes) return [];
+  const routes = routesAt(canary, control.stepIndex ?? 0);
+  if (goal.kind === 'keep') return routes.filter(({ name }) => live.includes(name));
+  return goal.kind === 'step' && goal.pods > 0 ? routes : [];
+}
+
+function splitOf(
+  situation: Situation,
+  request: TrafficRequest,
+  selectors: readonly RoutedSelector[],
+  order: Order,
+): Omit<Split, 'routes'> {
+  const { maxWeight } = request.sizing;
+  let left = maxWeight - order.weight;
+  const additional = experimentDestinations(situation, request.canary, request.control).map((destination) => {
+    const weight = Math.min(destination.weight, left);
+    left -= weight;
+    return { ...destination, weight };
+  });
+  // The first selector of a role names its Service, and the last is the subset if there is one.
+  const destination = (role: Selector['role'], weight: number): Destination => ({
+    weight,
+    serviceName: selectors.find((selector) => selector.role === role)?.serviceName,
+    podTemplateHash: order.hashes[selectors.findLastIndex((selector) => selector.role === role)],
+  });
+  return { maxWeight, stable: destination('stable', left), canary: destination('canary', order.weight), additional };
+}
+
+function weightsOf(canary: CanaryStrategy, split: Split): TrafficWeights {
+  return {
+    canary: { ...split.canary, serviceName: canary.canaryService || undefined },
+    stable: { ...split.stable, serviceName: canary.stableService || undefined },
+    additional: split.additional.length === 0 ? undefined : split.additional,
+  };
+}
+
+/** After a promotion, weight returns to the stable Service only once a load balancer knows that Service's new pods. */
+function stableTargets(
+  { rollout, snapshot, stable, now }: Situation,
+  { canary, world }: TrafficRequest,
+  selectors: readonly Selector[],
+  liveWeights: readonly number[],
+): TargetsPlan | undefined {
+  const serviceName = canary.pingPong === undefined ? canary.stableService : undefined;
+  const returning = liveWeights.some((weight) => weight > 0) && selectors.every(({ hash }) => hash === stable.hash);
+  if (!returning || !serviceName) return undefined;
+  return verifyTargets({ rollout, serviceName, podTemplateHash: stable.hash, world, recall: snapshot, now });
+}
+
+export function planTraffic(situation: Situation, request: TrafficRequest): TrafficPass {
+  if (situation.settings.drainSeconds > 0) return planPass(situation, request, true);
+  // A drain of no length keeps no record, and still begins only when the routers have confirmed what is there.
+  const before = planPass(situation, request, false);
+  if (!before.settled || !before.order.awaitsDrain) return before;
+  const after = planPass(situation, request, true);
+  return { ...after, effects: combine({ questions: before.effects.questions }, after.effects) };
+}
+
+function planPass(situation: Situation, request: TrafficRequest, drainMayEnd: boolean): TrafficPass {
+  const { snapshot, stored, sides, now } = situation;
+  const { canary, control, sizing, goal, world } = request;
+  // Routers tell a ping-pong pair apart by status, which this pass may have changed.
+  const status = { ...stored, canary: { ...stored.canary, stablePingPong: control.stablePingPong } };
+  const rollout = { ...situation.rollout, status };
+  const observed = observeTraffic(rollout, world);
+  const selectors = selectorsOf(situation, canary, control, observed.subsets);
+  const recorded = stored.canary?.weights;
+
+  const state = [observed.canaryWeights, observed.routes, selectors.map(({ hash }) => hash ?? '-')].join('|');
+  const drain = readDrain(situation, state);
+  const targets = stableTargets(situation, request, selectors, observed.canaryWeights);
+  const unregistered = targets?.verdict.kind === 'pending' ? targets.verdict.reason : undefined;
+  const current = { ...situation.current, available: request.hold.available };
+  const stuckAt = stableStuckAt(situation, sizing.dynamic);
+  const traffic: Traffic = {
+    sizing,
+    goal,
+    current,
+    stable: situation.stable === situation.current ? current : situation.stable,
+    pools: [current, ...sides.slice(1)],
+    stableIsStuck: stuckAt !== undefined && stuckAt <= now,
+    selectors,
+    liveWeights: observed.canaryWeights,
+    hasLiveRoutes: observed.routes.length > 0,
+    recordedWeight: recorded?.canary.podTemplateHash === current.hash ? recorded.canary.weight : 0,
+    drained: drainMayEnd && drain.drained && unregistered === undefined,
+  };
+  const order = orderTraffic(traffic);
+
+  const switches = selectors.flatMap(({ service }, index) => {
+    const side = sides.find(({ hash }) => hash === order.hashes[index]);
+    return side === undefined ? [] : pointService(situation, service, side);
+  });
+  const split = {
+    routes: wantedRoutes(request, order, observed.routes),
+    ...splitOf(situation, request, selectors, order),
+  };
+  const wanted = weightsOf(canary, split);
+  const verify = !jsonEqual(recorded, { verified: true, ...wanted });
+  const routers = planRouters({ rollout, split, world, recall: snapshot, now, verify });
+  const { verdict } = routers;
+
+  // Status says what the routers hold, so it follows their writes by one pass.
+  const quiet = routers.writes.length === 0 && switches.length === 0;
+  const written = verdict.kind !== 'rejected' || observed.canaryWeights.includes(order.weight);
+  const held = quiet && written ? wanted : recorded;
+  const weights = held && { ...held, verified: routers.verifies ? verdict.kind === 'inForce' : undefined };
+  const from = recorded === undefined ? '' : `from ${recorded.canary.weight} `;
+  const shifted = weights !== undefined && weights.canary.weight !== recorded?.canary.weight;
+
+  const waitsForRouter = verdict.kind === 'rejected' || (quiet && verdict.kind === 'pending');
+  const blocked =
+    order.weight > order.aim && !order.awaitsDrain
+      ? 'traffic cannot return to stable until it has the pods'
+      : unregistered;
+  // Restoring a stripped hash is the one switch that a weight written in the same pass relies on.
+  const restorations = switches.filter((write) => selectors.some((it) => it.serviceName === write.name && !it.hash));
+  const needed = [...restorations.map(({ id }) => id), ...(goal.kind === 'abort' ? [] : drain.drops)];
+  const effects = combine(
+    {
+      writes: [...switches, ...routers.writes.map((write) => dependingOn(write, ...needed))],
+      questions: routers.questions,
+      notices: routers.notices,
+      events: shifted
+        ? [normal('TrafficWeightUpdated', `Traffic weight updated ${from}to ${weights.canary.weight}`)]
+        : [],
+      obstacle: waitsForRouter ? verdict.reason : blocked,
+      wakeAt: routers.wakeAt,
+    },
+    targets,
+    stuckAt !== undefined && stuckAt > now ? { wakeAt: stuckAt } : undefined,
+  );
+  const settled = quiet && verdict.kind === 'inForce';
+  const { alb = stored.alb, albs = stored.albs } = routers.status ?? {};
+  const weighted = split.additional.some(({ weight }) => weight > 0);
+  const experimentRefusal = weighted && verdict.kind === 'rejected' ? verdict.reason : undefined;
+  return { traffic, order, drain, settled, experimentRefusal, status: { alb, albs, weights }, effects };
+}

@@ -1,0 +1,65 @@
+// Guesses why a field is unknown: another Kubernetes release, a slip of the keys, or the wrong indentation.
+import { schemaAt, type Path } from '../api/paths.ts';
+import { formatPath } from '../api/problem.ts';
+import { resolveSchema, type Definitions, type Schema } from '../api/schema.ts';
+import { didYouMean } from '../validation/suggest.ts';
+import { BUNDLED_SCHEMAS } from './bundled-schemas.ts';
+import { compareMinors } from './pod-schema.ts';
+
+/** The schema of a whole object, so that a hint can point outside the part being checked. */
+export interface Surroundings {
+  readonly root: Schema;
+  readonly definitions: Definitions;
+  readonly kubernetes?: string;
+}
+
+/** How many steps up and down a field may be from where it belongs. */
+const REACH = 3;
+
+/** Surroundings for a part that is known only by its path. */
+export function schemaAround(path: Path, part: Schema): Schema {
+  return path.reduceRight<Schema>(
+    (inner, segment) => (typeof segment === 'number' ? { items: inner } : { properties: { [segment]: inner } }),
+    part,
+  );
+}
+
+export function unknownFieldHint(path: Path, surroundings: Surroundings): string | undefined {
+  const { root, definitions } = surroundings;
+  const parent = resolveSchema(schemaAt(root, definitions, path.slice(0, -1)) ?? {}, definitions);
+  return (
+    releaseHint(path, surroundings) ??
+    didYouMean(String(path.at(-1)), Object.keys(parent.properties ?? {})) ??
+    placeHint(path, surroundings)
+  );
+}
+
+function releaseHint(path: Path, { root, kubernetes }: Surroundings): string | undefined {
+  const having = BUNDLED_SCHEMAS.filter(({ definitions }) => schemaAt(root, definitions, path) !== undefined);
+  const [first, last] = [having[0]?.kubernetes, having.at(-1)?.kubernetes];
+  if (first === undefined || last === undefined) return undefined;
+  const removed = compareMinors(last, kubernetes ?? BUNDLED_SCHEMAS.at(-1)?.kubernetes ?? last) < 0;
+  return removed ? `removed after Kubernetes ${last}` : `needs Kubernetes ${first}`;
+}
+
+function placeHint(path: Path, { root, definitions }: Surroundings): string | undefined {
+  const field = String(path.at(-1));
+  const fieldsAt = (place: Path): Schema['properties'] =>
+    resolveSchema(schemaAt(root, definitions, place) ?? {}, definitions).properties;
+  const neighbours = (place: Path): Path[] => [
+    ...(place.length === 0 ? [] : [place.slice(0, typeof place.at(-1) === 'number' ? -2 : -1)]),
+    ...Object.entries(fieldsAt(place) ?? {})
+      .filter(([key]) => key !== 'status' && key !== 'ephemeralContainers')
+      .map(([key, child]) => (child.items === undefined ? [...place, key] : [...place, key, 0])),
+  ];
+
+  let ring: Path[] = [path.slice(0, -1)];
+  const seen = new Set(ring.map(formatPath));
+  for (let step = 0; step < REACH; step++) {
+    ring = ring.flatMap(neighbours).filter((place) => !seen.has(formatPath(place)) && seen.add(formatPath(place)));
+    const home = ring.find((place) => Object.hasOwn(fieldsAt(place) ?? {}, field));
+    if (home !== undefined)
+      return home.length === 0 ? 'belongs at the top level' : `belongs under \`${formatPath(home)}\``;
+  }
+  return undefined;
+}

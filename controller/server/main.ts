@@ -1,0 +1,151 @@
+// The life of the process: serve the probes, win the Lease, reconcile, and stop cleanly.
+import { once, setMaxListeners } from 'node:events';
+import { VERSION } from '../api/version.ts';
+import { createLogger } from '../engine/log.ts';
+import { type Client, type ClientOptions, connect } from '../kube/client.ts';
+import { systemClock as clock, within } from '../kube/clock.ts';
+import { accountNamespace } from '../kube/connection.ts';
+import { messageOf } from '../kube/errors.ts';
+import type { Election } from '../kube/lease.ts';
+import { type Replica, Runtime, settingsOf } from '../manager/manager.ts';
+import { Metrics } from '../manager/metrics/metrics.ts';
+import type { ControllerOptions } from '../manager/options.ts';
+import { checkOptions } from './check-options.ts';
+import { keepHeapSmall } from './heap.ts';
+import { createElection } from './leadership.ts';
+import { ANALYSIS_PARTS, LEADER_PARTS, REPLICA_PARTS } from './parts.ts';
+import { answer, serve } from './serve.ts';
+
+export type Outcome = 'stopped' | 'lost';
+type Phase = 'starting' | 'standby' | 'listing' | 'leading' | 'stopping';
+
+/** For the passes under way and the events that are due. */
+const STOP_MS = 2000;
+
+/** Runs until the signal fires or the Lease is lost. */
+export async function runController(options: ControllerOptions, stop: AbortSignal): Promise<Outcome> {
+  checkOptions(options);
+  keepHeapSmall();
+  const log = createLogger(options);
+  const metrics = new Metrics(clock);
+  const clients: Client[] = [];
+  const open = (extra: ClientOptions = {}): Client => {
+    const client = connect({
+      ...options,
+      userAgent: `outrider/${VERSION}`,
+      onReply: (request, code) => metrics.onReply(request, code),
+      ...extra,
+    });
+    clients.push(client);
+    return client;
+  };
+  const client = open();
+  const stopping = new AbortController();
+  const replica: Replica = {
+    options,
+    settings: settingsOf(options),
+    namespace: process.env.POD_NAMESPACE || accountNamespace() || options.namespace || 'argo-rollouts',
+    watchedNamespace: options.namespaced ? client.namespace : undefined,
+    client,
+    clock,
+    log,
+    metrics,
+    signal: AbortSignal.any([stop, stopping.signal]),
+  };
+  setMaxListeners(0, replica.signal);
+  log.info(
+    {
+      version: VERSION,
+      server: client.connection.server.origin,
+      namespace: replica.watchedNamespace,
+      instance: options.instanceId,
+      selector: options.selector,
+    },
+    'Outrider is starting',
+  );
+  if (options.enablePprofAddress)
+    log.warn('--enable-pprof-address has no effect: profile with node --cpu-prof or --inspect');
+
+  let phase: Phase = 'starting';
+  const servers = [];
+  try {
+    const { bindAddress, healthzPort, metricsport, metricsPort } = options;
+    servers.push(
+      await serve(
+        '--healthzPort',
+        healthzPort,
+        bindAddress,
+        {
+          '/healthz': (response) => answer(response, 200, 'ok'),
+          '/readyz': (response) => answer(response, phase === 'standby' || phase === 'leading' ? 200 : 503, phase),
+        },
+        log,
+      ),
+    );
+    servers.push(
+      await serve(
+        '--metricsPort',
+        metricsport ?? metricsPort,
+        bindAddress,
+        { '/metrics': (response) => metrics.serve(response) },
+        log,
+      ),
+    );
+    for (const part of REPLICA_PARTS) await part(replica);
+
+    // The Lease has a connection of its own, outside every limit, and gives up on a request in time to try another.
+    const requestTimeout = `${options.leaderElectionRenewDeadline / 2}ms`;
+    const election = options.leaderElect
+      ? createElection(options, replica.namespace, open({ qps: 0, requestTimeout }), clock, log)
+      : undefined;
+    if (election !== undefined) phase = 'standby';
+    if (election !== undefined && !(await election.acquire(stop))) return 'stopped';
+
+    const beforeWrite = (): void => {
+      if (election?.leading === false) throw new Error('this controller no longer holds the Lease');
+    };
+    return await lead({ ...replica, client: open({ beforeWrite }) }, election, stopping, (next) => (phase = next));
+  } finally {
+    stopping.abort();
+    for (const each of clients) each.close();
+    for (const server of servers) server.close().closeAllConnections();
+  }
+}
+
+async function lead(
+  replica: Replica,
+  election: Election | undefined,
+  stopping: AbortController,
+  enter: (phase: Phase) => void,
+): Promise<Outcome> {
+  const { log, signal, client } = replica;
+  enter('listing');
+  const runtime = new Runtime(replica);
+  for (const part of [...ANALYSIS_PARTS, ...(runtime.caches.scope.analysisOnly ? [] : LEADER_PARTS)]) part(runtime);
+
+  const held =
+    election?.hold(signal) ??
+    (signal.aborted ? Promise.resolve() : once(signal, 'abort')).then(() => 'stopped' as const);
+  const started = runtime.start().then(() => {
+    if (signal.aborted) return held;
+    enter('leading');
+    log.info({ rollouts: runtime.caches.rollouts.store.size }, 'Leading');
+    return held;
+  });
+  const outcome = await Promise.race([held, started]);
+
+  enter('stopping');
+  stopping.abort();
+  if (outcome === 'lost') log.error('The Lease was lost; stopping, so that a fresh process can stand by');
+  else await within(clock, STOP_MS, runtime.stop());
+  // No write may start once a standby can take over.
+  client.close();
+  // The longer the Lease, the more it costs not to give it up.
+  await within(
+    clock,
+    Math.max(STOP_MS, replica.options.leaderElectionRenewDeadline / 5),
+    election?.release().catch((error: unknown) => log.warn(`Cannot give up the Lease: ${messageOf(error)}`)),
+  );
+  log.info('Stopped');
+  return outcome;
+}

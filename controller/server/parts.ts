@@ -1,0 +1,25 @@
+// The parts of the controller. To add one, write a function that wires it and list it here.
+import { reconcileAnalysisRuns } from '../analysis/controller/controller.ts';
+import { reconcileExperiments } from '../experiment/controller.ts';
+import type { Replica, Runtime } from '../manager/manager.ts';
+import { reconcileRollouts } from '../rollout/controller/controller.ts';
+import { serveWebhook } from './webhook/webhook.ts';
+
+/** On every replica, a standby too. Each ends its work when `replica.signal` fires. */
+// prettier-ignore
+export const REPLICA_PARTS: readonly ((replica: Replica) => void | Promise<void>)[] = [
+  serveWebhook,
+];
+
+/** On the leader, also with `--controllers analysis`. */
+// prettier-ignore
+export const ANALYSIS_PARTS: readonly ((runtime: Runtime) => void)[] = [
+  reconcileAnalysisRuns,
+];
+
+/** On the leader. */
+// prettier-ignore
+export const LEADER_PARTS: readonly ((runtime: Runtime) => void)[] = [
+  reconcileRollouts,
+  reconcileExperiments,
+];

@@ -1,0 +1,114 @@
+// Judges one admission request, with the cluster's own pod schema and, for a suspect template, a dry run.
+import { admit, objectToJudge, type AdmissionRequest, type AdmissionResponse } from '../../admission/admission.ts';
+import { validateObject, type ValidationContext } from '../../admission/validate-object.ts';
+import { isJsonObject, type JsonObject } from '../../api/json.ts';
+import { HASH_LABEL } from '../../api/keys.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import { startsWith, withValueAt } from '../../api/paths.ts';
+import type { Problem } from '../../api/problem.ts';
+import { UNKNOWN_REFERENCES } from '../../api/references.ts';
+import { settingsFor, type Settings } from '../../api/settings.ts';
+import type { Rollout } from '../../api/types.ts';
+import { sleep, type Clock } from '../../kube/clock.ts';
+import type { TemplateChecker } from '../../pods/template/template-checker.ts';
+import { judgeTemplate } from '../../pods/template/verdict.ts';
+import { newestPodSchema } from '../../schema/bundled-schemas.ts';
+
+/** Together well inside the 3 s after which the API server stops waiting. */
+export const SCHEMA_WAIT_MS = 750;
+export const DRY_RUN_WAIT_MS = 1250;
+const MOST_DRY_RUNS = 16;
+
+export interface ReviewerOptions {
+  readonly checker: Pick<TemplateChecker, 'schema' | 'checkReplicaSet'>;
+  readonly clock: Clock;
+  readonly settings: Settings;
+  readonly instanceId?: string;
+  /** Set for a controller that serves one namespace. */
+  readonly watchedNamespace?: string;
+}
+
+export class Reviewer {
+  /** Until the cluster has shown its own, no field can be called unknown. */
+  private schema: Pick<ValidationContext, 'podSchema' | 'schemaIsOlder'> = {
+    podSchema: newestPodSchema(),
+    schemaIsOlder: true,
+  };
+  private refreshing: Promise<void> | undefined;
+  private dryRuns = 0;
+
+  constructor(private readonly options: ReviewerOptions) {}
+
+  /** Reads the schema and compiles it, so that the first request need not wait for either. */
+  async warmUp(): Promise<void> {
+    await this.refreshSchema();
+    validateObject({ kind: 'Rollout', spec: { template: {} } }, this.context());
+  }
+
+  async review(request: AdmissionRequest): Promise<AdmissionResponse> {
+    const { instanceId, watchedNamespace } = this.options;
+    const object = objectToJudge(request, instanceId);
+    if (object === undefined || (watchedNamespace && object.metadata.namespace !== watchedNamespace)) {
+      return admit(request, [], []);
+    }
+    await this.within(SCHEMA_WAIT_MS, this.refreshSchema());
+
+    const versions = request.oldObject ? [object, request.oldObject] : [object];
+    const validate = (version: KubeObject, verdict?: readonly Problem[]): Problem[] =>
+      validateObject(version as unknown as JsonObject, this.context(), verdict);
+    const found = validate(object);
+    if (found.length === 0) return admit(request, [], []);
+
+    // The server has the last word on a template, but both versions must be judged alike to be compared.
+    const suspect = found.some(({ path }) => startsWith(path, ['spec', 'template']));
+    const asking = suspect ? Promise.all(versions.map((version) => this.serverVerdict(version))) : undefined;
+    const verdicts = asking && (await this.within(DRY_RUN_WAIT_MS, asking));
+    const [now = [], before = []] = versions.map((version, index) => validate(version, verdicts?.[index]));
+    return admit(request, now, before);
+  }
+
+  private context(): ValidationContext {
+    // GitOps tools apply objects in any order, so no reference is looked up.
+    return { ...this.schema, settings: this.options.settings, references: UNKNOWN_REFERENCES };
+  }
+
+  private refreshSchema(): Promise<void> {
+    this.refreshing ??= this.options.checker
+      .schema()
+      .then((podSchema) => void (this.schema = { podSchema }))
+      .catch(() => undefined)
+      .finally(() => (this.refreshing = undefined));
+    return this.refreshing;
+  }
+
+  /** Undefined for an object that has no template of a Rollout's own. */
+  private async serverVerdict(object: KubeObject): Promise<Problem[] | undefined> {
+    const { metadata, kind, spec } = object as Partial<Rollout> & KubeObject;
+    if (kind !== 'Rollout' || spec?.workloadRef != null || !isJsonObject(spec?.template)) return undefined;
+    if (this.dryRuns >= MOST_DRY_RUNS) throw new Error('too many dry runs are under way');
+
+    // A selector of its own keeps the faults of the Rollout's, which the rules report, out of this verdict.
+    const selector = { matchLabels: { [HASH_LABEL]: 'dry-run' } };
+    const template = withValueAt(spec.template, ['metadata', 'labels', HASH_LABEL], 'dry-run');
+    const { name, namespace, annotations } = metadata;
+    const replicaSet = { metadata: { name, namespace }, spec: { replicas: 0, selector, template } };
+    this.dryRuns++;
+    const verdict = await this.options.checker.checkReplicaSet(replicaSet).finally(() => this.dryRuns--);
+
+    const settings = settingsFor(annotations, this.options.settings);
+    const { problems } = judgeTemplate(verdict, { settings, alreadyLost: [], rolloutName: name, namespace });
+    // A refusal that names no field comes from a policy, which may object to this bare ReplicaSet and not the real one.
+    if (problems.some(({ severity, path }) => severity === 'error' && path.length <= 2)) throw new Error('no verdict');
+    return problems.map((problem) => ({ ...problem, hint: problem.hint?.replace(/kubectl annotate .*/, ANNOTATE) }));
+  }
+
+  /** Undefined if the work fails or is late. */
+  private async within<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
+    const done = new AbortController();
+    const late = sleep(this.options.clock, ms, done.signal).then(() => undefined);
+    return Promise.race([work.catch(() => undefined), late]).finally(() => done.abort());
+  }
+}
+
+/** The controller's hint is a command, which cannot work on an object that has just been refused. */
+const ANNOTATE = 'add the annotation outrider/dropped-fields: warn';

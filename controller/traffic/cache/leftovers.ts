@@ -1,0 +1,96 @@
+// Cleans the objects whose Rollout was deleted or no longer names them. No Rollout's pass would come by them.
+import type { KubeObject } from '../../api/objects.ts';
+import type { Target } from '../../api/plan.ts';
+import { ROLLOUTS, type Resource } from '../../api/resources.ts';
+import type { Rollout } from '../../api/types.ts';
+import { hasCode } from '../../kube/client-interface.ts';
+import type { Client } from '../../kube/client.ts';
+import { backoff, sleep, type Clock } from '../../kube/clock.ts';
+import { messageOf } from '../../kube/errors.ts';
+import { markedBy, planRelease, releasableResources } from '../clean-up.ts';
+import type { RouterOptions } from '../core/router.ts';
+import { discover } from './discovery.ts';
+
+export interface LeftoversOptions {
+  readonly client: Client;
+  readonly clock: Clock;
+  readonly namespace?: string;
+  readonly routers: RouterOptions;
+  /** From the cache, which lacks the Rollouts of other controller instances. */
+  readonly findRollout: (namespace: string, name: string) => Rollout | undefined;
+  readonly onError: (message: string) => void;
+}
+
+const FIRST_RETRY_MS = 200;
+const LONGEST_RETRY_MS = 60_000;
+
+export class Leftovers {
+  private readonly stopping = new AbortController();
+  /** Objects being cleaned, and whether to look once more afterwards. */
+  private readonly busy = new Map<string, boolean>();
+
+  constructor(private readonly options: LeftoversOptions) {}
+
+  /** One list of each kind, for the Rollouts that went while no controller ran. */
+  async sweep(): Promise<void> {
+    const { client, namespace, routers } = this.options;
+    for (const wanted of releasableResources(routers)) {
+      await this.persist(`look for unused ${wanted.plural}`, async () => {
+        const resource = await discover(client, wanted);
+        if (resource) await client.listEach({ resource, namespace }, (it) => this.consider(it), this.stopping.signal);
+      });
+    }
+  }
+
+  /** Costs no request unless the cache says that something is left over. */
+  consider(object: KubeObject): void {
+    const { namespace = '', name } = object.metadata;
+    const names = markedBy(object);
+    const rollouts = names.flatMap((it) => this.options.findRollout(namespace, it) ?? []);
+    const [write] = names.length === 0 ? [] : planRelease(object, rollouts, this.options.routers);
+    if (write) this.check({ resource: write.resource, namespace, name });
+  }
+
+  check(target: Target): void {
+    const { resource, namespace, name } = target;
+    const key = `${resource.kind} ${namespace}/${name}`;
+    if (!releasableResources(this.options.routers).some(({ kind }) => kind === resource.kind)) return;
+    if (this.busy.has(key)) return void this.busy.set(key, true);
+
+    this.busy.set(key, false);
+    void this.persist(`clean ${key}`, () => this.release(target)).then(() => {
+      const again = this.busy.get(key);
+      this.busy.delete(key);
+      if (again) this.check(target);
+    });
+  }
+
+  stop(): void {
+    this.stopping.abort();
+  }
+
+  /** The object is read before the Rollouts, so a Rollout that marked this version of it is among them. */
+  private async release(target: Target): Promise<void> {
+    const { client, routers } = this.options;
+    const resource: Resource | undefined = await discover(client, target.resource);
+    const object = resource && (await client.find({ ...target, resource }));
+    if (!object || markedBy(object).length === 0) return;
+    const rollouts = await client.list<Rollout>({ resource: ROLLOUTS, namespace: target.namespace });
+    const [write] = planRelease(object, rollouts, routers);
+    if (write?.verb === 'update' && !this.stopping.signal.aborted) await client.update(write.resource, write.body);
+  }
+
+  /** A role without this router's rules is no fault: its objects cannot have been written either. */
+  private async persist(what: string, task: () => Promise<void>): Promise<void> {
+    const { signal } = this.stopping;
+    for (let failures = 1; !signal.aborted; failures++) {
+      try {
+        return await task();
+      } catch (error) {
+        if (signal.aborted || hasCode(error, 403, 404)) return;
+        if (!hasCode(error, 409)) this.options.onError(`cannot ${what}: ${messageOf(error)}`);
+      }
+      await sleep(this.options.clock, backoff(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS), signal);
+    }
+  }
+}

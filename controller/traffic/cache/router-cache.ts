@@ -1,0 +1,131 @@
+// The routers' objects for each Rollout's snapshot. A kind is watched only while a Rollout needs it.
+import { jsonEqual } from '../../api/json.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import type { Target } from '../../api/plan.ts';
+import type { Resource } from '../../api/resources.ts';
+import type { Rollout } from '../../api/types.ts';
+import { keyOf, objectKey, type Store } from '../../kube/store.ts';
+import type { Need } from '../core/definition.ts';
+import type { RouterOptions, RouterWorld } from '../core/router.ts';
+import { routerNeeds } from '../routing.ts';
+import { KindWatch, type KindWatchOptions } from './kind-watch.ts';
+import { Leftovers } from './leftovers.ts';
+
+export interface RouterCacheOptions extends Omit<KindWatchOptions, 'onObject'> {
+  readonly routers: RouterOptions;
+  readonly rollouts: Pick<Store<Rollout>, 'get' | 'onChange'>;
+}
+
+const kindOf = ({ group, plural }: Resource): string => `${plural}.${group}`;
+
+/** For a leader: it also writes, to clean up after Rollouts. */
+export class RouterCache {
+  private readonly kinds = new Map<string, KindWatch>();
+  /** By the key of the Rollout. */
+  private readonly needs = new Map<string, readonly Need[]>();
+  private readonly leftovers: Leftovers;
+  private unsubscribe?: () => void;
+  private stopped = false;
+
+  constructor(private readonly options: RouterCacheOptions) {
+    const findRollout = (namespace: string, name: string): Rollout | undefined =>
+      options.rollouts.get(objectKey(namespace, name));
+    this.leftovers = new Leftovers({ ...options, findRollout });
+  }
+
+  /** Once the Rollouts have been listed. */
+  start(): void {
+    this.unsubscribe = this.options.rollouts.onChange((before, after) => {
+      if (before && before.metadata.generation !== after?.metadata.generation) this.changed(before, after);
+    });
+    void this.leftovers.sweep();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.unsubscribe?.();
+    this.leftovers.stop();
+    for (const watch of this.kinds.values()) watch.stop();
+  }
+
+  /** Starts the watches that it lacks, and wakes the Rollout when they have listed. Absent for a basic canary. */
+  worldFor(rollout: Rollout): RouterWorld | undefined {
+    const { blueGreen, canary } = rollout.spec.strategy ?? {};
+    if (!blueGreen && !canary?.trafficRouting) return undefined;
+    const needs = routerNeeds(rollout, this.options.routers);
+    this.follow(keyOf(rollout), needs);
+
+    const objects = new Set<KubeObject>();
+    const servedVersions = new Map<string, string>();
+    const unreadable = new Map<string, string>();
+    let synced = true;
+    for (const need of needs) {
+      const reading = this.kinds.get(kindOf(need.resource))?.read(need);
+      if (reading?.state === 'read') {
+        servedVersions.set(need.resource.kind, reading.version);
+        for (const object of reading.objects) objects.add(object);
+      } else if (reading?.state === 'unreadable') unreadable.set(need.resource.kind, reading.reason);
+      else synced = false;
+    }
+    return { synced, options: this.options.routers, objects: [...objects], servedVersions, unreadable };
+  }
+
+  /** Takes the reply to a write. Other kinds are ignored. */
+  absorb(resource: Resource, object: KubeObject): void {
+    const { namespace, name } = object.metadata;
+    const informers = this.kinds.get(kindOf(resource))?.informersFor(namespace, name) ?? [];
+    for (const informer of informers) informer.absorb(object);
+    // Its Rollout may have gone while the write was under way.
+    if (informers.length === 0) this.leftovers.consider(object);
+  }
+
+  /** Takes note of a delete that succeeded, or of an object that proved to be gone. */
+  forget({ resource, namespace, name }: Target, uid?: string): void {
+    for (const { store } of this.kinds.get(kindOf(resource))?.informersFor(namespace, name) ?? []) {
+      const cached = store.get(objectKey(namespace, name));
+      if (cached && cached.metadata.uid === (uid ?? cached.metadata.uid)) store.remove(cached);
+    }
+  }
+
+  relist(): void {
+    for (const watch of this.kinds.values()) watch.relist();
+  }
+
+  private changed(before: Rollout, after: Rollout | undefined): void {
+    const needs = after ? routerNeeds(after, this.options.routers) : [];
+    this.follow(keyOf(before), needs);
+    for (const { resource, namespace, name } of routerNeeds(before, this.options.routers)) {
+      const kept = needs.some((need) => need.resource.kind === resource.kind && need.name === name);
+      if (name && !kept) this.leftovers.check({ resource, namespace, name });
+    }
+  }
+
+  private follow(reader: string, wanted: readonly Need[]): void {
+    const present = this.needs.get(reader) ?? [];
+    if (this.stopped || jsonEqual(present, wanted)) return;
+    if (wanted.length > 0) this.needs.set(reader, wanted);
+    else this.needs.delete(reader);
+
+    // New needs come first, so that a watch that is still wanted never closes in between.
+    for (const need of wanted) this.watchOf(need.resource).add(need, reader);
+    for (const need of present) {
+      if (wanted.some((it) => isSameInterest(it, need))) continue;
+      const watch = this.kinds.get(kindOf(need.resource));
+      watch?.remove(need, reader);
+      if (!watch?.idle) continue;
+      watch.stop();
+      this.kinds.delete(kindOf(need.resource));
+    }
+  }
+
+  private watchOf(resource: Resource): KindWatch {
+    const onObject = (object: KubeObject): void => this.leftovers.consider(object);
+    const watch = this.kinds.get(kindOf(resource)) ?? new KindWatch(resource, { ...this.options, onObject });
+    this.kinds.set(kindOf(resource), watch);
+    return watch;
+  }
+}
+
+function isSameInterest(a: Need, b: Need): boolean {
+  return kindOf(a.resource) === kindOf(b.resource) && a.namespace === b.namespace && a.name === b.name;
+}

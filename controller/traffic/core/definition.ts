@@ -1,0 +1,83 @@
+// What each router implements, and what it is given.
+import type { PlannedEvent, Question, Recall, Write } from '../../api/plan.ts';
+import type { PathSegment } from '../../api/problem.ts';
+import type { Resource } from '../../api/resources.ts';
+import type { LabelSelector, Rollout } from '../../api/types.ts';
+import type { ObservedTraffic, RouterPlan, RouterVerdict, RouterWorld, Split } from './router.ts';
+
+type Canary = NonNullable<NonNullable<NonNullable<Rollout['spec']>['strategy']>['canary']>;
+export type TrafficRouting = NonNullable<Canary['trafficRouting']>;
+
+/** A Rollout, as its routers see it. */
+export interface Subject {
+  readonly rollout: Rollout;
+  readonly namespace: string;
+  readonly canary: Canary;
+  readonly routing: TrafficRouting;
+  readonly maxWeight: number;
+  /** `managedRoutes`, by name. */
+  readonly managedNames: readonly string[];
+  readonly world: RouterWorld;
+}
+
+export interface Request extends Subject {
+  readonly split: Split;
+  readonly recall: Recall;
+  readonly now: number;
+  readonly verify: boolean;
+}
+
+/** One object by name, or all that a selector matches. */
+export interface Need {
+  /** Its version is a preference: the server may have another. */
+  readonly resource: Resource;
+  readonly namespace: string;
+  readonly name?: string;
+  readonly selector?: LabelSelector;
+  /** The role of Argo Rollouts grants no list of this kind. */
+  readonly byNameOnly?: boolean;
+}
+
+/** Why a router cannot do its work. Thrown inside a router, and caught around each of its objects. */
+export class RouteFault extends Error {
+  constructor(
+    message: string,
+    /** Set if the fault is that this object does not exist. */
+    readonly missing?: Need,
+  ) {
+    super(message);
+    this.name = 'RouteFault';
+  }
+}
+
+export interface Fault {
+  /** Below `trafficRouting`. */
+  readonly path: readonly PathSegment[];
+  readonly message: string;
+  readonly hint?: string;
+  readonly missing?: Need;
+  readonly stricterThanArgo?: boolean;
+}
+
+/** What a router wants done about one object. With nothing set, that object is in force. */
+export interface Outcome {
+  readonly writes?: readonly Write[];
+  readonly verdict?: RouterVerdict;
+  readonly fault?: Fault;
+  readonly questions?: readonly Question[];
+  readonly notices?: readonly PlannedEvent[];
+  readonly status?: RouterPlan['status'];
+  readonly wakeAt?: number;
+}
+
+export interface Router {
+  /** Its key in `trafficRouting`. */
+  readonly path: PathSegment;
+  inUse(routing: TrafficRouting): boolean;
+  /** What is wrong with its settings, whatever the cluster holds. */
+  check(subject: Subject): Fault[];
+  needs(subject: Subject): Need[];
+  observe(subject: Subject): Partial<ObservedTraffic>[];
+  plan(request: Request): Outcome[];
+  verifies?(request: Request): boolean;
+}

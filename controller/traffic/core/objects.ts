@@ -1,0 +1,103 @@
+// Finding a router's objects, and writing them back. Objects are edited as raw JSON, so unknown fields survive.
+import { jsonEqual } from '../../api/json.ts';
+import { controllerReference, type KubeObject, type ObjectMeta, type StringMap } from '../../api/objects.ts';
+import { targetOf, type PlannedEvent, type Write } from '../../api/plan.ts';
+import { apiVersionOf, defineResource, type Resource } from '../../api/resources.ts';
+import { selectorMatches } from '../../api/selector.ts';
+import { RouteFault, type Need, type Subject } from './definition.ts';
+import type { RouterWorld } from './router.ts';
+
+export function satisfies(object: KubeObject, { resource, namespace, name, selector }: Need): boolean {
+  const { metadata } = object;
+  return (
+    object.kind === resource.kind &&
+    object.apiVersion?.startsWith(`${resource.group}/`) === true &&
+    (metadata.namespace ?? 'default') === namespace &&
+    (selector === undefined ? metadata.name === name : selectorMatches(selector, metadata.labels))
+  );
+}
+
+export function findAll<Item extends KubeObject>(world: RouterWorld, need: Need): Item[] {
+  const reason = world.unreadable?.get(need.resource.kind);
+  if (reason !== undefined) throw new RouteFault(`cannot read ${need.resource.kind} objects: ${reason}`, need);
+  return world.objects.filter((object): object is Item => satisfies(object, need));
+}
+
+export function find<Item extends KubeObject>(world: RouterWorld, need: Need): Item | undefined {
+  return findAll<Item>(world, need)[0];
+}
+
+export function mustFind<Item extends KubeObject>(world: RouterWorld, need: Need): Item {
+  const object = find<Item>(world, need);
+  if (object !== undefined) return object;
+  throw new RouteFault(`${need.resource.kind} "${need.name}" not found in namespace "${need.namespace}"`, need);
+}
+
+export function served(world: RouterWorld, resource: Resource): Resource {
+  return { ...resource, version: world.servedVersions?.get(resource.kind) ?? resource.version };
+}
+
+function addressOf(resource: Resource, object: KubeObject): Pick<Write, 'id' | 'resource' | 'namespace' | 'name'> {
+  const { namespace, name } = object.metadata;
+  const versioned = defineResource(object.apiVersion ?? apiVersionOf(resource), resource.plural, resource.kind);
+  return { id: `router/${resource.plural}/${namespace}/${name}`, ...targetOf(versioned, object) };
+}
+
+/** A PUT under the version that was read, so an edit made meanwhile fails the write and is not lost. */
+export function update(resource: Resource, live: KubeObject, wanted: KubeObject, ...events: PlannedEvent[]): Write[] {
+  return jsonEqual(live, wanted) ? [] : [{ ...addressOf(resource, live), verb: 'update', body: wanted, events }];
+}
+
+export function create(resource: Resource, body: KubeObject, ...events: PlannedEvent[]): Write[] {
+  return [{ ...addressOf(resource, body), verb: 'create', body, events }];
+}
+
+export function remove(resource: Resource, live: KubeObject): Write[] {
+  const { uid, resourceVersion } = live.metadata;
+  return [{ ...addressOf(resource, live), verb: 'delete', preconditions: { uid, resourceVersion } }];
+}
+
+/** The frame of an object that goes when the Rollout does. */
+export function ownedObject({ rollout, namespace, world }: Subject, resource: Resource, name: string): KubeObject {
+  return {
+    apiVersion: apiVersionOf(served(world, resource)),
+    kind: resource.kind,
+    metadata: { name, namespace, ownerReferences: [controllerReference(rollout, 'Rollout')] },
+  };
+}
+
+/** An undefined value removes its key. A map that this empties goes too, so nothing of ours is left behind. */
+export function withEntries(map: StringMap | undefined, changes: Partial<StringMap>): StringMap | undefined {
+  const entries = Object.entries({ ...map, ...changes }).filter(([, value]) => value !== undefined);
+  if (entries.length > 0) return Object.fromEntries(entries) as StringMap;
+  return Object.keys(map ?? {}).length === 0 ? map : undefined;
+}
+
+export function withMetadata<Item extends KubeObject>(
+  object: Item,
+  field: keyof ObjectMeta & ('labels' | 'annotations'),
+  changes: Partial<StringMap>,
+): Item {
+  const { [field]: before, ...rest } = object.metadata;
+  const after = withEntries(before, changes);
+  return { ...object, metadata: after === undefined ? rest : { ...rest, [field]: after } };
+}
+
+/** `<name>-canary`, within the 253 characters of an object's name. */
+export function canaryName(name: string): string {
+  return `${name.slice(0, 246)}-canary`;
+}
+
+/**
+ * Puts our entries first. Those that already stand, as wanted, ahead of the first entry they must outrank stay where
+ * they are: two Rollouts that share a list would otherwise take turns at the top for ever.
+ */
+export function placeAhead<Entry>(
+  list: readonly Entry[],
+  wanted: readonly Entry[],
+  isOurs: (entry: Entry) => boolean,
+  mustOutrank: (entry: Entry) => boolean,
+): readonly Entry[] {
+  const inPlace = jsonEqual(list.filter(isOurs), wanted) && list.findLastIndex(isOurs) < list.findIndex(mustOutrank);
+  return inPlace ? list : [...wanted, ...list.filter((entry) => !isOurs(entry))];
+}

@@ -1,0 +1,90 @@
+// What the routers read from a Rollout.
+import type { PathSegment } from '../../api/problem.ts';
+import type { Rollout } from '../../api/types.ts';
+import { RouteFault, type Fault, type Request, type Subject } from './definition.ts';
+import type { RouterWorld } from './router.ts';
+
+export function subjectOf(rollout: Rollout, world: RouterWorld): Subject {
+  const canary = rollout.spec.strategy?.canary ?? {};
+  const routing = canary.trafficRouting ?? {};
+  return {
+    rollout,
+    namespace: rollout.metadata.namespace ?? 'default',
+    canary,
+    routing,
+    maxWeight: routing.maxTrafficWeight ?? 100,
+    managedNames: (routing.managedRoutes ?? []).map((route) => route.name),
+    world,
+  };
+}
+
+export const SERVICES_MISSING = 'Canary service and Stable service must to be set to use Traffic Routing';
+
+export interface ServicePair {
+  readonly stable: string;
+  readonly canary: string;
+}
+
+/** `stableService` and `canaryService`. Only for a Rollout that names neither, the ping-pong pair. */
+export function namedServices(subject: Subject | Request): ServicePair {
+  const { stableService, canaryService, pingPong } = subject.canary;
+  if (stableService && canaryService) return { stable: stableService, canary: canaryService };
+  if (pingPong) return pingPongServices(subject);
+  throw new RouteFault(SERVICES_MISSING);
+}
+
+/** The ping-pong pair in its present roles, else the named Services. A split knows of a flip before status does. */
+export function pingPongServices(subject: Subject | Request): ServicePair {
+  const { pingPong } = subject.canary;
+  if (!pingPong) return namedServices(subject);
+  const { pingService: ping, pongService: pong } = pingPong;
+  const wanted = 'split' in subject ? subject.split.stable.serviceName : undefined;
+  const pingIsStable =
+    wanted === ping || wanted === pong ? wanted === ping : subject.rollout.status?.canary?.stablePingPong === 'ping';
+  return pingIsStable ? { stable: ping, canary: pong } : { stable: pong, canary: ping };
+}
+
+export interface ExperimentService {
+  readonly serviceName: string;
+  readonly podTemplateHash?: string;
+  readonly weight: number;
+}
+
+export function experimentServices({ split }: Request): ExperimentService[] {
+  return split.additional.flatMap(({ serviceName, ...rest }) => (serviceName ? [{ serviceName, ...rest }] : []));
+}
+
+/** The canary's part of some relative weights, out of `maxWeight`. Only all is all, and only nothing is nothing. */
+export function canaryShare(canary: number, total: number, maxWeight: number): number {
+  if (!(canary > 0)) return 0;
+  if (canary >= total) return maxWeight;
+  return Math.max(1, Math.min(maxWeight - 1, Math.round((canary * maxWeight) / total)));
+}
+
+export interface Named<Value> {
+  readonly value: Value;
+  readonly path: readonly PathSegment[];
+}
+
+/** A setting with a single and a list form, such as `ingress` and `ingresses`. */
+export function singleOrList<Value>(
+  router: string,
+  [singleKey, single]: readonly [string, Value | undefined],
+  [listKey, list]: readonly [string, readonly Value[] | undefined],
+): Named<Value>[] {
+  const listed = (list ?? []).map((value, index) => ({ value, path: [router, listKey, index] }));
+  const all = single ? [{ value: single, path: [router, singleKey] }, ...listed] : listed;
+  return [...new Map(all.map((entry) => [JSON.stringify(entry.value), entry])).values()];
+}
+
+/** Exactly one of the two forms must be used. */
+export function checkOneForm(router: string, names: string, single: unknown, list?: readonly unknown[]): Fault[] {
+  const forms = Number(Boolean(single)) + Number((list ?? []).length > 0);
+  if (forms === 1) return [];
+  const message = `Either ${names} must be configured. ${forms === 0 ? 'Neither' : 'Both'} are configured.`;
+  return [{ path: [router], message }];
+}
+
+export function checkNotEmpty(path: readonly PathSegment[], name: string | undefined, kind: string): Fault[] {
+  return name ? [] : [{ path, message: `no ${kind} is named`, hint: `Write the name of your ${kind}.` }];
+}

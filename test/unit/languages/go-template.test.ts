@@ -1,0 +1,72 @@
+import { readFileSync } from 'node:fs';
+import { expect } from 'chai';
+import { Budget, ExpressionError } from '../../../controller/languages/expression/limits.ts';
+import { toValue } from '../../../controller/languages/expression/values.ts';
+import { renderTemplate } from '../../../controller/languages/go-template/execute.ts';
+import { withIntegers } from '../../../controller/languages/go-template/sprig-data.ts';
+import { MOST_TEMPLATE_STEPS } from '../../../controller/notify/compose.ts';
+
+/** What Go's text/template with Sprig 3.3 gives for each template. Null stands for an error. */
+const { data, cases } = JSON.parse(readFileSync(new URL('../../fixtures/go-templates.json', import.meta.url), 'utf8'));
+const render = (source: string): string =>
+  renderTemplate(source, toValue(withIntegers(data)), { budget: new Budget(MOST_TEMPLATE_STEPS), now: 0 });
+
+describe('a Go template', () => {
+  for (const [source, want] of cases) {
+    it(`${want === null ? 'fails' : 'prints'} as in Go: ${source.slice(0, 60)}`, () => {
+      if (want === null) expect(() => render(source)).to.throw(ExpressionError, /^line 1: /);
+      else expect(render(source)).to.equal(want);
+    });
+  }
+
+  it('compares whole numbers and fractions by value', () => {
+    expect(render('{{eq .n 3.0}} {{gt .f 1}} {{printf "%.1f" .n}}')).to.equal('true true 3.0');
+  });
+
+  it('sees nothing of JavaScript', () => {
+    expect(render('{{.constructor}} {{index . "__proto__"}}')).to.equal('<no value> <no value>');
+  });
+
+  it('cuts and pads by characters, not by their halves', () => {
+    const source = '{{$s := "😀a😀😀"}}{{trunc 3 $s}} {{trunc -3 $s}} {{trunc 5 $s}} {{printf "%.3s|%5s" $s $s}}';
+    expect(render(source)).to.equal('😀a😀 a😀😀 😀a😀😀 😀a😀| 😀a😀😀');
+  });
+
+  it('cuts a long text short without paying for each character', () => {
+    expect(render('{{repeat 1000000 "x" | trunc 3}}')).to.equal('xxx');
+  });
+
+  it('has room to escape a result of the greatest length', () => {
+    expect(render('{{repeat 250000 " " | urlquery}}')).to.have.length(250_000);
+  });
+
+  it('knows a variable inside its block only', () => {
+    expect(render('{{$a := 1}}{{if 1}}{{with $b := 2}}{{$a}}{{$b}}{{end}}{{end}}')).to.equal('12');
+    for (const source of [
+      '{{if 0}}{{$a := 1}}{{end}}{{if 0}}{{$a}}{{end}}',
+      '{{$a := 1}}{{define "t"}}{{$a}}{{end}}',
+    ]) {
+      expect(() => render(source)).to.throw(ExpressionError, 'variable $a is not defined');
+    }
+  });
+
+  const doubling = (step: string): string => `{{$x := list "aa"}}{{range 60}}{{$x = ${step}}}{{end}}{{$x}}`;
+  const refusals: [name: string, source: string, message: RegExp][] = [
+    ['an unknown function, with its line', 'a\n\n{{env "HOME"}}', /line 3: function "env" is not defined/],
+    ['a long source', 'x'.repeat(65_537), /longer than 65536/],
+    ['a long result', '{{range 3000}}{{repeat 100 "x"}}{{end}}', /result is longer than 262144/],
+    ['deep parentheses', `{{${'('.repeat(20_000)}1}}`, /nested more than/],
+    ['deep branches', '{{if 1}}'.repeat(8000), /nested more than/],
+    ['endless recursion', '{{define "a"}}{{template "a"}}{{end}}{{template "a"}}', /nested more than/],
+    ['a long loop', '{{range 1000}}{{range 1000}}{{end}}{{end}}', /steps/],
+    ['a huge range', '{{range 9000000000000}}{{end}}', /steps/],
+    ['a huge repetition', '{{repeat 9000000000000 "x"}}', /steps/],
+    ['a huge width', '{{printf "%999999999d" 1}}', /steps/],
+    ['text that doubles', doubling('print $x $x'), /steps/],
+    ['a list that doubles', doubling('concat $x $x'), /steps/],
+    ['a tree that doubles', doubling('list $x $x'), /steps/],
+  ];
+  for (const [name, source, message] of refusals) {
+    it(`refuses ${name}`, () => expect(() => render(source)).to.throw(ExpressionError, message));
+  }
+});
