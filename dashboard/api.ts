@@ -1,6 +1,6 @@
 // Requests to the dashboard's server.
 import type { ActionRequest } from '../cli/dashboard-server/protocol.ts';
-import type { Outcome } from '../cli/operations/outcome.ts';
+import type { OperationResult } from '../cli/operations/outcome.ts';
 
 export const ROOT = document.documentElement.dataset.root ?? '';
 const TOKEN_KEY = `outrider-token${ROOT}`;
@@ -26,7 +26,7 @@ export async function request(path: string, init: RequestInit): Promise<Response
   throw new (response.status === 401 ? Unauthorized : Error)(message ?? `The server answered ${response.status}.`);
 }
 
-export async function sendAction(key: string, action: ActionRequest): Promise<Outcome> {
+export async function sendAction(key: string, action: ActionRequest): Promise<OperationResult> {
   const response = await request(`rollouts/${key}`, { method: 'POST', body: JSON.stringify(action) });
-  return (await response.json()) as Outcome;
+  return (await response.json()) as OperationResult;
 }

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Action } from '../cli/dashboard-server/protocol.ts';
-import type { Outcome } from '../cli/operations/outcome.ts';
+import type { OperationResult } from '../cli/operations/outcome.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { sendAction } from './api.ts';
 
@@ -53,7 +53,7 @@ function effectOf({ action, detail }: Proposal): string {
 interface Props {
   readonly proposal: Proposal;
   readonly onClose: () => void;
-  readonly onDone: (outcome: Outcome) => void;
+  readonly onDone: (outcome: OperationResult) => void;
 }
 
 export function Confirm({ proposal, onClose, onDone }: Props): VNode {

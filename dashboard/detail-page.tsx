@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Action, DetailMessage } from '../cli/dashboard-server/protocol.ts';
-import type { Outcome } from '../cli/operations/outcome.ts';
+import type { OperationResult } from '../cli/operations/outcome.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { Confirm, LABELS, type Proposal } from './confirm.tsx';
 import { Frame } from './frame.tsx';
@@ -46,7 +46,7 @@ function Reason({ detail }: { detail: RolloutDetail }): VNode | null {
 export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
   const [{ detail, problem }, setMessage] = useState<DetailMessage>({ type: 'detail' });
   const [proposal, setProposal] = useState<Proposal>();
-  const [outcome, setOutcome] = useState<Outcome>();
+  const [outcome, setOutcome] = useState<OperationResult>();
   const link = useStream(`rollouts/${rolloutKey}`, setMessage);
   const [namespace, name = ''] = rolloutKey.split('/');
 

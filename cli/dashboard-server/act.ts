@@ -1,6 +1,6 @@
 // From a request to the action that the CLI would run.
 import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
-import type { Outcome } from '../operations/outcome.ts';
+import type { OperationResult } from '../operations/outcome.ts';
 import { promote } from '../operations/promote.ts';
 import { abort, pause, restart, retry } from '../operations/requests.ts';
 import { setImage } from '../operations/set-image.ts';
@@ -23,7 +23,7 @@ function run(
   { client, named }: Call,
   { verb, toRevision, container, image }: JsonObject,
   seen?: Seen,
-): Promise<Outcome> {
+): Promise<OperationResult> {
   const expecting = { ifRevision: seen?.revision, ifUid: seen?.uid, invalidGeneration: seen?.invalidGeneration };
   switch (verb) {
     case 'promote':
@@ -51,7 +51,7 @@ function run(
   }
 }
 
-export async function act(call: Call, action: JsonObject, seen?: Seen): Promise<Outcome> {
+export async function act(call: Call, action: JsonObject, seen?: Seen): Promise<OperationResult> {
   const outcome = await run(call, action, seen);
   call.log(
     `${new Date().toISOString()} ${call.request.socket.remoteAddress} ${call.named.namespace}: ${outcome.message}`,
@@ -59,7 +59,7 @@ export async function act(call: Call, action: JsonObject, seen?: Seen): Promise<
   return outcome;
 }
 
-export async function actForPage(call: Call): Promise<Outcome> {
+export async function actForPage(call: Call): Promise<OperationResult> {
   const body = await readJson(call.request);
   return act(call, body, seenIn(body));
 }

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { conditionsOf, type NoDataPolicy } from '../../controller/analysis/judge.ts';
 import { measure, release } from '../../controller/analysis/providers/measure.ts';
-import type { Surroundings } from '../../controller/analysis/providers/provider.ts';
+import type { MeasureDependencies } from '../../controller/analysis/providers/provider.ts';
 import type { MeasurementRequest } from '../../controller/analysis/questions.ts';
 import { providerNames, type RunMetric } from '../../controller/analysis/run-rules.ts';
 import type { StringMap } from '../../controller/api/objects.ts';
@@ -19,7 +19,7 @@ export interface Trial extends Pick<Measurement, 'phase' | 'value' | 'message' |
 export interface TrialOptions {
   readonly noData: NoDataPolicy;
   readonly keepJobs: boolean;
-  readonly surroundingsOf: (request: MeasurementRequest) => Surroundings;
+  readonly dependenciesOf: (request: MeasurementRequest) => MeasureDependencies;
   readonly onWait: (metric: string, metadata: StringMap) => void;
   readonly onLeftBehind: (error: unknown) => void;
 }
@@ -30,7 +30,7 @@ export async function tryMetric(
   options: TrialOptions,
 ): Promise<Trial> {
   const first: MeasurementRequest = { run, metricIndex: index, sequence: 1, noData: options.noData };
-  const surroundings = options.surroundingsOf(first);
+  const dependencies = options.dependenciesOf(first);
   const [provider = ''] = providerNames(metric);
   const judgesItself = provider === 'job' || provider === 'kayenta';
   const conditions = judgesItself ? [] : conditionsOf(metric).map(({ field, source }) => [field, source] as const);
@@ -38,7 +38,7 @@ export async function tryMetric(
   let measurement: Measurement | undefined;
   try {
     for (;;) {
-      const answer = await measure({ ...first, measurement }, surroundings);
+      const answer = await measure({ ...first, measurement }, dependencies);
       if (answer.kind === 'unresolvable') return { ...described, phase: 'Error', message: answer.message };
       const { phase, value, message, metadata = {} } = answer.measurement;
       if (answer.pollAfterMs === undefined) {
@@ -46,13 +46,13 @@ export async function tryMetric(
       }
       if (measurement === undefined) options.onWait(metric.name, metadata);
       measurement = answer.measurement;
-      await sleep(answer.pollAfterMs, undefined, { signal: surroundings.signal });
+      await sleep(answer.pollAfterMs, undefined, { signal: dependencies.signal });
     }
   } finally {
     // No run owns the Job, so nothing else would remove it.
-    const mayHaveJob = provider === 'job' && (measurement !== undefined || surroundings.signal.aborted);
+    const mayHaveJob = provider === 'job' && (measurement !== undefined || dependencies.signal.aborted);
     if (mayHaveJob && !options.keepJobs) {
-      await release({ ...first, measurement, action: 'cleanUp' }, surroundings).catch(options.onLeftBehind);
+      await release({ ...first, measurement, action: 'cleanUp' }, dependencies).catch(options.onLeftBehind);
     }
   }
 }

@@ -13,7 +13,7 @@ import {
 import type { AnalysisRunSpec, AnalysisTemplate } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { collectionPath } from '../../controller/kube/paths.ts';
-import { Refusal, type Outcome } from './outcome.ts';
+import { Refusal, type OperationResult } from './outcome.ts';
 
 export interface Creation {
   readonly resource: Resource;
@@ -41,7 +41,7 @@ export function creationOf(
 export async function create(
   client: KubeClient,
   { resource, namespace, body }: Creation,
-): Promise<Outcome & { name: string }> {
+): Promise<OperationResult & { name: string }> {
   const request = {
     method: 'POST',
     path: collectionPath(resource, namespace),

@@ -11,7 +11,7 @@ import { templateWasNotTaken } from '../../controller/rollout/observe/template-n
 import { isObserved, isPromoted } from '../view/rollout-health.ts';
 import { followObject } from './follow.ts';
 import { readForRequest } from './guarded-write.ts';
-import { Refusal, type Named, type Outcome } from './outcome.ts';
+import { Refusal, type Named, type OperationResult } from './outcome.ts';
 import { rolloutTarget, workloadTarget } from './read.ts';
 
 /** An instance id that no controller has. */
@@ -49,7 +49,11 @@ export function isFullyAvailable({ metadata, spec, status }: Workload, replicas:
   return sized && rolledOut && availableReplicas >= replicas;
 }
 
-export async function eject(client: Client, named: Named, { signal, onProgress }: EjectOptions): Promise<Outcome> {
+export async function eject(
+  client: Client,
+  named: Named,
+  { signal, onProgress }: EjectOptions,
+): Promise<OperationResult> {
   const target = rolloutTarget(named);
   const { rollout: found, notes } = await readForRequest(client, named, {});
   const deployment = ejectTarget(found);

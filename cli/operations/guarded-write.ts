@@ -5,7 +5,7 @@ import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { hasCode, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { backoff, sleep, systemClock } from '../../controller/kube/clock.ts';
-import { timedOutUnborn } from '../../controller/rollout/observe/template-not-taken.ts';
+import { timedOutBeforeCreation } from '../../controller/rollout/observe/template-not-taken.ts';
 import { currentReplicaSet } from '../view/holds.ts';
 import { invalidSpecOf, isObserved, revisionOf } from '../view/rollout-health.ts';
 import { Refusal, type Expecting, type Named } from './outcome.ts';
@@ -93,7 +93,7 @@ export async function doubtAbout(
   rollout: Rollout,
 ): Promise<string | undefined> {
   if (invalidSpecOf(rollout) !== undefined) return 'its spec is invalid and has no revision';
-  if (timedOutUnborn(rollout)) return 'its newest template has no revision yet';
+  if (timedOutBeforeCreation(rollout)) return 'its newest template has no revision yet';
   const replicaSets = await ifReadable(readReplicaSets(client, namespace));
   if (replicaSets === undefined) return undefined;
   const current = currentReplicaSet(rollout, replicaSets);

@@ -10,7 +10,7 @@ import type { AnalysisRun, AnalysisTemplate, Experiment, Rollout } from '../../c
 import { hasCode, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { unsupportedFeatures } from '../../controller/rollout/validation/unsupported.ts';
 import { readTemplates } from './create.ts';
-import { Refusal, type Named, type Outcome } from './outcome.ts';
+import { Refusal, type Named, type OperationResult } from './outcome.ts';
 import { rolloutTarget } from './read.ts';
 
 /** The instance id that `release` gives back. Absent if the Rollout had none. */
@@ -80,7 +80,7 @@ export async function adopt(
   client: KubeClient,
   named: Named,
   { instanceId, dryRun }: HandOverOptions,
-): Promise<Outcome> {
+): Promise<OperationResult> {
   const rollout = await client.get<Rollout>(rolloutTarget(named));
   const children = await readChildren(client, rollout);
   const { templates } = await readTemplates(client, named.namespace, templateReferences(rollout));
@@ -106,7 +106,7 @@ export async function release(
   client: KubeClient,
   named: Named,
   { instanceId, dryRun }: HandOverOptions,
-): Promise<Outcome> {
+): Promise<OperationResult> {
   const rollout = await client.get<Rollout>(rolloutTarget(named));
   const refuse = (why: string): Refusal => new Refusal(`cannot release rollout '${named.name}': ${why}`);
   const from = instanceOf(rollout);

@@ -3,7 +3,7 @@ export interface Named {
   readonly name: string;
 }
 
-export interface Outcome {
+export interface OperationResult {
   /** What was done, in the words that scripts written for Argo Rollouts expect. */
   readonly message: string;
   /** What else the user should know. */

@@ -4,7 +4,7 @@ import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { holdsOf, isHeldByCrashLoop } from '../view/holds.ts';
 import { isPromoted, positionOf, type Position } from '../view/rollout-health.ts';
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type Outcome } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
 import { readRelated } from './read.ts';
 
 /** `skipStep` and `skipAllSteps` move the step index and do nothing else. */
@@ -50,7 +50,11 @@ function expectPosition(rollout: Rollout, expected: Position): void {
   throw new Refusal(`rollout '${rollout.metadata.name}' ${change}; nothing was changed`);
 }
 
-export async function promote(client: KubeClient, named: Named, options: PromoteOptions = {}): Promise<Outcome> {
+export async function promote(
+  client: KubeClient,
+  named: Named,
+  options: PromoteOptions = {},
+): Promise<OperationResult> {
   const { promotion = 'next' } = options;
   let first: Rollout | undefined;
   let approved = false;

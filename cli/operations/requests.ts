@@ -6,14 +6,14 @@ import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { isPromoted } from '../view/rollout-health.ts';
 import { patchAsRead, readForEdit, readForRequest, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type Outcome } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
 import { rolloutTarget } from './read.ts';
 
 function setAbort(client: KubeClient, named: Named, abort: boolean): Promise<Rollout> {
   return client.patch(rolloutTarget(named), { status: { abort } }, { subresource: 'status' });
 }
 
-export function abort(client: KubeClient, named: Named, options: Expecting = {}): Promise<Outcome> {
+export function abort(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
   return retryOnConflict(async () => {
     const { rollout, notes } = await readForRequest(client, named, options);
     // A plain abort has no precondition: it must get through however busy the Rollout is.
@@ -28,7 +28,7 @@ export function abort(client: KubeClient, named: Named, options: Expecting = {})
   });
 }
 
-export async function retry(client: KubeClient, named: Named, options: Expecting = {}): Promise<Outcome> {
+export async function retry(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
   await retryOnConflict(async () => {
     if (options.ifRevision === undefined) return setAbort(client, named, false);
     return patchAsRead(client, (await readForRequest(client, named, options)).rollout, 'status', { abort: false });
@@ -41,7 +41,7 @@ function patchSpec(client: KubeClient, named: Named, spec: JsonObject, options: 
   return retryOnConflict(async () => patchAsRead(client, await readForEdit(client, named, options), 'spec', spec));
 }
 
-export async function pause(client: KubeClient, named: Named, options: Expecting = {}): Promise<Outcome> {
+export async function pause(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
   await patchSpec(client, named, { paused: true }, options);
   return { message: `rollout '${named.name}' paused` };
 }
@@ -51,7 +51,7 @@ export async function restart(
   named: Named,
   delay = '0s',
   options: Expecting = {},
-): Promise<Outcome> {
+): Promise<OperationResult> {
   const ms = parseDuration(delay);
   if (ms === undefined || ms < 0)
     throw new Refusal(`${JSON.stringify(delay)} is not a delay: write one such as 30s or 1h`);
@@ -59,17 +59,17 @@ export async function restart(
   return { message: `rollout '${named.name}' restarts in ${delay}` };
 }
 
-export async function retryExperiment(client: KubeClient, named: Named): Promise<Outcome> {
+export async function retryExperiment(client: KubeClient, named: Named): Promise<OperationResult> {
   await client.patch({ resource: EXPERIMENTS, ...named }, { status: null });
   return { message: `experiment '${named.name}' retried` };
 }
 
-export async function terminateExperiment(client: KubeClient, named: Named): Promise<Outcome> {
+export async function terminateExperiment(client: KubeClient, named: Named): Promise<OperationResult> {
   await client.patch({ resource: EXPERIMENTS, ...named }, { spec: { terminate: true } });
   return { message: `experiment '${named.name}' terminated` };
 }
 
-export async function terminateAnalysisRun(client: KubeClient, named: Named): Promise<Outcome> {
+export async function terminateAnalysisRun(client: KubeClient, named: Named): Promise<OperationResult> {
   await client.patch({ resource: ANALYSIS_RUNS, ...named }, { spec: { terminate: true } });
   return { message: `analysisRun '${named.name}' terminated` };
 }

@@ -3,7 +3,7 @@ import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { PodTemplateSpec } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type Outcome } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
 import { templateTarget } from './read.ts';
 
 /** By container name; `*` stands for every container. Later entries win. */
@@ -23,7 +23,12 @@ export function assignImages(template: PodTemplateSpec | undefined, images: Imag
   }
 }
 
-export function setImage(client: KubeClient, named: Named, images: Images, options: Expecting = {}): Promise<Outcome> {
+export function setImage(
+  client: KubeClient,
+  named: Named,
+  images: Images,
+  options: Expecting = {},
+): Promise<OperationResult> {
   return retryOnConflict(async () => {
     const rollout = await readForEdit(client, named, options);
     const target = templateTarget(rollout);

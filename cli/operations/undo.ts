@@ -8,7 +8,7 @@ import { templateOf } from '../view/related.ts';
 import { authoredTemplate, standsFor } from '../view/revision-template.ts';
 import { isObserved, revisionOf } from '../view/rollout-health.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type Outcome } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
 import { readReplicaSets, templateTarget } from './read.ts';
 
 export interface UndoOptions extends Expecting {
@@ -37,7 +37,7 @@ export function undoTarget(
   throw new Refusal(`unable to find specified revision ${toRevision} in history`);
 }
 
-export function undo(client: KubeClient, named: Named, options: UndoOptions = {}): Promise<Outcome> {
+export function undo(client: KubeClient, named: Named, options: UndoOptions = {}): Promise<OperationResult> {
   return retryOnConflict(async () => {
     const rollout = await readForEdit(client, named, options);
     const target = templateTarget(rollout);

@@ -1,5 +1,5 @@
 import { messageOf } from '../../controller/kube/errors.ts';
-import type { Outcome } from '../operations/outcome.ts';
+import type { OperationResult } from '../operations/outcome.ts';
 import { printable, printableLines } from './printable.ts';
 
 export type Format = 'json' | 'yaml';
@@ -13,7 +13,7 @@ export function printNote(note: string): void {
   console.error(printable(note));
 }
 
-export function printOutcome({ message, notes = [] }: Outcome): void {
+export function printOutcome({ message, notes = [] }: OperationResult): void {
   console.log(printable(message));
   notes.forEach(printNote);
 }

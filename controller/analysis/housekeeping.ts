@@ -3,7 +3,7 @@ import { answerTo } from '../api/plan.ts';
 import { parseTime } from '../api/time.ts';
 import type { AnalysisRun, Measurement, MetricResult } from '../api/types.ts';
 import { finishedCount, METRIC_TERMINATED, unfinishedMeasurement } from './metric-result.ts';
-import type { Pass } from './plan-metric.ts';
+import type { RunPass } from './plan-metric.ts';
 import type { ReleaseQuestion } from './questions.ts';
 import type { MetricState } from './run-outcome.ts';
 
@@ -17,7 +17,7 @@ export const CANCEL_WINDOW_MS = 3_600_000;
 function releasing(
   action: ReleaseQuestion['action'],
   { index, metric }: MetricState,
-  { run, noData }: Pass,
+  { run, noData }: RunPass,
   sequence: number,
   measurement: Measurement | undefined,
 ): ReleaseQuestion {
@@ -26,7 +26,7 @@ function releasing(
 }
 
 /** Drops the oldest measurements. One that made a Job stays until the Job is gone, since nothing else names it. */
-export function retain(state: MetricState, pass: Pass): { result?: MetricResult; questions: ReleaseQuestion[] } {
+export function retain(state: MetricState, pass: RunPass): { result?: MetricResult; questions: ReleaseQuestion[] } {
   const { result, metric, retention } = state;
   const all = result?.measurements ?? [];
   const excess = all.length - fitting(all.slice(-retention), MOST_STORED_BYTES / pass.run.spec.metrics.length);
@@ -35,7 +35,7 @@ export function retain(state: MetricState, pass: Pass): { result?: MetricResult;
   const firstSequence = finishedCount(result) + (unfinishedMeasurement(result) === undefined ? 1 : 2) - all.length;
   const toClean = metric.provider.job === undefined ? [] : all.slice(0, excess);
   const questions = toClean.map((old, index) => releasing('cleanUp', state, pass, firstSequence + index, old));
-  const waiting = questions.findIndex((question) => answerTo(pass.recall, question)?.ok !== true);
+  const waiting = questions.findIndex((question) => answerTo(pass.previous, question)?.ok !== true);
   const dropped = waiting < 0 ? excess : Math.max(waiting, excess - MOST_AWAITING_CLEAN_UP);
   return { result: { ...result, measurements: all.slice(dropped) }, questions };
 }
@@ -48,7 +48,7 @@ function fitting(measurements: readonly Measurement[], bytes: number): number {
 }
 
 /** For a run that ended early. Its verdict is stored first, so that a provider that will not stop delays no abort. */
-export function cancellation(state: MetricState, pass: Pass): ReleaseQuestion[] {
+export function cancellation(state: MetricState, pass: RunPass): ReleaseQuestion[] {
   const { metric, result } = state;
   if (metric.provider.job === undefined && metric.provider.kayenta === undefined) return [];
   const last = result?.measurements?.at(-1);

@@ -1,7 +1,7 @@
 // From one result to the phase of its measurement.
 import type { Settings } from '../api/settings.ts';
 import type { Metric } from '../api/types.ts';
-import { compile, evaluateBoolean, type Outcome } from '../languages/expression/evaluate.ts';
+import { compile, evaluateBoolean, type Evaluation } from '../languages/expression/evaluate.ts';
 import { CONDITION_FUNCTIONS } from '../languages/expression/number-functions.ts';
 import type { Node } from '../languages/expression/syntax.ts';
 import { type Gap, gapIn, handlesGap } from './no-data.ts';
@@ -27,7 +27,7 @@ export function conditionsOf(metric: Conditions): { field: ConditionField; sourc
   return fields.map((field) => ({ field, source: metric[field] ?? '' })).filter(({ source }) => source !== '');
 }
 
-export function compileCondition(source: string): Outcome<Node> {
+export function compileCondition(source: string): Evaluation<Node> {
   return compile(source, ['result'], CONDITION_FUNCTIONS);
 }
 

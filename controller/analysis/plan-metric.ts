@@ -1,5 +1,5 @@
 // One pass over one metric of a run.
-import { answerTo, type PlannedEvent, type Recall, warning } from '../api/plan.ts';
+import { answerTo, type PlannedEvent, type PreviousResults, warning } from '../api/plan.ts';
 import { formatTime } from '../api/time.ts';
 import type { AnalysisRun, Measurement, MetricResult } from '../api/types.ts';
 import type { NoDataPolicy } from './judge.ts';
@@ -16,11 +16,11 @@ import { isFinal } from './phase.ts';
 import type { MeasureAnswer, Measured, MeasureQuestion } from './questions.ts';
 import { type MetricState, phaseEvent } from './run-outcome.ts';
 
-export interface Pass {
+export interface RunPass {
   /** Its status has `startedAt`. */
   readonly run: AnalysisRun;
   readonly startedAt: number;
-  readonly recall: Recall;
+  readonly previous: PreviousResults;
   readonly noData: NoDataPolicy;
   readonly now: number;
 }
@@ -36,7 +36,7 @@ export interface MetricStep extends MetricState {
 }
 
 /** Asks for the measurement that is due, and takes it in once it is answered. */
-export function advance(state: MetricState, { run, startedAt, recall, noData, now }: Pass): MetricStep {
+export function advance(state: MetricState, { run, startedAt, previous, noData, now }: RunPass): MetricStep {
   const { metric, index, result } = state;
   const idle = settle({ ...state, events: [] }, false);
   if (isFinal(idle.result?.phase)) return idle;
@@ -47,7 +47,7 @@ export function advance(state: MetricState, { run, startedAt, recall, noData, no
   const sequence = finishedCount(result) + 1;
   const key = `${run.metadata.uid ?? ''}/${metric.name}/${sequence}/${measurement === undefined ? 'start' : 'poll'}`;
   const question: MeasureQuestion = { kind: 'measure', key, run, metricIndex: index, sequence, noData, measurement };
-  const answer = answerTo<MeasureAnswer>(recall, question);
+  const answer = answerTo<MeasureAnswer>(previous, question);
   if (answer === undefined) return { ...idle, question };
   if (!answer.ok) {
     const notice = warning('MeasurementDelayed', `Metric '${metric.name}' will be tried again: ${answer.message}`);

@@ -5,7 +5,7 @@ import {
   EMPTY_PLAN,
   type Plan,
   type PlannedEvent,
-  type Recall,
+  type PreviousResults,
   targetOf,
   warning,
 } from '../api/plan.ts';
@@ -15,13 +15,13 @@ import { formatTime, parseTime } from '../api/time.ts';
 import type { AnalysisRun, AnalysisRunStatus } from '../api/types.ts';
 import { CANCEL_WINDOW_MS, cancellation, expiresAt, retain } from './housekeeping.ts';
 import { isBad, isFinal } from './phase.ts';
-import { advance, type Pass, terminate } from './plan-metric.ts';
+import { advance, type RunPass, terminate } from './plan-metric.ts';
 import type { RunQuestion } from './questions.ts';
 import { type MetricState, outcomeOf, phaseEvent, type RunOutcome, summarize } from './run-outcome.ts';
 import { checkRun, type RunMetric } from './run-rules.ts';
 import { statusWrite } from './status-write.ts';
 
-export interface RunSnapshot extends Recall {
+export interface RunSnapshot extends PreviousResults {
   readonly run: AnalysisRun;
   /** The controller's flags with the run's annotations on top. */
   readonly settings: Settings;
@@ -32,7 +32,7 @@ export function planAnalysisRun(snapshot: RunSnapshot, now: number): Plan<RunQue
   if (stored.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
   const status = { phase: 'Running', ...stored.status, startedAt: stored.status?.startedAt ?? formatTime(now) };
   const startedAt = parseTime(status.startedAt) ?? now;
-  const pass: Pass = { run: { ...stored, status }, startedAt, recall: snapshot, noData: settings.noData, now };
+  const pass: RunPass = { run: { ...stored, status }, startedAt, previous: snapshot, noData: settings.noData, now };
   if (isFinal(status.phase)) return planFinished(stored, status, pass);
 
   const checked = checkRun(stored.spec);
@@ -51,7 +51,7 @@ function planRunning(
   stored: AnalysisRun,
   before: AnalysisRunStatus,
   metrics: readonly MetricState[],
-  pass: Pass,
+  pass: RunPass,
 ): Plan<RunQuestion> {
   const advanced = metrics.map((metric) => advance(metric, pass));
   const cancelled = stored.spec.terminate === true;
@@ -80,7 +80,7 @@ function planRunning(
   const events = [...steps.flatMap((step) => step.events), ...(outcome === undefined ? [] : endEvents(outcome))];
   const measuring = steps
     .flatMap(({ question }) => question ?? [])
-    .filter((question) => !terminating || answerTo(pass.recall, question) !== undefined);
+    .filter((question) => !terminating || answerTo(pass.previous, question) !== undefined);
   return {
     writes: statusWrite(ANALYSIS_RUNS, stored, status, events),
     questions: [...measuring, ...retained.flatMap(({ questions }) => questions)],
@@ -95,7 +95,7 @@ function endEvents({ phase, missingEvidence }: RunOutcome): PlannedEvent[] {
   return [end, warning('AnalysisRunWithoutEvidence', `The run ended Successful, but ${missingEvidence}`)];
 }
 
-function planFinished(stored: AnalysisRun, before: AnalysisRunStatus, pass: Pass): Plan<RunQuestion> {
+function planFinished(stored: AnalysisRun, before: AnalysisRunStatus, pass: RunPass): Plan<RunQuestion> {
   const completedAt = parseTime(before.completedAt);
   const isRecent = completedAt !== undefined && pass.now < completedAt + CANCEL_WINDOW_MS;
   const hasWork = isRecent && stored.spec.metrics.some(({ provider }) => provider.job ?? provider.kayenta);
@@ -110,7 +110,7 @@ function planFinished(stored: AnalysisRun, before: AnalysisRunStatus, pass: Pass
 
   const expiry = expiresAt(stored);
   const expired = expiry !== undefined && pass.now >= expiry;
-  if (expired && questions.every((question) => answerTo(pass.recall, question) !== undefined)) {
+  if (expired && questions.every((question) => answerTo(pass.previous, question) !== undefined)) {
     const preconditions = { uid: stored.metadata.uid };
     const target = targetOf(ANALYSIS_RUNS, stored);
     return {

@@ -42,7 +42,7 @@ export type Write = Target &
     /** HTTP codes that are no failure, such as 429 for an eviction. The write then counts as skipped. */
     readonly tolerate?: readonly number[];
     /** It decides nothing. A plan with only such writes may wait so long, so that changes in a row share one write. */
-    readonly patienceMs?: number;
+    readonly debounceMs?: number;
   };
 
 /**
@@ -82,7 +82,7 @@ export interface WriteFailure {
 }
 
 /** Kept in memory only, so a planner must do without after a restart. */
-export interface Recall {
+export interface PreviousResults {
   readonly answers: ReadonlyMap<string, Answer>;
   /** The latest failure of each write, until it succeeds or is no longer planned. */
   readonly failures: readonly WriteFailure[];
@@ -99,10 +99,10 @@ export interface Plan<Asked extends Question = Question> {
 }
 
 export const EMPTY_PLAN: Plan<never> = { writes: [], questions: [], notices: [] };
-export const NO_RECALL: Recall = { answers: new Map(), failures: [] };
+export const NO_PREVIOUS_RESULTS: PreviousResults = { answers: new Map(), failures: [] };
 
-export function answerTo<Value>(recall: Recall, question: Question): Answer<Value> | undefined {
-  return recall.answers.get(question.key) as Answer<Value> | undefined;
+export function answerTo<Value>(previous: PreviousResults, question: Question): Answer<Value> | undefined {
+  return previous.answers.get(question.key) as Answer<Value> | undefined;
 }
 
 export function targetOf(resource: Resource, object: KubeObject): Target {

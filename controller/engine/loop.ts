@@ -2,7 +2,7 @@
 import { controllerOf, type KubeObject } from '../api/objects.ts';
 import { type Priority, WorkQueue } from '../kube/queue.ts';
 import { keyOf, objectKey, type Store } from '../kube/store.ts';
-import { Subject, type Surroundings } from './object-reconciler.ts';
+import { ObjectReconciler, type Dependencies } from './object-reconciler.ts';
 
 export interface PassReport {
   readonly key: string;
@@ -11,21 +11,21 @@ export interface PassReport {
   readonly succeeded: boolean;
 }
 
-export interface LoopOptions<Item extends KubeObject> extends Omit<Surroundings<Item>, 'enqueue'> {
+export interface LoopOptions<Item extends KubeObject> extends Omit<Dependencies<Item>, 'enqueue'> {
   readonly handles: (item: Item) => boolean;
   readonly onPass: (report: PassReport) => void;
 }
 
 export class Loop<Item extends KubeObject> {
   readonly queue: WorkQueue;
-  private readonly subjects = new Map<string, Subject<Item>>();
-  private readonly surroundings: Surroundings<Item>;
+  private readonly subjects = new Map<string, ObjectReconciler<Item>>();
+  private readonly dependencies: Dependencies<Item>;
   private running = false;
 
   constructor(private readonly options: LoopOptions<Item>) {
     const { reconciler, clock } = options;
     this.queue = new WorkQueue({ workers: reconciler.workers, clock, work: (...turn) => this.work(...turn) });
-    this.surroundings = { ...options, enqueue: (key, priority) => this.queue.add(key, priority) };
+    this.dependencies = { ...options, enqueue: (key, priority) => this.queue.add(key, priority) };
     reconciler.store.onChange((before, after) => {
       if (after !== undefined) this.wake(keyOf(after), this.priorityOf(before, after));
       else if (before !== undefined) this.drop(keyOf(before));
@@ -74,13 +74,13 @@ export class Loop<Item extends KubeObject> {
     return this.options.reconciler.priorityOf?.(before, after, ours) ?? usual;
   }
 
-  private subjectFor(key: string): Subject<Item> | undefined {
+  private subjectFor(key: string): ObjectReconciler<Item> | undefined {
     const item = this.options.reconciler.store.get(key);
     if (item === undefined || !this.options.handles(item)) return void this.drop(key);
     let subject = this.subjects.get(key);
     if (subject === undefined || subject.uid !== item.metadata.uid) {
       subject?.dispose();
-      subject = new Subject(this.surroundings, key, item.metadata.uid);
+      subject = new ObjectReconciler(this.dependencies, key, item.metadata.uid);
       this.subjects.set(key, subject);
     }
     return subject;

@@ -1,6 +1,14 @@
 // One object's passes: snapshot, plan, apply, and what is remembered between them.
 import type { KubeObject } from '../api/objects.ts';
-import { earliest, NO_RECALL, type Plan, type PlannedEvent, type Question, warning, type Write } from '../api/plan.ts';
+import {
+  earliest,
+  NO_PREVIOUS_RESULTS,
+  type Plan,
+  type PlannedEvent,
+  type Question,
+  warning,
+  type Write,
+} from '../api/plan.ts';
 import type { Resource } from '../api/resources.ts';
 import { hasCode } from '../kube/client-interface.ts';
 import type { Client } from '../kube/client.ts';
@@ -15,7 +23,7 @@ import type { Dependency, Dependent, ReferenceWatches } from './references.ts';
 import type { Watches } from './watches.ts';
 import { retryDelay, WriteFailures } from './write-failures.ts';
 
-export interface Surroundings<Item extends KubeObject> {
+export interface Dependencies<Item extends KubeObject> {
   readonly reconciler: Reconciler<Item>;
   readonly answerers: ReadonlyMap<string, Answerer>;
   readonly client: Client;
@@ -34,7 +42,7 @@ const URGENT_MS = 3000;
 const REPORTED_FAILURE = 3;
 const NONE: readonly never[] = [];
 
-export class Subject<Item extends KubeObject> implements Dependent {
+export class ObjectReconciler<Item extends KubeObject> implements Dependent {
   /** True while writes are under way. */
   writing = false;
   private questions?: Questions;
@@ -52,7 +60,7 @@ export class Subject<Item extends KubeObject> implements Dependent {
   private disposed = false;
 
   constructor(
-    private readonly around: Surroundings<Item>,
+    private readonly around: Dependencies<Item>,
     readonly key: string,
     readonly uid: string | undefined,
   ) {}
@@ -99,8 +107,8 @@ export class Subject<Item extends KubeObject> implements Dependent {
     this.failures?.keep(plan.writes);
     const withheld = this.failures?.withheld(now);
     const due = plan.writes.filter((write) => !withheld?.has(write.id));
-    const patienceMs = this.prodded ? 0 : (earliest(...due.map((write) => write.patienceMs ?? 0)) ?? 0);
-    this.lazyUntil = patienceMs > 0 ? earliest(this.lazyUntil, now + patienceMs) : undefined;
+    const debounceMs = this.prodded ? 0 : (earliest(...due.map((write) => write.debounceMs ?? 0)) ?? 0);
+    this.lazyUntil = debounceMs > 0 ? earliest(this.lazyUntil, now + debounceMs) : undefined;
     const writes = due.length > 0 && now >= (this.lazyUntil ?? now);
     if (writes && priority !== 'action' && (await reconciler.isOutdated?.())) return this.again();
     if (this.disposed) return true;
@@ -127,7 +135,10 @@ export class Subject<Item extends KubeObject> implements Dependent {
     };
     const pass: Pass = {
       now: clock.now(),
-      recall: { answers: this.questions?.answers ?? NO_RECALL.answers, failures: this.failures?.list() ?? NONE },
+      previous: {
+        answers: this.questions?.answers ?? NO_PREVIOUS_RESULTS.answers,
+        failures: this.failures?.list() ?? NONE,
+      },
       references: {
         find: (resource, name, namespace) =>
           isName(name) ? look(resource, name, namespace).lookup : { kind: 'absent' },

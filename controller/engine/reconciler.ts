@@ -1,6 +1,6 @@
 // What a kind must supply to be reconciled.
 import type { KubeObject } from '../api/objects.ts';
-import type { Plan, Question, Recall } from '../api/plan.ts';
+import type { Plan, Question, PreviousResults } from '../api/plan.ts';
 import type { References } from '../api/references.ts';
 import type { Resource } from '../api/resources.ts';
 import type { Client } from '../kube/client.ts';
@@ -10,7 +10,7 @@ import type { Store } from '../kube/store.ts';
 /** What one pass may use besides the shared caches. */
 export interface Pass {
   readonly now: number;
-  readonly recall: Recall;
+  readonly previous: PreviousResults;
   /**
    * Any object, by name. It is watched for as long as passes look it up, and its changes start a pass. It is `unknown`
    * until its watch has listed. A plan that saw `absent` is applied only once the API server has confirmed that.

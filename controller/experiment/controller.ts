@@ -12,30 +12,30 @@ import type { AnalysisTemplate, Experiment } from '../api/types.ts';
 import { controllerKey } from '../engine/loop.ts';
 import type { Pass } from '../engine/reconciler.ts';
 import { objectKey } from '../kube/store.ts';
-import type { Runtime } from '../manager/manager.ts';
+import type { Manager } from '../manager/manager.ts';
 import type { TemplateQuestion } from '../pods/template/verdict.ts';
 import { applyCompat } from '../validation/compat.ts';
 import { planExperiment } from './plan.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';
 import { validateExperiment } from './validation.ts';
 
-export function reconcileExperiments(runtime: Runtime): void {
-  const { caches, replica } = runtime;
-  const loop = runtime.reconcile<Experiment>({
+export function reconcileExperiments(manager: Manager): void {
+  const { caches, replica } = manager;
+  const loop = manager.reconcile<Experiment>({
     resource: EXPERIMENTS,
     store: caches.experiments.store,
     workers: replica.options.experimentThreads,
     plan(experiment, pass) {
       let waiting = false;
       const plan = planExperiment(
-        snapshotOf(runtime, experiment, pass, () => (waiting = true)),
+        snapshotOf(manager, experiment, pass, () => (waiting = true)),
         pass.now,
       );
       return waiting ? undefined : plan;
     },
     // Status writes raise the generation too. Ingest shares a spec that has not changed.
     priorityOf: (before, after) => (before.spec === after.spec ? 'change' : 'edit'),
-    answerers: { checkTemplate: (question: TemplateQuestion) => runtime.templateChecker.answer(question) },
+    answerers: { checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question) },
   });
   loop.followOwned(caches.replicaSets.store);
   loop.followOwned(caches.analysisRuns.store);
@@ -50,7 +50,7 @@ export function reconcileExperiments(runtime: Runtime): void {
 
 /** `onUnknown` is called if the plan looks up something whose cache has not listed yet. */
 function snapshotOf(
-  { caches, replica }: Runtime,
+  { caches, replica }: Manager,
   experiment: Experiment,
   pass: Pass,
   onUnknown: () => void,
@@ -63,7 +63,7 @@ function snapshotOf(
     return lookup.kind === 'found' ? lookup.object : undefined;
   };
   return {
-    ...pass.recall,
+    ...pass.previous,
     experiment,
     settings,
     dialect: settings.hashDialect === 'detect' ? 'v1.9' : settings.hashDialect,

@@ -1,6 +1,6 @@
 import type { FindTemplate } from '../analysis/merge.ts';
 import type { Service } from '../api/objects.ts';
-import type { Recall, WriteFailure } from '../api/plan.ts';
+import type { PreviousResults, WriteFailure } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
 import type { HashDialect, Settings } from '../api/settings.ts';
 import type { AnalysisRun, Experiment } from '../api/types.ts';
@@ -8,7 +8,7 @@ import type { CachedReplicaSet } from '../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../pods/pod-summary.ts';
 
 /** Everything that one pass over one Experiment may read. The look-ups are by name, in its namespace. */
-export interface ExperimentSnapshot extends Recall {
+export interface ExperimentSnapshot extends PreviousResults {
   readonly experiment: Experiment;
   /** The controller's flags with the Experiment's annotations on top. */
   readonly settings: Settings;

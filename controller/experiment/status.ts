@@ -1,14 +1,14 @@
 // An Experiment's phase, conditions and events.
+import { isBad, isFinal, worst } from '../analysis/phase.ts';
+import { phaseEvent } from '../analysis/run-outcome.ts';
 import { controllerOf, type KubeObject } from '../api/objects.ts';
 import type { PlannedEvent } from '../api/plan.ts';
 import { formatTime } from '../api/time.ts';
 import type { Experiment, ExperimentCondition, ExperimentStatus } from '../api/types.ts';
-import { isBad, isFinal, worst } from '../analysis/phase.ts';
-import { phaseEvent } from '../analysis/run-outcome.ts';
 import type { AnalysisState } from './analyses.ts';
 import type { TemplateState } from './template-state.ts';
 
-export interface Verdict {
+export interface ExperimentPhase {
   readonly phase: string;
   readonly message?: string;
 }
@@ -17,8 +17,8 @@ export function verdictOf(
   templates: readonly TemplateState[],
   analyses: readonly AnalysisState[],
   cancelled: boolean,
-): Verdict {
-  const outcomes: Verdict[][] = [
+): ExperimentPhase {
+  const outcomes: ExperimentPhase[][] = [
     templates.map(({ status }) => ({ phase: status.status ?? '', message: status.message })),
     analyses.flatMap(({ status }) => (status ? [{ phase: status.phase, message: status.message }] : [])),
   ];

@@ -31,7 +31,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
   private readonly selector: LabelSelector;
 
   constructor(
-    private readonly client: WatchClient,
+    client: WatchClient,
     readonly scope: WatchScope,
     private readonly options: InformerOptions<Item, Raw> = {},
   ) {

@@ -7,7 +7,7 @@ import { isNewer } from './store.ts';
 export const MOST_REPEATED_EVENTS = 500;
 
 /** What one watch has brought. */
-export class Stretch {
+export class WatchReplayWindow {
   /** By uid. */
   private readonly latest = new Map<string | undefined, string | undefined>();
   private events = 0;

@@ -4,7 +4,7 @@ import { hasCode, type Scope } from './client-interface.ts';
 import type { Client, WatchEvent } from './client.ts';
 import { backoff, type Clock, sleep } from './clock.ts';
 import { isNewer } from './store.ts';
-import { Stretch } from './watch-replay-window.ts';
+import { WatchReplayWindow } from './watch-replay-window.ts';
 
 export type WatchClient = Pick<Client, 'listEach' | 'watch' | 'find'>;
 
@@ -25,7 +25,7 @@ export interface WatchSink<Item> {
 type State =
   | { readonly name: 'listing' }
   /** With `again`, it first goes over what the previous watch covered. */
-  | { readonly name: 'watching'; readonly from: string; readonly again?: Stretch }
+  | { readonly name: 'watching'; readonly from: string; readonly again?: WatchReplayWindow }
   /** Lists beside a watch, so that changes keep coming however long the list takes. */
   | { readonly name: 'relisting'; readonly from: string }
   | { readonly name: 'waiting'; readonly then: State };
@@ -132,7 +132,7 @@ export class Watcher<Item extends KubeObject> {
     }
   }
 
-  private async watch(from: string, again?: Stretch): Promise<State> {
+  private async watch(from: string, again?: WatchReplayWindow): Promise<State> {
     const { name } = this.scope;
     const scope =
       name === undefined
@@ -140,7 +140,7 @@ export class Watcher<Item extends KubeObject> {
         : { ...this.scope, fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` };
     const { signal } = (this.request = new AbortController());
     this.version = from;
-    const stretch = new Stretch(from);
+    const replay = new WatchReplayWindow(from);
     let openedAt = Infinity;
     let failure: unknown;
     try {
@@ -166,7 +166,7 @@ export class Watcher<Item extends KubeObject> {
           this.heard();
           this.version = resourceVersion;
           if (type === 'BOOKMARK') return;
-          stretch.add(object);
+          replay.add(object);
           this.sink.onEvent(event);
         },
       });
@@ -183,7 +183,7 @@ export class Watcher<Item extends KubeObject> {
     if (again !== undefined && !moved && hasCode(failure, 410)) return { name: 'watching', from };
     // A watch that broke off before anything new may not have got through the repeat either.
     const ranOut = worked && failure === undefined && !signal.aborted;
-    const next = moved || ranOut ? stretch.ifShort() : again;
+    const next = moved || ranOut ? replay.ifShort() : again;
     // A single object's version may be too old to resume from, so it is read again.
     const resume: State = name === undefined ? { name: 'watching', from: this.version, again: next } : LISTING;
     // 410: our version is older than the server remembers. 504: it is newer than any the server has.

@@ -41,7 +41,7 @@ export function settingsOf(options: ControllerOptions): Settings {
 }
 
 /** What the leader has besides. It is made when the Lease is won, so that it starts from fresh lists. */
-export class Runtime {
+export class Manager {
   readonly watches: Watches;
   readonly caches: Caches;
   readonly events: EventRecorder;

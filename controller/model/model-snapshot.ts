@@ -1,7 +1,7 @@
 // The snapshot of a model cluster's one Rollout, and the answers to its questions.
 import { memoize } from '../api/memoize.ts';
 import type { KubeObject, ReplicaSet, Service } from '../api/objects.ts';
-import type { ListQuestion, Question, ReadQuestion, Recall } from '../api/plan.ts';
+import type { ListQuestion, Question, ReadQuestion, PreviousResults } from '../api/plan.ts';
 import {
   ANALYSIS_RUNS,
   ANALYSIS_TEMPLATES,
@@ -30,10 +30,10 @@ export function routerObjects(objects: ModelObjects): KubeObject[] {
   return objects.allKinds().flatMap((kind) => (OWN_KINDS.includes(kind) ? [] : objects.all(kind)));
 }
 
-export function modelSnapshot(objects: ModelObjects, rollout: Rollout, recall: Recall): RolloutSnapshot {
+export function modelSnapshot(objects: ModelObjects, rollout: Rollout, previous: PreviousResults): RolloutSnapshot {
   return {
     rollout,
-    ...recall,
+    ...previous,
     settings: settingsFor(rollout.metadata.annotations, DEFAULT_SETTINGS),
     fleetDialect: 'v1.9',
     problems: [],

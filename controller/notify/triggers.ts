@@ -27,7 +27,7 @@ export interface Due extends Subscription {
   readonly key?: string;
 }
 
-export interface Verdict {
+export interface TriggerResult {
   readonly holds: boolean;
   readonly oncePer?: string;
   /** Why the `when` counts as false. */
@@ -39,10 +39,10 @@ export function judgeOn(
   { rollout, analysisRuns }: Occasion,
   { secrets }: Config,
   now: number,
-): (entry: TriggerEntry) => Verdict {
+): (entry: TriggerEntry) => TriggerResult {
   let inputs: Inputs | undefined;
-  const known = new Map<TriggerEntry, Verdict>();
-  const judge = ({ when, oncePer }: TriggerEntry): Verdict => {
+  const known = new Map<TriggerEntry, TriggerResult>();
+  const judge = ({ when, oncePer }: TriggerEntry): TriggerResult => {
     if (when === '') return { holds: true };
     inputs ??= {
       variables: withIntegers({ rollout, analysisRuns, secrets }) as Inputs['variables'],

@@ -2,7 +2,7 @@ import { EMPTY_PLAN, type Plan } from '../api/plan.ts';
 import { tidyChildren } from './gates/children.ts';
 import { assessHold, tooManyRestarts } from './gates/hold.ts';
 import { combine } from './observe/effects.ts';
-import { readSituation, type Situation, trustedSelector } from './observe/observed-rollout.ts';
+import { observeRollout, type ObservedRollout, trustedSelector } from './observe/observed-rollout.ts';
 import { claimReplicaSets } from './observe/ownership.ts';
 import type { RolloutSnapshot } from './observe/snapshot.ts';
 import { aborted, type Control, insideRollbackWindow, isPromoted, takeInUserActions } from './release/control.ts';
@@ -26,50 +26,52 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
   if (claim.adopting)
     return { ...EMPTY_PLAN, writes: claim.effects.writes ?? [], questions: claim.effects.questions ?? [] };
 
-  const situation = readSituation(snapshot, claim.owned, now);
-  const taken = takeInUserActions(situation);
-  const restarts = tooManyRestarts(situation, taken);
-  let pass = runPass(situation, restarts === undefined ? taken : aborted(situation, taken, restarts));
-  if (pass.timeout !== undefined && abortsAtDeadline(situation, pass.control)) {
-    pass = runPass(situation, aborted(situation, taken, pass.timeout));
+  const observed = observeRollout(snapshot, claim.owned, now);
+  const taken = takeInUserActions(observed);
+  const restarts = tooManyRestarts(observed, taken);
+  let pass = runPass(observed, restarts === undefined ? taken : aborted(observed, taken, restarts));
+  if (pass.timeout !== undefined && abortsAtDeadline(observed, pass.control)) {
+    pass = runPass(observed, aborted(observed, taken, pass.timeout));
   }
 
   const { control, status } = pass;
   const effects = combine(
-    situation.effects,
+    observed.effects,
     claim.effects,
-    markCurrent(situation, control),
-    planEphemeralMetadata(situation, control),
+    markCurrent(observed, control),
+    planEphemeralMetadata(observed, control),
     pass.effects,
-    tidyChildren(situation, control),
-    releaseUnnamedServices(situation),
-    trimHistory(situation),
+    tidyChildren(observed, control),
+    releaseUnnamedServices(observed),
+    trimHistory(observed),
   );
-  const writes = [...replicaSetWrites(situation, effects.changes), ...effects.writes];
+  const writes = [...replicaSetWrites(observed, effects.changes), ...effects.writes];
   const { events, questions, notices, wakeAt } = effects;
-  return { writes: orderWrites(situation, { control, status, events, writes }), questions, notices, wakeAt };
+  return { writes: orderWrites(observed, { control, status, events, writes }), questions, notices, wakeAt };
 }
 
-function runPass(situation: Situation, before: Control): Report & Pick<Decision, 'control'> {
-  const decision = decide(situation, before);
+function runPass(observed: ObservedRollout, before: Control): Report & Pick<Decision, 'control'> {
+  const decision = decide(observed, before);
   const { control, hold } = decision;
-  const resizing = situation.sides.some((side) => plannedSize(decision.effects.changes ?? [], side) !== side.size);
-  const restart = planRestart(situation, control, resizing);
-  const reported = report(situation, decision, restart.restartedAt);
+  const resizing = observed.revisions.some(
+    (revision) => plannedSize(decision.effects.changes ?? [], revision) !== revision.size,
+  );
+  const restart = planRestart(observed, control, resizing);
+  const reported = report(observed, decision, restart.restartedAt);
   const effects = combine(hold.effects, decision.effects, restart.effects, reported.effects);
   return { control, ...reported, effects };
 }
 
-function decide(situation: Situation, control: Control): Decision {
-  const { canary, blueGreen } = situation.rollout.spec.strategy ?? {};
+function decide(observed: ObservedRollout, control: Control): Decision {
+  const { canary, blueGreen } = observed.rollout.spec.strategy ?? {};
   // Status says which strategy is in force, even if a spec that cannot be trusted names the other, or both.
-  if (control.stepHash !== undefined) return decideCanary(situation, canary ?? {}, control);
-  if (blueGreen !== undefined) return decideBlueGreen(situation, blueGreen, control);
-  return { control, hold: assessHold(situation, control), effects: keepSplit(situation, {}) };
+  if (control.stepHash !== undefined) return decideCanary(observed, canary ?? {}, control);
+  if (blueGreen !== undefined) return decideBlueGreen(observed, blueGreen, control);
+  return { control, hold: assessHold(observed, control), effects: keepSplit(observed, {}) };
 }
 
-function abortsAtDeadline(situation: Situation, control: Control): boolean {
+function abortsAtDeadline(observed: ObservedRollout, control: Control): boolean {
   // A template that could not be checked has no update yet, and an abort would hit the one before it.
-  const asked = situation.rollout.spec.progressDeadlineAbort === true && situation.specState.kind !== 'unchecked';
-  return asked && !isPromoted(situation, control) && !insideRollbackWindow(situation);
+  const asked = observed.rollout.spec.progressDeadlineAbort === true && observed.specState.kind !== 'unchecked';
+  return asked && !isPromoted(observed, control) && !insideRollbackWindow(observed);
 }

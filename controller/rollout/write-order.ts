@@ -6,19 +6,19 @@ import { type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
 import { ROLLOUTS } from '../api/resources.ts';
 import type { RolloutStatus } from '../api/types.ts';
 import { dependingOn, STATUS_WRITE } from './observe/effects.ts';
-import type { Situation } from './observe/observed-rollout.ts';
+import type { ObservedRollout } from './observe/observed-rollout.ts';
 import { type Control, storedControl } from './release/control.ts';
 import { controlFields } from './status/status-fields.ts';
 
 const METADATA_WRITE = 'rollout';
 const PATIENCE_MS = 1000;
-const UPDATE_PATIENCE_MS = 3000;
+const UPDATE_DEBOUNCE_MS = 3000;
 
-function metadataWrite({ rollout, current, matched }: Situation, status: RolloutStatus): Write | undefined {
+function metadataWrite({ rollout, current, matched }: ObservedRollout, status: RolloutStatus): Write | undefined {
   const { annotations = {}, resourceVersion } = rollout.metadata;
   const before = { [REVISION]: annotations[REVISION], [WORKLOAD_GENERATION]: annotations[WORKLOAD_GENERATION] };
   const changed = mergePatchBetween(before, {
-    [REVISION]: matched === undefined ? before[REVISION] : String(current.revision),
+    [REVISION]: matched === undefined ? before[REVISION] : String(current.number),
     [WORKLOAD_GENERATION]: status.workloadObservedGeneration,
   });
   // The scale subresource cannot answer without `replicas`.
@@ -29,7 +29,7 @@ function metadataWrite({ rollout, current, matched }: Situation, status: Rollout
 }
 
 /** What a program may be waiting for. Counts and timestamps alone can wait a moment. */
-function essence(status: RolloutStatus): unknown {
+function significantFields(status: RolloutStatus): unknown {
   const { replicas, updatedReplicas, readyReplicas, availableReplicas, HPAReplicas, message, conditions, ...rest } =
     status;
   const { weights, ...canary } = status.canary ?? {};
@@ -38,20 +38,20 @@ function essence(status: RolloutStatus): unknown {
 }
 
 /** While pods start, the step that they complete is about to be stored, and brings their counts along. */
-function patienceFor(stored: RolloutStatus, status: RolloutStatus): number {
+function debounceFor(stored: RolloutStatus, status: RolloutStatus): number {
   const causeIn = ({ message = '' }: RolloutStatus): string | undefined => /[:;] .*/s.exec(message)?.[0];
   const onlyCounts = status.phase === 'Progressing' && causeIn(stored) === causeIn(status);
-  return onlyCounts ? UPDATE_PATIENCE_MS : PATIENCE_MS;
+  return onlyCounts ? UPDATE_DEBOUNCE_MS : PATIENCE_MS;
 }
 
-function passesAGate({ stored, current, now }: Situation, control: Control): boolean {
+function passesAGate({ stored, current, now }: ObservedRollout, control: Control): boolean {
   if (current.hash !== (stored.currentPodHash ?? '') || control.began !== undefined) return true;
   // A user's abort is stored already, and acting on it must not wait for anything.
   if (stored.abort === true && control.abort !== undefined) return false;
   return !jsonEqual(controlFields(storedControl(stored, now)), controlFields(control));
 }
 
-export interface Outcome {
+export interface PassResult {
   readonly control: Control;
   readonly status: RolloutStatus;
   readonly events: readonly PlannedEvent[];
@@ -59,18 +59,18 @@ export interface Outcome {
   readonly writes: readonly Write[];
 }
 
-export function orderWrites(situation: Situation, { control, status, events, writes }: Outcome): Write[] {
-  const { rollout, snapshot, stored, specState } = situation;
+export function orderWrites(observed: ObservedRollout, { control, status, events, writes }: PassResult): Write[] {
+  const { rollout, snapshot, stored, specState } = observed;
   // Under a CRD that prunes, any write to the Rollout would make the loss permanent.
   const silent = specState.kind === 'frozen' || (specState.kind === 'unchecked' && specState.error === undefined);
   if (silent) return [...writes];
 
-  const metadata = metadataWrite(situation, status);
+  const metadata = metadataWrite(observed, status);
   const first = metadata === undefined ? [] : [metadata];
   const changes = mergePatchBetween(stored, status);
   if (changes === undefined) return [...first, ...writes];
 
-  const lazy = events.length === 0 && jsonEqual(essence(stored), essence(status));
+  const lazy = events.length === 0 && jsonEqual(significantFields(stored), significantFields(status));
   // A resize brings new counts at once, and they can share a write with these.
   const resizes = writes.some((write) => write.events?.some(({ reason }) => reason === 'ScalingReplicaSet'));
   if (lazy && resizes && snapshot.failures.length === 0) return [...first, ...writes];
@@ -85,8 +85,8 @@ export function orderWrites(situation: Situation, { control, status, events, wri
     patch: { metadata: { resourceVersion: rollout.metadata.resourceVersion }, status: changes },
     after: refused ? [] : [METADATA_WRITE],
     events,
-    patienceMs: lazy ? patienceFor(stored, status) : undefined,
+    debounceMs: lazy ? debounceFor(stored, status) : undefined,
   };
-  if (!passesAGate(situation, control)) return [...writes, ...first, write];
+  if (!passesAGate(observed, control)) return [...writes, ...first, write];
   return [...first, write, ...writes.map((later) => dependingOn(later, STATUS_WRITE))];
 }

@@ -3,7 +3,7 @@ import type { Path } from '../api/paths.ts';
 import { BUNDLED_SCHEMAS } from './bundled-schemas.ts';
 import { compareMinors } from './pod-schema.ts';
 
-export interface Gate {
+export interface FeatureGate {
   readonly name: string;
   /** The first minor that has it on by default, where that is after 1.29. `never` if no bundled one has. */
   readonly onFrom?: string;
@@ -18,7 +18,7 @@ const NODE_INCLUSION = { name: 'NodeInclusionPolicyInPodTopologySpread' };
 const PER_INDEX = { name: 'JobBackoffLimitPerIndex' };
 const RESTART_RULES = { name: 'ContainerRestartRules', onFrom: 'never' };
 
-const GATES: Readonly<Record<string, Gate>> = {
+const GATES: Readonly<Record<string, FeatureGate>> = {
   'Container.resizePolicy': { name: 'InPlacePodVerticalScaling', onFrom: '1.33' },
   'Container.restartPolicy': RESTART_RULES,
   'Container.restartPolicyRules': RESTART_RULES,
@@ -58,7 +58,7 @@ const GATES: Readonly<Record<string, Gate>> = {
 export const GATES_KNOWN_UP_TO = '1.34';
 
 /** The gate of the field at the end of the path, which belongs to the named definition. */
-export function gateOf(definition: string | undefined, path: Path, value: unknown): Gate | undefined {
+export function gateOf(definition: string | undefined, path: Path, value: unknown): FeatureGate | undefined {
   const field = `${definition}.${path.at(-1)}`;
   const makesSidecar = field === 'Container.restartPolicy' && path.at(-3) === 'initContainers' && value === 'Always';
   if (makesSidecar) return { name: 'SidecarContainers' };

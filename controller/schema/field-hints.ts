@@ -7,7 +7,7 @@ import { BUNDLED_SCHEMAS } from './bundled-schemas.ts';
 import { compareMinors } from './pod-schema.ts';
 
 /** The schema of a whole object, so that a hint can point outside the part being checked. */
-export interface Surroundings {
+export interface SchemaContext {
   readonly root: Schema;
   readonly definitions: Definitions;
   readonly kubernetes?: string;
@@ -24,7 +24,7 @@ export function schemaAround(path: Path, part: Schema): Schema {
   );
 }
 
-export function unknownFieldHint(path: Path, surroundings: Surroundings): string | undefined {
+export function unknownFieldHint(path: Path, surroundings: SchemaContext): string | undefined {
   const { root, definitions } = surroundings;
   const parent = resolveSchema(schemaAt(root, definitions, path.slice(0, -1)) ?? {}, definitions);
   return (
@@ -34,7 +34,7 @@ export function unknownFieldHint(path: Path, surroundings: Surroundings): string
   );
 }
 
-function releaseHint(path: Path, { root, kubernetes }: Surroundings): string | undefined {
+function releaseHint(path: Path, { root, kubernetes }: SchemaContext): string | undefined {
   const having = BUNDLED_SCHEMAS.filter(({ definitions }) => schemaAt(root, definitions, path) !== undefined);
   const [first, last] = [having[0]?.kubernetes, having.at(-1)?.kubernetes];
   if (first === undefined || last === undefined) return undefined;
@@ -42,7 +42,7 @@ function releaseHint(path: Path, { root, kubernetes }: Surroundings): string | u
   return removed ? `removed after Kubernetes ${last}` : `needs Kubernetes ${first}`;
 }
 
-function placeHint(path: Path, { root, definitions }: Surroundings): string | undefined {
+function placeHint(path: Path, { root, definitions }: SchemaContext): string | undefined {
   const field = String(path.at(-1));
   const fieldsAt = (place: Path): Schema['properties'] =>
     resolveSchema(schemaAt(root, definitions, place) ?? {}, definitions).properties;

@@ -7,7 +7,7 @@ import type { PathSegment, Problem } from '../api/problem.ts';
 import { parseQuantity } from '../api/quantity.ts';
 import type { Definitions, Schema } from '../api/schema.ts';
 import { didYouMean, MOST_GUESSES, showValue } from '../validation/suggest.ts';
-import { unknownFieldHint, type Surroundings } from './field-hints.ts';
+import { unknownFieldHint, type SchemaContext } from './field-hints.ts';
 import { toJsonSchema } from './json-schema.ts';
 
 export const DEEPEST_NESTING = 100;
@@ -54,7 +54,7 @@ export interface StructureCheck {
   readonly definitions: Definitions;
   /** Where the value is in its object. */
   readonly path: Path;
-  readonly surroundings: Surroundings;
+  readonly surroundings: SchemaContext;
 }
 
 /** The value must be without null members. */
@@ -78,7 +78,7 @@ function pathOf(error: ErrorObject, root: unknown): Path {
   return path;
 }
 
-function explain({ keyword, params }: ErrorObject, found: unknown, path: Path, surroundings?: Surroundings): Problem {
+function explain({ keyword, params }: ErrorObject, found: unknown, path: Path, surroundings?: SchemaContext): Problem {
   const problem = (code: string, message: string, hint?: string, at = path): Problem => ({
     severity: 'error',
     code,

@@ -4,11 +4,11 @@ import type { Path } from '../api/paths.ts';
 import { childSchema, resolveSchema, type Definitions, type Schema } from '../api/schema.ts';
 
 /** What is handed on to Kubernetes untouched. */
-export const SUBJECTS = { PodTemplateSpec: { $ref: 'PodTemplateSpec' }, JobSpec: { $ref: 'JobSpec' } } as const;
-export type Subject = keyof typeof SUBJECTS;
+export const TEMPLATE_KINDS = { PodTemplateSpec: { $ref: 'PodTemplateSpec' }, JobSpec: { $ref: 'JobSpec' } } as const;
+export type TemplateKind = keyof typeof TEMPLATE_KINDS;
 
 export interface TemplateSite {
-  readonly subject: Subject;
+  readonly subject: TemplateKind;
   readonly path: Path;
   readonly value: unknown;
 }
@@ -57,7 +57,7 @@ const HARMLESS =
   /^(kind|apiVersion|metadata\.(clusterName|creationTimestamp|annotations\.pod\.(alpha|beta)\.kubernetes\.io\/init-container(s|-statuses)))$/;
 
 /** Left-overs of old tools, which the API server drops and which never meant anything in a template. */
-export function isHarmless(subject: Subject, path: Path): boolean {
+export function isHarmless(subject: TemplateKind, path: Path): boolean {
   if (subject === 'JobSpec') return path[0] === 'template' && isHarmless('PodTemplateSpec', path.slice(1));
   return path.length <= 3 && HARMLESS.test(path.join('.'));
 }

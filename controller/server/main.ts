@@ -7,7 +7,7 @@ import { systemClock as clock, within } from '../kube/clock.ts';
 import { accountNamespace } from '../kube/connection.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { Election } from '../kube/lease.ts';
-import { type Replica, Runtime, settingsOf } from '../manager/manager.ts';
+import { type Replica, Manager, settingsOf } from '../manager/manager.ts';
 import { Metrics } from '../manager/metrics/metrics.ts';
 import type { ControllerOptions } from '../manager/options.ts';
 import { checkOptions } from './check-options.ts';
@@ -16,14 +16,14 @@ import { createElection } from './leadership.ts';
 import { ANALYSIS_PARTS, LEADER_PARTS, REPLICA_PARTS } from './parts.ts';
 import { answer, serve } from './serve.ts';
 
-export type Outcome = 'stopped' | 'lost';
+export type ExitReason = 'stopped' | 'lost';
 type Phase = 'starting' | 'standby' | 'listing' | 'leading' | 'stopping';
 
 /** For the passes under way and the events that are due. */
 const STOP_MS = 2000;
 
 /** Runs until the signal fires or the Lease is lost. */
-export async function runController(options: ControllerOptions, stop: AbortSignal): Promise<Outcome> {
+export async function runController(options: ControllerOptions, stop: AbortSignal): Promise<ExitReason> {
   checkOptions(options);
   keepHeapSmall();
   const log = createLogger(options);
@@ -117,19 +117,19 @@ async function lead(
   election: Election | undefined,
   stopping: AbortController,
   enter: (phase: Phase) => void,
-): Promise<Outcome> {
+): Promise<ExitReason> {
   const { log, signal, client } = replica;
   enter('listing');
-  const runtime = new Runtime(replica);
-  for (const part of [...ANALYSIS_PARTS, ...(runtime.caches.scope.analysisOnly ? [] : LEADER_PARTS)]) part(runtime);
+  const manager = new Manager(replica);
+  for (const part of [...ANALYSIS_PARTS, ...(manager.caches.scope.analysisOnly ? [] : LEADER_PARTS)]) part(manager);
 
   const held =
     election?.hold(signal) ??
     (signal.aborted ? Promise.resolve() : once(signal, 'abort')).then(() => 'stopped' as const);
-  const started = runtime.start().then(() => {
+  const started = manager.start().then(() => {
     if (signal.aborted) return held;
     enter('leading');
-    log.info({ rollouts: runtime.caches.rollouts.store.size }, 'Leading');
+    log.info({ rollouts: manager.caches.rollouts.store.size }, 'Leading');
     return held;
   });
   const outcome = await Promise.race([held, started]);
@@ -137,7 +137,7 @@ async function lead(
   enter('stopping');
   stopping.abort();
   if (outcome === 'lost') log.error('The Lease was lost; stopping, so that a fresh process can stand by');
-  else await within(clock, STOP_MS, runtime.stop());
+  else await within(clock, STOP_MS, manager.stop());
   // No write may start once a standby can take over.
   client.close();
   // The longer the Lease, the more it costs not to give it up.

@@ -1,7 +1,7 @@
 // The parts of the controller. To add one, write a function that wires it and list it here.
 import { reconcileAnalysisRuns } from '../analysis/controller/controller.ts';
 import { reconcileExperiments } from '../experiment/controller.ts';
-import type { Replica, Runtime } from '../manager/manager.ts';
+import type { Replica, Manager } from '../manager/manager.ts';
 import { reconcileRollouts } from '../rollout/controller/controller.ts';
 import { serveWebhook } from './webhook/webhook.ts';
 
@@ -13,13 +13,13 @@ export const REPLICA_PARTS: readonly ((replica: Replica) => void | Promise<void>
 
 /** On the leader, also with `--controllers analysis`. */
 // prettier-ignore
-export const ANALYSIS_PARTS: readonly ((runtime: Runtime) => void)[] = [
+export const ANALYSIS_PARTS: readonly ((manager: Manager) => void)[] = [
   reconcileAnalysisRuns,
 ];
 
 /** On the leader. */
 // prettier-ignore
-export const LEADER_PARTS: readonly ((runtime: Runtime) => void)[] = [
+export const LEADER_PARTS: readonly ((manager: Manager) => void)[] = [
   reconcileRollouts,
   reconcileExperiments,
 ];

@@ -125,7 +125,7 @@ function lowerToward(traffic: Traffic, aim: number): { weight: number; awaitsDra
   return { weight: Math.min(live, Math.max(aim, sizing.maxWeight - weightFor(stable.available, sizing))) };
 }
 
-type Verdict = 'move' | 'stay' | 'drain';
+type SelectorDecision = 'move' | 'stay' | 'drain';
 
 function hasPodsFor(traffic: Traffic, selector: Selector, pool: Pool): boolean {
   const { sizing, goal } = traffic;
@@ -136,7 +136,7 @@ function hasPodsFor(traffic: Traffic, selector: Selector, pool: Pool): boolean {
   return pool.available >= (goal.kind === 'rest' ? sizing.replicas : Math.max(pool.size, share, 1));
 }
 
-function judgeStableSelector(traffic: Traffic, selector: Selector): Verdict {
+function judgeStableSelector(traffic: Traffic, selector: Selector): SelectorDecision {
   const { stable, sizing } = traffic;
   if (!hasPodsFor(traffic, selector, stable)) return 'stay';
   if (selector.hash === undefined) return 'move';
@@ -145,7 +145,7 @@ function judgeStableSelector(traffic: Traffic, selector: Selector): Verdict {
   return stable.available >= Math.min(sizing.replicas, availableAt(traffic, selector.hash)) ? 'move' : 'stay';
 }
 
-function judgeCanarySelector(traffic: Traffic, selector: Selector, wanted: Pool, weight: number): Verdict {
+function judgeCanarySelector(traffic: Traffic, selector: Selector, wanted: Pool, weight: number): SelectorDecision {
   const { current, stable, sizing } = traffic;
   const live = highestWeight(traffic);
   const updating = wanted !== stable;

@@ -1,12 +1,12 @@
 // Each router's own rules, for validation. Which router has which feature is checked there.
 import { controllerOf, type KubeObject } from '../api/objects.ts';
-import { NO_RECALL } from '../api/plan.ts';
+import { NO_PREVIOUS_RESULTS } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
 import type { Lookup, References } from '../api/references.ts';
 import type { Rollout } from '../api/types.ts';
 import type { Fault, Need } from './core/definition.ts';
 import { attempt, readable } from './core/outcome.ts';
-import { SERVICES_MISSING, subjectOf } from './core/routed-rollout.ts';
+import { SERVICES_MISSING, routedRolloutOf } from './core/routed-rollout.ts';
 import { DEFAULT_ROUTER_OPTIONS, type RouterOptions } from './core/router.ts';
 import { routersOf } from './routers/registry.ts';
 
@@ -18,9 +18,9 @@ function problemOf(code: string, { path, missing, ...rest }: Fault): Problem {
 
 /** What is wrong with the routers' settings, whatever the cluster holds. */
 export function routerProblems(rollout: Rollout): Problem[] {
-  const subject = subjectOf(rollout, { synced: true, options: DEFAULT_ROUTER_OPTIONS, objects: [] });
-  return routersOf(subject.routing)
-    .flatMap((router) => readable(() => router.check(subject)))
+  const routed = routedRolloutOf(rollout, { synced: true, options: DEFAULT_ROUTER_OPTIONS, objects: [] });
+  return routersOf(routed.routing)
+    .flatMap((router) => readable(() => router.check(routed)))
     .map((fault) => problemOf('InvalidRouter', fault));
 }
 
@@ -32,7 +32,7 @@ export function routerReferenceProblems(
 ): Problem[] {
   const lookUp = ({ resource, name, namespace }: Need): Lookup<KubeObject> =>
     name === undefined ? { kind: 'unknown' } : references.find(resource, name, namespace);
-  const bare = subjectOf(rollout, { synced: true, options, objects: [] });
+  const bare = routedRolloutOf(rollout, { synced: true, options, objects: [] });
   const routers = routersOf(bare.routing).filter((router) =>
     readable(() => router.check(bare)).every((fault) => fault.stricterThanArgo),
   );
@@ -48,7 +48,14 @@ export function routerReferenceProblems(
 
   const { maxWeight } = bare;
   const split = { maxWeight, stable: { weight: maxWeight }, canary: { weight: 0 }, additional: [], routes: [] };
-  const atRest = { ...bare, world: { ...bare.world, objects }, split, recall: NO_RECALL, now: 0, verify: false };
+  const atRest = {
+    ...bare,
+    world: { ...bare.world, objects },
+    split,
+    previous: NO_PREVIOUS_RESULTS,
+    now: 0,
+    verify: false,
+  };
   return routers
     .flatMap((router) => attempt([router.path], () => router.plan(atRest)))
     .flatMap(({ fault }) => fault ?? [])

@@ -1,9 +1,9 @@
 // Fans out over the routers that a Rollout names. A router that fails does not stop the others.
-import { earliest, warning, type Recall, type Write, type WriteFailure } from '../api/plan.ts';
+import { earliest, warning, type PreviousResults, type Write, type WriteFailure } from '../api/plan.ts';
 import type { Rollout } from '../api/types.ts';
-import type { Need, Outcome, Request, Router } from './core/definition.ts';
+import type { Need, RouteResult, RouteRequest, Router } from './core/definition.ts';
 import { attempt, pending, readable, rejected, worstOf } from './core/outcome.ts';
-import { subjectOf } from './core/routed-rollout.ts';
+import { routedRolloutOf } from './core/routed-rollout.ts';
 import type { ObservedTraffic, RouterOptions, RouterPlan, RouterVerdict, RouterWorld, Split } from './core/router.ts';
 import { routersOf, unsupportedRouters } from './routers/registry.ts';
 
@@ -11,15 +11,15 @@ export { verifyTargets } from './routers/alb/verify-targets.ts';
 
 /** The objects that `world` must hold for this Rollout. */
 export function routerNeeds(rollout: Rollout, options: RouterOptions): Need[] {
-  const subject = subjectOf(rollout, { synced: true, options, objects: [] });
-  return routersOf(subject.routing)
-    .flatMap((router) => readable(() => router.needs(subject)))
+  const routed = routedRolloutOf(rollout, { synced: true, options, objects: [] });
+  return routersOf(routed.routing)
+    .flatMap((router) => readable(() => router.needs(routed)))
     .filter(({ name }) => name !== '');
 }
 
 export function observeTraffic(rollout: Rollout, world: RouterWorld): ObservedTraffic {
-  const subject = subjectOf(rollout, world);
-  const seen = routersOf(subject.routing).flatMap((router) => readable(() => router.observe(subject)));
+  const routed = routedRolloutOf(rollout, world);
+  const seen = routersOf(routed.routing).flatMap((router) => readable(() => router.observe(routed)));
   const subsets = seen.find((it) => it.subsets !== undefined)?.subsets;
   return {
     canaryWeights: seen.flatMap((it) => it.canaryWeights ?? []),
@@ -32,16 +32,16 @@ export interface RoutingRequest {
   readonly rollout: Rollout;
   readonly split: Split;
   readonly world: RouterWorld;
-  readonly recall: Recall;
+  readonly previous: PreviousResults;
   readonly now: number;
   /** True while something waits on the verdict. Checks that call a cloud's API run only then. */
   readonly verify: boolean;
 }
 
-export function planRouters({ rollout, world, split, recall, now, verify }: RoutingRequest): RouterPlan {
-  const request = { split, recall, now, verify, ...subjectOf(rollout, world) };
+export function planRouters({ rollout, world, split, previous, now, verify }: RoutingRequest): RouterPlan {
+  const request = { split, previous, now, verify, ...routedRolloutOf(rollout, world) };
   const routers = routersOf(request.routing);
-  const outcomes: Outcome[] = world.synced
+  const outcomes: RouteResult[] = world.synced
     ? routers.flatMap((router) => attempt([router.path], () => planRouter(router, request)))
     : [{ verdict: pending('the routes have not been read yet') }];
 
@@ -49,7 +49,7 @@ export function planRouters({ rollout, world, split, recall, now, verify }: Rout
   const refusals = [
     ...unsupportedRouters(request.routing).map((name) => `the traffic router ${name} is not built into Outrider`),
     ...outcomes.flatMap((outcome) => outcome.fault?.message ?? []),
-    ...writes.flatMap((write) => refusalOf(write, recall.failures) ?? []),
+    ...writes.flatMap((write) => refusalOf(write, previous.failures) ?? []),
   ];
   const verdicts: RouterVerdict[] = [
     ...refusals.map(rejected),
@@ -72,7 +72,7 @@ export function planRouters({ rollout, world, split, recall, now, verify }: Rout
   };
 }
 
-function planRouter(router: Router, request: Request): Outcome[] {
+function planRouter(router: Router, request: RouteRequest): RouteResult[] {
   const faults = router.check(request).filter((fault) => !fault.stricterThanArgo);
   return faults.length > 0 ? faults.map((fault) => ({ fault })) : router.plan(request);
 }

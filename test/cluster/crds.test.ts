@@ -8,7 +8,7 @@ import { bundledPodSchema, newestPodSchema } from '../../controller/schema/bundl
 import { compareWithServed, servedSchemaOf } from '../../controller/schema/crd-skew.ts';
 import { buildCrds, UNSEEN_STATUS } from '../../controller/schema/crds.ts';
 import { KINDS } from '../../controller/schema/kinds/index.ts';
-import { fieldsOf, SUBJECTS } from '../../controller/schema/template-fields.ts';
+import { fieldsOf, TEMPLATE_KINDS } from '../../controller/schema/template-fields.ts';
 import {
   defineResource,
   eventually,
@@ -57,7 +57,7 @@ const withTemplate = (name: string, template: unknown): Manifest =>
 /** The rich template, with an unknown field in every object that has named fields. */
 function withUnknownFields(): { template: object; paths: Path[] } {
   const rich = richTemplate();
-  const fields = fieldsOf(rich, SUBJECTS.PodTemplateSpec, newestPodSchema().definitions);
+  const fields = fieldsOf(rich, TEMPLATE_KINDS.PodTemplateSpec, newestPodSchema().definitions);
   const paths = fields.filter(({ definition }) => definition).map(({ path }) => [...path.slice(0, -1), 'future']);
   return { paths, template: paths.reduce((template, path) => withValueAt(template, path, { deep: [1] }), rich) };
 }

@@ -48,7 +48,7 @@ export async function runAnalyze(command: Command, name: string | undefined): Pr
     const options: TrialOptions = {
       noData: flags.onNoData,
       keepJobs: flags.keepJobs === true,
-      surroundingsOf: (request) => ({
+      dependenciesOf: (request) => ({
         now: Date.now,
         signal: interrupted.signal,
         kube,

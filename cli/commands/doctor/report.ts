@@ -27,13 +27,13 @@ const CHECKS: Readonly<Record<string, Check>> = {
 };
 
 const WORST_FIRST = ['problem', 'warning', 'unchecked'] as const;
-type Outcome = (typeof WORST_FIRST)[number];
+type CheckStatus = (typeof WORST_FIRST)[number];
 
 export interface Report {
   /** Absent if every namespace was examined. */
   readonly namespace?: string;
-  readonly checks: readonly { name: string; status: Outcome | 'ok'; findings: readonly Finding[] }[];
-  readonly summary: Readonly<Record<Outcome, number>>;
+  readonly checks: readonly { name: string; status: CheckStatus | 'ok'; findings: readonly Finding[] }[];
+  readonly summary: Readonly<Record<CheckStatus, number>>;
 }
 
 function findingsOf(check: Check, facts: Facts): Finding[] {
@@ -57,7 +57,7 @@ export function examine(facts: Facts): Report {
     status: WORST_FIRST.find((outcome) => findings.some(({ severity }) => severity === outcome)) ?? ('ok' as const),
     findings,
   }));
-  const count = (outcome: Outcome): number =>
+  const count = (outcome: CheckStatus): number =>
     results.flatMap(({ findings }) => findings).filter(({ severity }) => severity === outcome).length;
   const summary = { problem: count('problem'), warning: count('warning'), unchecked: count('unchecked') };
   return { namespace, checks, summary };

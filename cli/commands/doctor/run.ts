@@ -4,7 +4,7 @@ import { readManifests } from '../../manifests/read.ts';
 import { printData, printLines } from '../../terminal/output.ts';
 import { withCluster } from '../shared/session.ts';
 import { parseArgoRelease } from './cluster/argo-releases.ts';
-import { readOpinions } from './cluster/dry-runs.ts';
+import { runDryRuns } from './cluster/dry-runs.ts';
 import { readObjects } from './cluster/read-objects.ts';
 import { examine, renderReport } from './report.ts';
 
@@ -30,7 +30,7 @@ export async function runDoctor(command: Command): Promise<number> {
     connection: PASSED_ON.flatMap((flag) => (typeof options[flag] === 'string' ? `--${flag}=${options[flag]}` : [])),
   };
   const facts = await withCluster(command, async ({ client, namespace }) =>
-    readOpinions(client, await readObjects(client, { ...request, defaultNamespace: namespace })),
+    runDryRuns(client, await readObjects(client, { ...request, defaultNamespace: namespace })),
   );
 
   const report = examine(facts);

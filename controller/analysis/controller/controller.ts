@@ -3,17 +3,17 @@ import { ANALYSIS_RUNS } from '../../api/resources.ts';
 import { settingsFor } from '../../api/settings.ts';
 import type { AnalysisRun } from '../../api/types.ts';
 import type { Asker } from '../../engine/reconciler.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { planAnalysisRun } from '../plan.ts';
 import { measure, release } from '../providers/measure.ts';
-import type { Surroundings } from '../providers/provider.ts';
+import type { MeasureDependencies } from '../providers/provider.ts';
 import type { MeasurementRequest, MeasureQuestion, ReleaseQuestion } from '../questions.ts';
 import { jobChecker } from './job-check.ts';
 
-export function reconcileAnalysisRuns(runtime: Runtime): void {
-  const { settings, options, clock, namespace, client } = runtime.replica;
+export function reconcileAnalysisRuns(manager: Manager): void {
+  const { settings, options, clock, namespace, client } = manager.replica;
   const checkJob = jobChecker(settings);
-  const surroundingsOf = (request: MeasurementRequest, { signal }: Asker): Surroundings => ({
+  const dependenciesOf = (request: MeasurementRequest, { signal }: Asker): MeasureDependencies => ({
     now: () => clock.now(),
     signal,
     kube: () => client,
@@ -26,24 +26,24 @@ export function reconcileAnalysisRuns(runtime: Runtime): void {
   const underWay = new Map<string, Promise<unknown>>();
   const laneOf = ({ run, metricIndex }: MeasurementRequest): string => `${run.metadata.uid ?? ''}/${metricIndex}`;
 
-  runtime.reconcile<AnalysisRun>({
+  manager.reconcile<AnalysisRun>({
     resource: ANALYSIS_RUNS,
-    store: runtime.caches.analysisRuns.store,
+    store: manager.caches.analysisRuns.store,
     workers: options.analysisThreads,
-    plan: (run, { recall, now }) =>
-      planAnalysisRun({ ...recall, run, settings: settingsFor(run.metadata.annotations, settings) }, now),
+    plan: (run, { previous, now }) =>
+      planAnalysisRun({ ...previous, run, settings: settingsFor(run.metadata.annotations, settings) }, now),
     // Status writes raise the generation too, so only the spec tells a user's edit.
     priorityOf: (before, after) => (before.spec.terminate === after.spec.terminate ? 'change' : 'edit'),
     answerers: {
       async measure(question: MeasureQuestion, asker: Asker) {
         const lane = laneOf(question);
-        const answer = measure(question, surroundingsOf(question, asker));
+        const answer = measure(question, dependenciesOf(question, asker));
         underWay.set(lane, answer);
         return answer.finally(() => underWay.get(lane) === answer && underWay.delete(lane));
       },
       async release(question: ReleaseQuestion, asker: Asker) {
         await Promise.allSettled([underWay.get(laneOf(question))]);
-        return release(question, surroundingsOf(question, asker));
+        return release(question, dependenciesOf(question, asker));
       },
     },
   });

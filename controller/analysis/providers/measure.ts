@@ -15,7 +15,7 @@ import {
   type ProviderName,
   type ProviderRegistry,
   type Reading,
-  type Surroundings,
+  type MeasureDependencies,
 } from './provider.ts';
 import { PROVIDERS } from './registry.ts';
 import { readSecretArguments, readSecretValues } from './secrets.ts';
@@ -45,7 +45,7 @@ function providerOf(metric: Metric, registry: ProviderRegistry): Pick<Session, '
 function open(
   request: MeasurementRequest,
   secrets: ArgumentValues,
-  surroundings: Surroundings,
+  dependencies: MeasureDependencies,
   registry: ProviderRegistry,
 ): Session {
   const { run, metricIndex, sequence } = request;
@@ -56,13 +56,13 @@ function open(
   const metric = { ...resolveMetric(written, argumentValues(run.spec.args, secrets)), name };
   const concealed = new Set(secrets.values());
   const context: ProviderContext = {
-    ...surroundings,
+    ...dependencies,
     run,
     metric,
     sequence,
     conceal: (secret) => void concealed.add(secret),
     async readSecret(namespace, secretName, publicKeys = []) {
-      const values = await readSecretValues(surroundings.kube(), namespace, secretName);
+      const values = await readSecretValues(dependencies.kube(), namespace, secretName);
       for (const [key, value] of Object.entries(values)) if (!publicKeys.includes(key)) concealed.add(value);
       return values;
     },
@@ -76,14 +76,14 @@ function open(
  */
 export async function measure(
   request: MeasurementRequest,
-  surroundings: Surroundings,
+  dependencies: MeasureDependencies,
   registry = PROVIDERS,
 ): Promise<MeasureAnswer> {
-  const { now, signal, kube } = surroundings;
+  const { now, signal, kube } = dependencies;
   const startedAt = request.measurement?.startedAt ?? formatTime(now());
   let session: Session;
   try {
-    session = open(request, await readSecretArguments(request.run, kube), surroundings, registry);
+    session = open(request, await readSecretArguments(request.run, kube), dependencies, registry);
   } catch (error) {
     if (error instanceof UnresolvedArgument) return { kind: 'unresolvable', message: unresolvedMessage(error.message) };
     throw error;
@@ -137,15 +137,15 @@ function cleaner(secrets: ReadonlySet<string>): (text: string) => string {
 
 export async function release(
   request: MeasurementRequest & Pick<ReleaseQuestion, 'action'>,
-  surroundings: Surroundings,
+  dependencies: MeasureDependencies,
   registry = PROVIDERS,
 ): Promise<void> {
   // Work can be stopped although a Secret that it started with is gone.
-  const secrets = await readSecretArguments(request.run, surroundings.kube).catch((error: unknown) => {
+  const secrets = await readSecretArguments(request.run, dependencies.kube).catch((error: unknown) => {
     if (error instanceof UnresolvedArgument) return new Map<string, string>();
     throw error;
   });
-  const { provider, config, context, concealed } = open(request, secrets, surroundings, registry);
+  const { provider, config, context, concealed } = open(request, secrets, dependencies, registry);
   const failure = await provider[request.action]?.(config, context, request.measurement ?? { phase: 'Running' }).then(
     () => undefined,
     (error: unknown) => messageOf(error),

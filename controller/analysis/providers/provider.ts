@@ -9,7 +9,7 @@ export type ProviderName = keyof Metric['provider'];
 export type ProviderConfig<Name extends ProviderName> = NonNullable<Metric['provider'][Name]>;
 
 /** What the process gives to every measurement: the controller, or `outrider analyze` on a user's machine. */
-export interface Surroundings {
+export interface MeasureDependencies {
   /** Milliseconds since the epoch. */
   readonly now: () => number;
   /** Aborted when nobody waits for the answer any more. A provider adds its own deadline. */
@@ -22,7 +22,7 @@ export interface Surroundings {
   readonly checkJob: (job: KubeObject, client: KubeClient) => Promise<readonly Problem[]>;
 }
 
-export interface ProviderContext extends Surroundings {
+export interface ProviderContext extends MeasureDependencies {
   readonly run: AnalysisRun;
   /** With its arguments filled in. */
   readonly metric: Metric;

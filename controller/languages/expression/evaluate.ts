@@ -7,7 +7,7 @@ import { parse } from './parse.ts';
 import type { Node } from './syntax.ts';
 import { asBool, mismatch, Time, toValue, type Value } from './values.ts';
 
-export type Outcome<Result> =
+export type Evaluation<Result> =
   { readonly ok: true; readonly value: Result } | { readonly ok: false; readonly message: string };
 
 export interface Inputs {
@@ -21,7 +21,7 @@ export interface Inputs {
   readonly mostSteps?: number;
 }
 
-export function attempt<Result>(run: () => Result): Outcome<Result> {
+export function attempt<Result>(run: () => Result): Evaluation<Result> {
   try {
     return { ok: true, value: run() };
   } catch (error) {
@@ -37,7 +37,7 @@ function checkedTree(source: string, variables: readonly string[], functions: Bu
 }
 
 /** Finds what is wrong whatever the values: syntax, unknown names, numbers of arguments, regular expressions. */
-export function compile(source: string, variables: readonly string[] = [], functions: Builtins = {}): Outcome<Node> {
+export function compile(source: string, variables: readonly string[] = [], functions: Builtins = {}): Evaluation<Node> {
   return attempt(() => checkedTree(source, variables, functions, new Budget()));
 }
 
@@ -49,16 +49,16 @@ function valueOf(source: string, { variables = {}, functions = {}, now, mostStep
 }
 
 /** `print` turns the value into text. */
-export function evaluate(source: string, inputs: Inputs): Outcome<Value> {
+export function evaluate(source: string, inputs: Inputs): Evaluation<Value> {
   return attempt(() => valueOf(source, inputs));
 }
 
-export function evaluateBoolean(source: string, inputs: Inputs): Outcome<boolean> {
+export function evaluateBoolean(source: string, inputs: Inputs): Evaluation<boolean> {
   return attempt(() => asBool(valueOf(source, inputs)));
 }
 
 /** For `now() - duration("5m")` and the like. Milliseconds since the epoch. */
-export function evaluateTime(source: string, now: number): Outcome<number> {
+export function evaluateTime(source: string, now: number): Evaluation<number> {
   return attempt(() => {
     const value = valueOf(source, { now });
     return value instanceof Time ? value.ms : mismatch('time.Time', value);

@@ -16,7 +16,7 @@ const LONGEST_CLAIM_MS = 10_000;
 const FIRST_RETRY_MS = 30_000;
 const LONGEST_RETRY_MS = 900_000;
 
-export interface Surroundings {
+export interface AudienceDependencies {
   readonly replica: Pick<Replica, 'clock' | 'log' | 'signal'>;
   readonly dispatcher: Pick<Dispatcher, 'dispatch'>;
   /** Asks for a pass over the Rollout. */
@@ -42,7 +42,7 @@ export class Audience {
   private reported: readonly string[] = [];
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly around: AudienceDependencies,
     rollout: Rollout,
   ) {
     this.key = keyOf(rollout);

@@ -4,7 +4,7 @@ import { CONFIG_MAPS, type Resource, SECRETS } from '../../api/resources.ts';
 import { hasCode } from '../../kube/client-interface.ts';
 import type { Informer } from '../../kube/informer.ts';
 import { objectKey } from '../../kube/store.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { redactorFor } from '../compose.ts';
 import { type Config, CONFIG_MAP_NAME, SECRET_NAME } from '../config.ts';
 import { configOf, type DataObject } from './config-objects.ts';
@@ -31,7 +31,7 @@ export class Configs {
   private readonly changed = new Set<string>();
 
   constructor(
-    private readonly runtime: Runtime,
+    private readonly manager: Manager,
     private readonly onChange: (namespaces: ReadonlySet<string>) => void,
   ) {
     this.configMaps = this.watch(CONFIG_MAPS, CONFIG_MAP_NAME);
@@ -49,16 +49,16 @@ export class Configs {
   /** Those that apply to a namespace's Rollouts. */
   for(namespace = ''): Source[] {
     if (this.sources.size === 0) return [];
-    return [...new Set([this.runtime.replica.namespace, namespace])].flatMap((it) => this.sources.get(it) ?? []);
+    return [...new Set([this.manager.replica.namespace, namespace])].flatMap((it) => this.sources.get(it) ?? []);
   }
 
   private watch(resource: Resource, name: string): Informer<DataObject>[] {
-    const { namespace, watchedNamespace, options } = this.runtime.replica;
+    const { namespace, watchedNamespace, options } = this.manager.replica;
     const everywhere = { resource, namespace: watchedNamespace, fieldSelector: `metadata.name=${name}` };
     const scopes = [{ resource, namespace, name }, ...(options.selfServiceNotificationEnabled ? [everywhere] : [])];
     return scopes.map((scope) => {
       const settle = (): void => queueMicrotask(() => this.settle());
-      const informer = this.runtime.watches.add<DataObject>(scope, { trim, onList: settle, onError: settle });
+      const informer = this.manager.watches.add<DataObject>(scope, { trim, onList: settle, onError: settle });
       informer.store.onChange((before, after) => {
         const changed = (after ?? before)?.metadata.namespace ?? '';
         if (scope !== everywhere || changed !== namespace) this.changed.add(changed);
@@ -69,7 +69,7 @@ export class Configs {
   }
 
   private settle(): void {
-    if (this.runtime.replica.signal.aborted) return;
+    if (this.manager.replica.signal.aborted) return;
     if (this.secrets.length === 0 && this.configMaps.some(({ store }) => store.size > 0)) {
       this.secrets = this.watch(SECRETS, SECRET_NAME);
     }
@@ -81,7 +81,7 @@ export class Configs {
 
   /** A ConfigMap only ever meets the Secret of its own namespace. */
   private read(namespace: string): void {
-    const { log, namespace: own } = this.runtime.replica;
+    const { log, namespace: own } = this.manager.replica;
     const find = (informers: readonly Informer<DataObject>[], name: string): DataObject | undefined =>
       informers[namespace === own ? 0 : 1]?.store.get(objectKey(namespace, name));
     const configMap = find(this.configMaps, CONFIG_MAP_NAME);

@@ -3,7 +3,7 @@ import { worthLogging } from '../../engine/log.ts';
 import { sleep, within } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/store.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { prepare } from '../compose.ts';
 import type { Threads } from '../services/service.ts';
 import type { Due } from '../triggers.ts';
@@ -31,9 +31,9 @@ export class Dispatcher {
   private readonly countError;
   private readonly time;
 
-  constructor(private readonly runtime: Runtime) {
-    const { metrics, clock } = runtime.replica;
-    const tallies = metrics.talliesFor(runtime.caches.rollouts.store);
+  constructor(private readonly manager: Manager) {
+    const { metrics, clock } = manager.replica;
+    const tallies = metrics.talliesFor(manager.caches.rollouts.store);
     this.outbox = new Outbox(clock);
     this.countSuccess = tallies.counter('notification_send_success', 'Notifications that were sent.', [
       'type',
@@ -58,11 +58,11 @@ export class Dispatcher {
 
   drop(why: string): void {
     if (worthLogging(++this.dropped))
-      this.runtime.replica.log.warn({ dropped: this.dropped }, `A notification was dropped: ${why}`);
+      this.manager.replica.log.warn({ dropped: this.dropped }, `A notification was dropped: ${why}`);
   }
 
   private async send({ source, due, occasion, beforeSend, onOutcome }: Parcel, service: string): Promise<void> {
-    const { clock, log } = this.runtime.replica;
+    const { clock, log } = this.manager.replica;
     const object = keyOf(occasion.rollout);
     const fields = { object, trigger: due.trigger, service: due.service, recipient: source.redact(due.recipient) };
     const labels = [occasion.event?.type ?? 'State', occasion.event?.reason ?? due.trigger];

@@ -6,10 +6,10 @@ import type { Rollout } from '../../api/types.ts';
 import { applyWrites } from '../../engine/apply.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/store.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { maySubscribe } from '../subscriptions.ts';
 import { occasionOf, rolloutAtEvent } from '../variables.ts';
-import { Audience, type Surroundings } from './audience.ts';
+import { Audience, type AudienceDependencies } from './audience.ts';
 import { Configs } from './configs.ts';
 import { Dispatcher } from './dispatcher.ts';
 
@@ -26,7 +26,7 @@ interface News {
 export class Notifier {
   private readonly configs: Configs;
   private readonly dispatcher: Dispatcher;
-  private readonly surroundings: Surroundings;
+  private readonly dependencies: AudienceDependencies;
   /** By uid, and only for Rollouts that subscribe. */
   private readonly audiences = new Map<string | undefined, Audience>();
   private readonly inbox = new Set<News>();
@@ -35,23 +35,23 @@ export class Notifier {
 
   /** `wake` asks for a pass over a Rollout, which must add `recordWrites` to its own. */
   constructor(
-    private readonly runtime: Runtime,
+    private readonly manager: Manager,
     wake: (key: string) => void,
   ) {
-    const { replica, caches, events } = runtime;
+    const { replica, caches, events } = manager;
     const { store } = caches.rollouts;
-    this.dispatcher = new Dispatcher(runtime);
-    this.configs = new Configs(runtime, (namespaces) => this.onSettings(namespaces));
+    this.dispatcher = new Dispatcher(manager);
+    this.configs = new Configs(manager, (namespaces) => this.onSettings(namespaces));
     const review = (key: string): void => this.onChange(undefined, store.get(key));
-    this.surroundings = { replica, dispatcher: this.dispatcher, wake, review };
+    this.dependencies = { replica, dispatcher: this.dispatcher, wake, review };
     store.onChange((before, after) => this.onChange(before, after));
     // Conditions read the AnalysisRuns, so those must have been listed.
-    runtime.beforeFirstPass(() => {
+    manager.beforeFirstPass(() => {
       this.started = true;
       this.schedule();
     });
     events.onEvent((regarding, event, standing) => this.onEvent(regarding, event, standing));
-    runtime.beforeExit(() => this.finish());
+    manager.beforeExit(() => this.finish());
     replica.metrics.derive(
       'outrider_notification_config_problems',
       'Keys of a notification ConfigMap that are wrong.',
@@ -84,7 +84,7 @@ export class Notifier {
   }
 
   private onSettings(namespaces: ReadonlySet<string>): void {
-    const { replica, caches } = this.runtime;
+    const { replica, caches } = this.manager;
     for (const rollout of namespaces.size === 0 ? [] : caches.rollouts.store.values()) {
       if (!namespaces.has(replica.namespace) && !namespaces.has(rollout.metadata.namespace ?? '')) continue;
       this.audiences.get(rollout.metadata.uid)?.retryNow();
@@ -102,7 +102,7 @@ export class Notifier {
   private schedule(): void {
     if (this.scheduled || this.inbox.size === 0 || !this.started || !this.configs.ready) return;
     this.scheduled = true;
-    this.runtime.replica.clock.after(0, () => {
+    this.manager.replica.clock.after(0, () => {
       this.work(SLICE_MS);
       this.scheduled = false;
       this.schedule();
@@ -110,7 +110,7 @@ export class Notifier {
   }
 
   private work(ms: number): void {
-    const { clock, log } = this.runtime.replica;
+    const { clock, log } = this.manager.replica;
     const until = clock.monotonic() + ms;
     for (const news of this.inbox) {
       this.inbox.delete(news);
@@ -124,12 +124,12 @@ export class Notifier {
   }
 
   private consider({ rollout, event, standing = false }: News): void {
-    const { caches, watches } = this.runtime;
+    const { caches, watches } = this.manager;
     const { uid = '', namespace } = rollout.metadata;
     const latest = this.latest(rollout);
     // Without the Rollout there is no record of what was sent.
     if (latest === undefined && (event === undefined || standing)) return;
-    const audience = this.audiences.get(uid) ?? new Audience(this.surroundings, latest ?? rollout);
+    const audience = this.audiences.get(uid) ?? new Audience(this.dependencies, latest ?? rollout);
     if (latest !== undefined) this.audiences.set(uid, audience);
 
     const reference = rollout.spec.workloadRef;
@@ -143,13 +143,13 @@ export class Notifier {
   }
 
   private latest(rollout: Rollout): Rollout | undefined {
-    const cached = this.runtime.caches.rollouts.store.get(keyOf(rollout));
+    const cached = this.manager.caches.rollouts.store.get(keyOf(rollout));
     return cached?.metadata.uid === rollout.metadata.uid ? cached : undefined;
   }
 
   /** No pass is left to store the records. */
   private async finish(): Promise<void> {
-    const { client, clock } = this.runtime.replica;
+    const { client, clock } = this.manager.replica;
     const store = async (): Promise<void> => {
       const ledgers = [...this.audiences.values()].map(({ ledger }) => ledger);
       await applyWrites(

@@ -1,7 +1,7 @@
 // An alert through Alertmanager's API v2. Every target gets it, and one that accepts it is enough.
 import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { reasonOf, textOf } from './fields.ts';
-import { basicAuthOf, deliver, policyOf } from './request.ts';
+import { basicAuthOf, deliver, requestOptionsOf } from './request.ts';
 import type { Service } from './service.ts';
 
 const MOST_TARGETS = 20;
@@ -24,7 +24,7 @@ export const alertmanager: Service = (options, { text, block, template }) => {
   };
   // A member of a cluster that is down must not hold up the next alert.
   const timeoutMs = (options.wholeNumber('timeout', 0, 300) || 3) * 1000;
-  const policy = { ...policyOf(options), timeoutMs, ...(urls.length > 1 && { retries: 0 }) };
+  const policy = { ...requestOptionsOf(options), timeoutMs, ...(urls.length > 1 && { retries: 0 }) };
 
   return async (courier) => {
     const results = await Promise.allSettled(

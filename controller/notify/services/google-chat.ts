@@ -2,7 +2,7 @@
 import { dig } from '../../clients/http/replies.ts';
 import { parseAddress, postJson } from '../../clients/http/requests.ts';
 import { at, type Fields, listOf, parseYaml } from './fields.ts';
-import { policyOf, sending } from './request.ts';
+import { requestOptionsOf, sending } from './request.ts';
 import { entryFor, type Service } from './service.ts';
 
 export const googleChat: Service = (options, { recipient, text, block }) => {
@@ -18,7 +18,7 @@ export const googleChat: Service = (options, { recipient, text, block }) => {
     cardsV2: cardsIn(block, 'cardsV2')?.map(withId),
     thread: threadKey === '' ? undefined : { threadKey },
   };
-  return sending(postJson(url, body), policyOf(options));
+  return sending(postJson(url, body), requestOptionsOf(options));
 };
 
 function cardsIn(block: Fields, key: string): unknown[] | undefined {

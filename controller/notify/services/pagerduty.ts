@@ -1,6 +1,6 @@
 // An alert through PagerDuty's Events API v2.
 import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
-import { policyOf, sending } from './request.ts';
+import { requestOptionsOf, sending } from './request.ts';
 import { entryFor, type Service } from './service.ts';
 
 const LONGEST_SUMMARY = 1024;
@@ -28,5 +28,5 @@ export const pagerDuty: Service = (options, { recipient, text, block }) => {
       class: optional('class'),
     },
   };
-  return sending(postJson(endpoint(api, '/v2/enqueue'), event), policyOf(options));
+  return sending(postJson(endpoint(api, '/v2/enqueue'), event), requestOptionsOf(options));
 };

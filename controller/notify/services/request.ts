@@ -14,7 +14,7 @@ import { type Fields, reasonOf } from './fields.ts';
 export const TIMEOUT_MS = 15_000;
 export const LONGEST_WAIT_MS = 60_000;
 
-export interface Policy {
+export interface RequestOptions {
   readonly insecure: boolean;
   readonly timeoutMs: number;
   readonly retries: number;
@@ -22,7 +22,7 @@ export interface Policy {
   readonly longestWaitMs: number;
 }
 
-export function policyOf(options: Fields): Policy {
+export function requestOptionsOf(options: Fields): RequestOptions {
   return {
     insecure: options.flag('insecureSkipVerify'),
     timeoutMs: TIMEOUT_MS,
@@ -38,7 +38,7 @@ export function basicAuthOf(options: Fields): HttpHeaders {
 }
 
 /** Resolves with a 2xx reply only. A request that timed out may have arrived, so it is not repeated. */
-export async function deliver(request: HttpRequest, policy: Policy, caller: Caller): Promise<HttpReply> {
+export async function deliver(request: HttpRequest, policy: RequestOptions, caller: Caller): Promise<HttpReply> {
   for (let tries = 0; ; tries++) {
     let waitMs = Math.min(policy.firstWaitMs * 2 ** tries, policy.longestWaitMs);
     const isLast = tries >= policy.retries;
@@ -58,6 +58,6 @@ export async function deliver(request: HttpRequest, policy: Policy, caller: Call
   }
 }
 
-export function sending(request: HttpRequest, policy: Policy): (caller: Caller) => Promise<void> {
+export function sending(request: HttpRequest, policy: RequestOptions): (caller: Caller) => Promise<void> {
   return async (caller) => void (await deliver(request, policy, caller));
 }

@@ -1,7 +1,7 @@
 // Slack's Web API: chat.postMessage and chat.update.
 import { dig, excerpt, jsonOf, textIn } from '../../clients/http/replies.ts';
 import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
-import { deliver, policyOf } from './request.ts';
+import { deliver, requestOptionsOf } from './request.ts';
 import type { Service } from './service.ts';
 
 const MOST_THREADS = 10_000;
@@ -9,7 +9,7 @@ const MOST_THREADS = 10_000;
 export const slack: Service = (options, { recipient, text, block }) => {
   const api = parseAddress(options.text('apiURL') || 'https://slack.com/api/', 'apiURL');
   const headers = { authorization: `Bearer ${options.required('token')}` };
-  const policy = policyOf(options);
+  const policy = requestOptionsOf(options);
   const delivery = block.text('deliveryPolicy') || 'Post';
   if (!/^(Post|Update|PostAndUpdate)$/.test(delivery)) {
     throw new Error(`slack.deliveryPolicy is "${delivery}": write Post, Update or PostAndUpdate`);

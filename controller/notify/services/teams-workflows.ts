@@ -2,7 +2,7 @@
 import { dig } from '../../clients/http/replies.ts';
 import { parseAddress, postJson } from '../../clients/http/requests.ts';
 import { listOf } from './fields.ts';
-import { policyOf, sending } from './request.ts';
+import { requestOptionsOf, sending } from './request.ts';
 import { entryFor, type Message, type Service } from './service.ts';
 
 const COLORS = ['Default', 'Dark', 'Light', 'Accent', 'Good', 'Warning', 'Attention'];
@@ -16,7 +16,7 @@ export const teamsWorkflows: Service = (options, message) => {
     attachments: [{ contentType: 'application/vnd.microsoft.card.adaptive', content }],
   };
   const asItIs = options.flag('rawCardPayload') || dig(content, 'type') === 'message';
-  return sending(postJson(url, asItIs ? content : wrapped), policyOf(options));
+  return sending(postJson(url, asItIs ? content : wrapped), requestOptionsOf(options));
 };
 
 /** From the fields of a connector's card, so that a template moves over unchanged. */

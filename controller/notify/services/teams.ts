@@ -1,13 +1,13 @@
 // Microsoft Teams through an Office 365 connector, which takes a MessageCard.
 import { excerpt } from '../../clients/http/replies.ts';
 import { parseAddress, postJson } from '../../clients/http/requests.ts';
-import { deliver, policyOf } from './request.ts';
+import { deliver, requestOptionsOf } from './request.ts';
 import { entryFor, type Message, type Service } from './service.ts';
 
 export const teams: Service = (options, message) => {
   const url = parseAddress(entryFor(options, 'recipientUrls', message.recipient), `recipientUrls.${message.recipient}`);
   const request = postJson(url, message.block.json('template') ?? cardOf(message));
-  const policy = policyOf(options);
+  const policy = requestOptionsOf(options);
   return async (courier) => {
     // A connector answers 1, and reports a failure as text with the status 200.
     const { text } = await deliver(request, policy, courier);

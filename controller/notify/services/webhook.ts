@@ -1,7 +1,7 @@
 import { parseDuration } from '../../api/time.ts';
 import { parseAddress } from '../../clients/http/requests.ts';
 import { type Fields, fieldsOf } from './fields.ts';
-import { basicAuthOf, LONGEST_WAIT_MS, policyOf, sending } from './request.ts';
+import { basicAuthOf, LONGEST_WAIT_MS, requestOptionsOf, sending } from './request.ts';
 import type { Service } from './service.ts';
 
 const MOST_RETRIES = 10;
@@ -13,7 +13,7 @@ export const webhook: Service = (options, { text, block }) => {
   const headers = options
     .list('headers', fieldsOf)
     .map((it) => [it.required('name').toLowerCase(), it.text('value')] as const);
-  const usual = policyOf(options);
+  const usual = requestOptionsOf(options);
   return sending(
     {
       method: block.text('method').trim().toUpperCase() || 'GET',

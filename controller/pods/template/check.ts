@@ -8,7 +8,13 @@ import { schemaAround } from '../../schema/field-hints.ts';
 import { schemaOfObject } from '../../schema/object-structure.ts';
 import { compareMinors, type PodSchema } from '../../schema/pod-schema.ts';
 import { checkStructure, nestingProblems } from '../../schema/structure.ts';
-import { fieldsOf, isHarmless, SUBJECTS, templateSites, type Subject } from '../../schema/template-fields.ts';
+import {
+  fieldsOf,
+  isHarmless,
+  TEMPLATE_KINDS,
+  templateSites,
+  type TemplateKind,
+} from '../../schema/template-fields.ts';
 import { Checker } from './rules/checker.ts';
 import { checkJob } from './rules/job.ts';
 import { checkTemplate } from './rules/pod.ts';
@@ -35,17 +41,22 @@ export function checkEmbeddedTemplates(object: unknown, options: TemplateCheckOp
 }
 
 export function checkSubject(
-  subject: Subject,
+  subject: TemplateKind,
   written: unknown,
   path: Path,
   { schema, unknownFields = 'error' }: TemplateCheckOptions,
-  root: Schema = schemaAround(path, SUBJECTS[subject]),
+  root: Schema = schemaAround(path, TEMPLATE_KINDS[subject]),
 ): Problem[] {
   const tooDeep = nestingProblems(written, path);
   if (tooDeep.length > 0) return tooDeep;
 
   const value = withoutNulls(written);
-  const check = { schema: SUBJECTS[subject], definitions: schema.definitions, path, surroundings: { root, ...schema } };
+  const check = {
+    schema: TEMPLATE_KINDS[subject],
+    definitions: schema.definitions,
+    path,
+    surroundings: { root, ...schema },
+  };
   const structural = checkStructure(value, check).map((problem): Problem => {
     if (problem.code !== 'UnknownField') return problem;
     const severity = isHarmless(subject, problem.path.slice(path.length)) ? 'warning' : unknownFields;
@@ -71,21 +82,21 @@ function isClearOf(reported: readonly Problem[]): (problem: Problem) => boolean 
   return ({ path }) => !path.some((_, index) => places.has(JSON.stringify(path.slice(0, index + 1))));
 }
 
-function blank(root: JsonObject, path: Path, subject: Subject, { definitions }: PodSchema): void {
+function blank(root: JsonObject, path: Path, subject: TemplateKind, { definitions }: PodSchema): void {
   const parent = valueAt(root, path.slice(0, -1));
   const last = path.at(-1) ?? '';
   if (isJsonObject(parent)) delete parent[last];
   else if (Array.isArray(parent)) {
-    const { type } = resolveSchema(schemaAt(SUBJECTS[subject], definitions, path) ?? {}, definitions);
+    const { type } = resolveSchema(schemaAt(TEMPLATE_KINDS[subject], definitions, path) ?? {}, definitions);
     parent[Number(last)] = type === 'object' ? {} : '';
   }
 }
 
 /** Whether a gate is on cannot be seen from here, so a field that is dropped by default gets only a warning. */
-function gateWarnings(subject: Subject, value: unknown, base: Path, schema: PodSchema): Problem[] {
+function gateWarnings(subject: TemplateKind, value: unknown, base: Path, schema: PodSchema): Problem[] {
   const { kubernetes } = schema;
   if (kubernetes === undefined || compareMinors(kubernetes, GATES_KNOWN_UP_TO) > 0) return [];
-  return fieldsOf(value, SUBJECTS[subject], schema.definitions).flatMap((field): Problem[] => {
+  return fieldsOf(value, TEMPLATE_KINDS[subject], schema.definitions).flatMap((field): Problem[] => {
     const gate = field.known ? gateOf(field.definition, field.path, field.value) : undefined;
     if (gate?.onFrom === undefined || field.value === gate.resetTo) return [];
     if (gate.onFrom !== 'never' && compareMinors(kubernetes, gate.onFrom) >= 0) return [];

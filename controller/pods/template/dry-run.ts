@@ -5,14 +5,14 @@ import type { Schema } from '../../api/schema.ts';
 import { gateOf } from '../../schema/feature-gates.ts';
 import { unknownFieldHint } from '../../schema/field-hints.ts';
 import type { PodSchema } from '../../schema/pod-schema.ts';
-import { fieldsOf, membersOf, SUBJECTS, type Subject } from '../../schema/template-fields.ts';
+import { fieldsOf, membersOf, TEMPLATE_KINDS, type TemplateKind } from '../../schema/template-fields.ts';
 import { MOST_GUESSES } from '../../validation/suggest.ts';
 import { checkSubject } from './check.ts';
 import { findLostFields, type LostField } from './lost-fields.ts';
 import type { TemplateVerdict } from './verdict.ts';
 
 export interface DryRun {
-  readonly subject: Subject;
+  readonly subject: TemplateKind;
   /** The template or Job spec, without nulls. */
   readonly sent: unknown;
   /** Where it was in the object that was sent. */
@@ -61,7 +61,7 @@ export function verdictOnRefusal(run: DryRun, refusal: Refusal): TemplateVerdict
       : [refused([], refusal.message)];
 
   // Nothing came back to compare with, but the schema tells what the server does not know.
-  const unknown = fieldsOf(run.sent, SUBJECTS[run.subject], run.schema.definitions).filter(({ known }) => !known);
+  const unknown = fieldsOf(run.sent, TEMPLATE_KINDS[run.subject], run.schema.definitions).filter(({ known }) => !known);
   const kept = structuredClone(run.sent);
   for (const { path } of unknown) {
     const parent = path.slice(0, -1).reduce<unknown>((value, key) => Reflect.get(value as object, key), kept);
@@ -103,11 +103,11 @@ function explainCause(
 }
 
 function gatedFieldUnder({ subject, sent, schema }: DryRun, parent: Path): { path: Path; gate: string } | undefined {
-  const definition = schemaAt(SUBJECTS[subject], schema.definitions, parent)?.$ref;
+  const definition = schemaAt(TEMPLATE_KINDS[subject], schema.definitions, parent)?.$ref;
   for (const [key, value] of membersOf(valueAt(sent, parent))) {
     const path = [...parent, key];
     const gate = gateOf(definition, path, value);
-    if (gate && schemaAt(SUBJECTS[subject], schema.definitions, path)) return { path, gate: gate.name };
+    if (gate && schemaAt(TEMPLATE_KINDS[subject], schema.definitions, path)) return { path, gate: gate.name };
   }
   return undefined;
 }

@@ -4,7 +4,7 @@ import { valueAt, type Path } from '../../api/paths.ts';
 import { formatPath } from '../../api/problem.ts';
 import { childSchema, resolveSchema, type Definitions, type Schema } from '../../api/schema.ts';
 import { gateOf, isNewerThanGates } from '../../schema/feature-gates.ts';
-import { isHarmless, SUBJECTS, type Subject } from '../../schema/template-fields.ts';
+import { isHarmless, TEMPLATE_KINDS, type TemplateKind } from '../../schema/template-fields.ts';
 
 export interface LostField {
   /** From the root of the template or Job spec. */
@@ -34,12 +34,12 @@ const LONGEST_SEARCH = 100;
 
 /** Defaults, canonical quantities, and what admission adds, reorders or rewrites are not losses. */
 export function findLostFields(
-  subject: Subject,
+  subject: TemplateKind,
   sent: unknown,
   stored: unknown,
   definitions: Definitions,
 ): LostField[] {
-  const lost = new Comparison(definitions).compare(sent, stored, { path: [], id: '', schema: SUBJECTS[subject] });
+  const lost = new Comparison(definitions).compare(sent, stored, { path: [], id: '', schema: TEMPLATE_KINDS[subject] });
   return blameVolumes(lost, sent).filter(({ path }) => !isHarmless(subject, path));
 }
 

@@ -35,7 +35,7 @@ export interface JudgeOptions {
   readonly path?: Path;
 }
 
-export interface Judgement {
+export interface TemplateDecision {
   /** An error means that nothing may be created from the template. */
   readonly problems: Problem[];
   /** Everything that is lost, tolerated or not, for `alreadyLost` later on. */
@@ -49,7 +49,7 @@ const LOSSES = {
   admission: { code: 'RemovedByAdmission', message: 'an admission webhook or policy removes this field' },
 };
 
-export function judgeTemplate(verdict: TemplateVerdict, options: JudgeOptions): Judgement {
+export function judgeTemplate(verdict: TemplateVerdict, options: JudgeOptions): TemplateDecision {
   const { settings, alreadyLost, rolloutName, namespace, kind = 'rollout', path = ['spec', 'template'] } = options;
   const tolerant = settings.droppedFields === 'warn' || settings.compat === 'argo';
   const accepted = new Set(alreadyLost);

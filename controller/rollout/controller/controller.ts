@@ -7,7 +7,7 @@ import type { Rollout } from '../../api/types.ts';
 import { controllerKey, type Loop } from '../../engine/loop.ts';
 import { keyOf, objectKey } from '../../kube/store.ts';
 import { managerKeyOf } from '../../manager/caches/caches.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { Notifier } from '../../notify/controller/notifier.ts';
 import type { TemplateQuestion } from '../../pods/template/verdict.ts';
 import { plan } from '../plan.ts';
@@ -22,20 +22,20 @@ import { snapshotOf, type SnapshotSources } from './snapshot.ts';
 
 const DIALECT_PERIOD_MS = 60_000;
 
-export function reconcileRollouts(runtime: Runtime): void {
-  const { caches, replica } = runtime;
+export function reconcileRollouts(manager: Manager): void {
+  const { caches, replica } = manager;
   let dialect: HashDialect = 'v1.9';
   const sources: SnapshotSources = {
     caches,
     settings: replica.settings,
-    crds: new ServedCrds(runtime, () => loop.wakeAll()),
-    routers: createRouterCache(runtime, (key) => loop.wake(key)),
+    crds: new ServedCrds(manager, () => loop.wakeAll()),
+    routers: createRouterCache(manager, (key) => loop.wake(key)),
     fleetDialect: () => dialect,
   };
-  const recordFindings = trackFindings(runtime);
-  const notifier = new Notifier(runtime, (key) => loop.wake(key));
+  const recordFindings = trackFindings(manager);
+  const notifier = new Notifier(manager, (key) => loop.wake(key));
 
-  const loop: Loop<Rollout> = runtime.reconcile({
+  const loop: Loop<Rollout> = manager.reconcile({
     resource: ROLLOUTS,
     store: caches.rollouts.store,
     workers: replica.options.rolloutThreads,
@@ -44,8 +44,8 @@ export function reconcileRollouts(runtime: Runtime): void {
     priorityAtStart: rolloutPriorityAtStart,
     isOutdated: () => sources.crds.haveChanged(),
     answerers: {
-      checkTemplate: (question: TemplateQuestion) => runtime.templateChecker.answer(question),
-      ...routerAnswerers(runtime),
+      checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question),
+      ...routerAnswerers(manager),
     },
     plan(rollout, pass) {
       if (rollout.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
@@ -57,18 +57,18 @@ export function reconcileRollouts(runtime: Runtime): void {
       return record.length === 0 ? planned : { ...planned, writes: [...planned.writes, ...record] };
     },
   });
-  followDependents(runtime, loop);
+  followDependents(manager, loop);
 
   if (replica.settings.hashDialect === 'detect') {
     const detect = (): void => void (dialect = fleetDialectOf(caches));
-    runtime.beforeFirstPass(detect);
-    runtime.every(DIALECT_PERIOD_MS, 'detect the hash dialect', detect);
+    manager.beforeFirstPass(detect);
+    manager.every(DIALECT_PERIOD_MS, 'detect the hash dialect', detect);
   }
-  cleanUpAfterRollouts(runtime);
-  recheckQuietReleases(runtime);
+  cleanUpAfterRollouts(manager);
+  recheckQuietReleases(manager);
 }
 
-function followDependents({ caches }: Runtime, loop: Loop<Rollout>): void {
+function followDependents({ caches }: Manager, loop: Loop<Rollout>): void {
   const { rollouts, replicaSets, pods, services, analysisRuns, experiments } = caches;
   // Any Rollout of its namespace may want to adopt an orphan. Those are rare, so no index is kept for them.
   const neighboursOf = ({ metadata }: KubeObject): string[] =>

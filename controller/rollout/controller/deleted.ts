@@ -1,45 +1,53 @@
 // What is left to do once a Rollout is gone. Leaving the cache is no proof: it may only have changed controllers.
 import type { KubeObject, Service } from '../../api/objects.ts';
-import { answerTo, EMPTY_PLAN, normal, type Plan, type ReadQuestion, type Recall, targetOf } from '../../api/plan.ts';
+import {
+  answerTo,
+  EMPTY_PLAN,
+  normal,
+  type Plan,
+  type ReadQuestion,
+  type PreviousResults,
+  targetOf,
+} from '../../api/plan.ts';
 import { ROLLOUTS, SERVICES } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
 import { retryDelay } from '../../engine/write-failures.ts';
 import { sleep } from '../../kube/clock.ts';
 import { keyOf, splitKey } from '../../kube/store.ts';
 import { managerKeyOf } from '../../manager/caches/caches.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { releaseService } from '../revisions/services.ts';
 
 const MOST_ATTEMPTS = 10;
 
-export function cleanUpAfterRollouts(runtime: Runtime): void {
-  const { rollouts, services, servicesManagedBy } = runtime.caches;
-  const loop = runtime.reconcile<Service>({
+export function cleanUpAfterRollouts(manager: Manager): void {
+  const { rollouts, services, servicesManagedBy } = manager.caches;
+  const loop = manager.reconcile<Service>({
     resource: SERVICES,
     store: services.store,
-    workers: runtime.replica.options.serviceThreads,
+    workers: manager.replica.options.serviceThreads,
     handles: (service) => managerKeyOf(service).some((key) => rollouts.store.get(key) === undefined),
-    plan: (service, { recall }) => planRelease(service, recall),
+    plan: (service, { previous }) => planRelease(service, previous),
   });
   rollouts.store.onChange((before, after) => {
     const rollout = before ?? after;
     if (rollout === undefined || (before && after)) return;
     for (const service of servicesManagedBy(keyOf(rollout))) loop.wake(keyOf(service));
-    if (after === undefined) void announceDeletion(runtime, rollout);
+    if (after === undefined) void announceDeletion(manager, rollout);
   });
 }
 
-function planRelease(service: Service, recall: Recall): Plan {
+function planRelease(service: Service, previous: PreviousResults): Plan {
   const [manager = ''] = managerKeyOf(service);
   // The Rollout is read after this version of the Service, which the write then insists on.
   const key = `${manager}@${service.metadata.resourceVersion}`;
   const question: ReadQuestion = { kind: 'read', key, resource: ROLLOUTS, ...splitKey(manager) };
-  const answer = answerTo<KubeObject | undefined>(recall, question);
+  const answer = answerTo<KubeObject | undefined>(previous, question);
   const gone = answer?.ok === true && answer.value === undefined;
   return { ...EMPTY_PLAN, questions: [question], writes: gone ? [releaseService(service)] : [] };
 }
 
-async function announceDeletion({ replica, events }: Runtime, rollout: Rollout): Promise<void> {
+async function announceDeletion({ replica, events }: Manager, rollout: Rollout): Promise<void> {
   const { client, clock, signal } = replica;
   for (let attempt = 1; attempt <= MOST_ATTEMPTS && !signal.aborted; attempt++) {
     try {

@@ -4,7 +4,7 @@ import { LOST_FIELDS, HASH_LABEL } from '../../api/keys.ts';
 import type { Rollout } from '../../api/types.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Caches } from '../../manager/caches/caches.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { gaugeOf, type Sample } from '../../manager/metrics/exposition.ts';
 import type { TemplateVerdict } from '../../pods/template/verdict.ts';
 import type { RolloutSnapshot } from '../observe/snapshot.ts';
@@ -20,7 +20,7 @@ interface Findings {
 const WAIVER = 'Without --compat=argo';
 
 /** Returns the function to call with each snapshot. */
-export function trackFindings({ caches, events, replica: { metrics } }: Runtime): (snapshot: RolloutSnapshot) => void {
+export function trackFindings({ caches, events, replica: { metrics } }: Manager): (snapshot: RolloutSnapshot) => void {
   const { store } = caches.rollouts;
   const findings = new Map<string, Findings>();
   const amiss = (): Rollout[] => [...findings.keys()].flatMap((key) => store.get(key) ?? []);

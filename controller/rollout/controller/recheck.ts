@@ -5,13 +5,13 @@ import { targetOf } from '../../api/plan.ts';
 import { PODS, REPLICA_SETS, ROLLOUTS } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
 import { keyOf } from '../../kube/store.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 
 const PERIOD_MS = 2000;
 const FIRST_QUIET_MS = 5000;
 
-export function recheckQuietReleases(runtime: Runtime): void {
-  const { caches, watches, replica } = runtime;
+export function recheckQuietReleases(manager: Manager): void {
+  const { caches, watches, replica } = manager;
   const { clock } = replica;
   const client = replica.client.inLane('background');
   const quiet = new Map<string, { readonly dueAt: number; readonly waitMs: number }>();
@@ -30,7 +30,7 @@ export function recheckQuietReleases(runtime: Runtime): void {
     if (hashes.length > 0)
       for (const resource of [REPLICA_SETS, PODS]) await watches.list(client, { resource, namespace, labelSelector });
   };
-  runtime.every(PERIOD_MS, 'look again at a release that stands still', async () => {
+  manager.every(PERIOD_MS, 'look again at a release that stands still', async () => {
     const [key = '', entry] = [...quiet].reduce<[string?, { dueAt: number; waitMs: number }?]>(
       (a, b) => (b[1].dueAt < (a[1]?.dueAt ?? Infinity) ? b : a),
       [],

@@ -1,5 +1,5 @@
 import type { Answerer, Asker } from '../../engine/reconciler.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import type { ControllerOptions } from '../../manager/options.ts';
 import { Elb } from '../../traffic/cache/elb.ts';
 import { readRegistrations } from '../../traffic/cache/registrations.ts';
@@ -27,24 +27,24 @@ export function routerOptionsOf(options: ControllerOptions, env: NodeJS.ProcessE
   };
 }
 
-export function createRouterCache(runtime: Runtime, wake: (key: string) => void): RouterCache {
-  const { client, clock, log, options, watchedNamespace } = runtime.replica;
+export function createRouterCache(manager: Manager, wake: (key: string) => void): RouterCache {
+  const { client, clock, log, options, watchedNamespace } = manager.replica;
   const cache = new RouterCache({
     client,
     clock,
     wake,
     namespace: watchedNamespace,
     routers: routerOptionsOf(options, process.env),
-    rollouts: runtime.caches.rollouts.store,
+    rollouts: manager.caches.rollouts.store,
     onError: (message) => log.warn(message),
   });
-  runtime.watches.followers.push(cache);
-  runtime.beforeFirstPass(() => cache.start());
-  runtime.beforeExit(() => cache.stop());
+  manager.watches.followers.push(cache);
+  manager.beforeFirstPass(() => cache.start());
+  manager.beforeExit(() => cache.stop());
   return cache;
 }
 
-export function routerAnswerers({ replica: { options, clock } }: Runtime): Record<string, Answerer> {
+export function routerAnswerers({ replica: { options, clock } }: Manager): Record<string, Answerer> {
   const routers = routerOptionsOf(options, process.env);
   const elb = ({ signal }: Asker): Elb => new Elb({ signal, environment: process.env, now: () => clock.now() });
   return {

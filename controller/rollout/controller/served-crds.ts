@@ -4,7 +4,7 @@ import type { Schema } from '../../api/schema.ts';
 import { worthLogging } from '../../engine/log.ts';
 import { within } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
-import type { Runtime } from '../../manager/manager.ts';
+import type { Manager } from '../../manager/manager.ts';
 import { compareWithServed, type CrdSkew, servedSchemaOf } from '../../schema/crd-skew.ts';
 
 export const FIX_CRDS = 'outrider crds | kubectl apply --server-side --force-conflicts -f -';
@@ -34,10 +34,10 @@ export class ServedCrds {
   private failures = 0;
 
   constructor(
-    private readonly runtime: Runtime,
+    private readonly manager: Manager,
     private readonly onChange: () => void,
   ) {
-    const { metrics } = runtime.replica;
+    const { metrics } = manager.replica;
     const perCrd = (value: (skew: CrdSkew) => number) => () =>
       [...this.skews].map(([crd, skew]) => [{ crd }, value(skew)] as const);
     metrics.derive(
@@ -50,19 +50,19 @@ export class ServedCrds {
       '1 if the served CRD would prune pod fields newer than itself.',
       perCrd(({ closed }) => Number(closed)),
     );
-    runtime.beforeFirstPass(() => this.check());
-    runtime.every(PERIOD_MS, 'check the CRDs', () => this.check());
+    manager.beforeFirstPass(() => this.check());
+    manager.every(PERIOD_MS, 'check the CRDs', () => this.check());
   }
 
   /** One status write through an old CRD makes its pruning permanent, but a slow answer must not stop all releases. */
   async haveChanged(): Promise<boolean> {
-    const { clock } = this.runtime.replica;
+    const { clock } = this.manager.replica;
     if (clock.monotonic() - this.checkedAt < FRESH_MS) return false;
     return (await within(clock, LONGEST_WAIT_MS, this.check())) ?? false;
   }
 
   private async check(): Promise<boolean> {
-    const { clock, log, signal } = this.runtime.replica;
+    const { clock, log, signal } = this.manager.replica;
     this.checking ??= this.read()
       .catch((error: unknown) => {
         if (worthLogging(++this.failures) && !signal.aborted)
@@ -77,14 +77,14 @@ export class ServedCrds {
   }
 
   private async read(): Promise<boolean> {
-    const client = this.runtime.replica.client.inLane('urgent');
+    const client = this.manager.replica.client.inLane('urgent');
     const path = `apis/${API_VERSION}`;
     const address = (await client.request<Index>({ method: 'GET', path: '/openapi/v3' })).body.paths?.[path]
       ?.serverRelativeURL;
     // A server that has just started publishes its CRDs a moment later.
     if (address === undefined || address === this.address) return false;
     const { body } = await client.request({ method: 'GET', path: `/openapi/v3/${path}` });
-    const pods = await this.runtime.templateChecker.schema();
+    const pods = await this.manager.templateChecker.schema();
 
     const before = this.pruning;
     for (const resource of OWN_RESOURCES) {
@@ -107,13 +107,13 @@ export class ServedCrds {
 
   /** A CRD prunes on read, so the same `resourceVersion` may now have other fields. */
   private async rereadRollouts(): Promise<void> {
-    await this.runtime.caches.rollouts.reread();
+    await this.manager.caches.rollouts.reread();
     this.suspect = this.pruning !== undefined;
     this.onChange();
   }
 
   private record(crd: string, skew: CrdSkew): void {
-    const { log } = this.runtime.replica;
+    const { log } = this.manager.replica;
     const before = this.skews.get(crd);
     this.skews.set(crd, skew);
     if (String(before?.pruned ?? '') === String(skew.pruned)) return;

@@ -83,7 +83,7 @@ export function snapshotOf(rollout: Rollout, pass: Pass, sources: SnapshotSource
   const causes = sinceApply && explainGaps(sinceApply, sources.crds.rollouts, owned);
   return {
     rollout,
-    ...pass.recall,
+    ...pass.previous,
     settings,
     fleetDialect: sources.fleetDialect(),
     problems: applyCompat(problems, settings),

@@ -8,7 +8,7 @@ import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import { ANALYSIS_RUNS, API_VERSION } from '../../api/resources.ts';
 import type { AnalysisRun, AnalysisRunReference, RolloutAnalysis } from '../../api/types.ts';
 import type { Effects } from '../observe/effects.ts';
-import { type Situation, selectorOf } from '../observe/observed-rollout.ts';
+import { type ObservedRollout, selectorOf } from '../observe/observed-rollout.ts';
 import { aborted, type Control, type RunSlot, withEvents, withPause, withRun } from '../release/control.ts';
 import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
 
@@ -33,8 +33,14 @@ export function blockedGate(control: Control, reason: string, obstacle: string):
   return { control, outcome: 'blocked', effects: { obstacle, notices: [warning(reason, obstacle)] } };
 }
 
-function startRun(situation: Situation, control: Control, slot: RunSlot, block: RolloutAnalysis, taken?: string): Gate {
-  const { rollout, snapshot, current, stable } = situation;
+function startRun(
+  observed: ObservedRollout,
+  control: Control,
+  slot: RunSlot,
+  block: RolloutAnalysis,
+  taken?: string,
+): Gate {
+  const { rollout, snapshot, current, stable } = observed;
   const args = resolveRolloutArgs(block.args, { rollout, stableHash: stable.hash, latestHash: current.hash });
   const request = { ...block, templates: block.templates ?? [] };
   const merged = args.ok ? mergeTemplates({ ...request, args: args.args }, snapshot.findTemplate) : args;
@@ -44,14 +50,14 @@ function startRun(situation: Situation, control: Control, slot: RunSlot, block: 
   }
 
   const index = String(control.stepIndex);
-  const name = freeChildName(situation, SLOTS[slot].suffix ?? `-${index}`, '.', snapshot.analysisRuns, taken);
+  const name = freeChildName(observed, SLOTS[slot].suffix ?? `-${index}`, '.', snapshot.analysisRuns, taken);
   const labels = {
     ...block.analysisRunMetadata?.labels,
     ...selectorOf(snapshot)?.matchLabels,
     [ROLLOUT_TYPE_LABEL]: slot,
     ...(slot === 'Step' && { [STEP_INDEX_LABEL]: index }),
   };
-  const metadata = childMetadata(situation, name, { labels, annotations: block.analysisRunMetadata?.annotations });
+  const metadata = childMetadata(observed, name, { labels, annotations: block.analysisRunMetadata?.annotations });
   const body: AnalysisRun = { apiVersion: API_VERSION, kind: 'AnalysisRun', metadata, spec: merged.spec };
   const id = `analysisrun/${name}`;
   const failure = snapshot.failures.find((it) => it.id === id && it.code !== 409)?.message;
@@ -63,7 +69,7 @@ function startRun(situation: Situation, control: Control, slot: RunSlot, block: 
 }
 
 /** A run that was cancelled ends Successful without having shown anything, so a user must decide. */
-function resultOf({ settings }: Situation, slot: RunSlot, run: AnalysisRun): AnalysisRunReference {
+function resultOf({ settings }: ObservedRollout, slot: RunSlot, run: AnalysisRun): AnalysisRunReference {
   const { name } = run.metadata;
   const { phase = 'Pending', message } = run.status ?? {};
   const isGate = slot !== 'Background' && settings.compat !== 'argo';
@@ -81,26 +87,26 @@ function phaseEvents(slot: RunSlot, before: string, { name, status }: AnalysisRu
 }
 
 /** Only the run that status names counts, and only for the step and revision that it was made for. */
-export function analysisGate(situation: Situation, control: Control, slot: RunSlot, block: RolloutAnalysis): Gate {
+export function analysisGate(observed: ObservedRollout, control: Control, slot: RunSlot, block: RolloutAnalysis): Gate {
   const named = control.runs[slot];
-  if (named === undefined) return startRun(situation, control, slot, block);
+  if (named === undefined) return startRun(observed, control, slot, block);
 
-  const { found: run, question } = findChild(situation, ANALYSIS_RUNS, situation.snapshot.analysisRuns, named.name);
+  const { found: run, question } = findChild(observed, ANALYSIS_RUNS, observed.snapshot.analysisRuns, named.name);
   const asking = (gate: Gate): Gate => ({ ...gate, effects: { ...gate.effects, questions: question && [question] } });
   if (run === 'unknown') return asking({ control, outcome: 'blocked', effects: {} });
-  if (run === undefined) return asking(startRun(situation, control, slot, block));
+  if (run === undefined) return asking(startRun(observed, control, slot, block));
 
   const isForThisStep = slot !== 'Step' || run.metadata.labels?.[STEP_INDEX_LABEL] === String(control.stepIndex);
-  if (!isControlledBy(run, situation.rollout) || !isForCurrentRevision(situation, run) || !isForThisStep) {
-    return asking(startRun(situation, control, slot, block, named.name));
+  if (!isControlledBy(run, observed.rollout) || !isForCurrentRevision(observed, run) || !isForThisStep) {
+    return asking(startRun(observed, control, slot, block, named.name));
   }
   if (control.resuming && named.status === 'Inconclusive') {
     // The resume of a background run may be for a pause step as well.
     const next = slot === 'Background' ? control : { ...control, resuming: false };
-    return asking(startRun(situation, next, slot, block, named.name));
+    return asking(startRun(observed, next, slot, block, named.name));
   }
 
-  const result = resultOf(situation, slot, run);
+  const result = resultOf(observed, slot, run);
   const next = withEvents(withRun(control, slot, result), ...phaseEvents(slot, named.status, result));
   if (!isFinal(result.status)) return asking({ control: next, outcome: 'waiting', effects: {} });
   if (result.status === 'Successful') {
@@ -109,9 +115,9 @@ export function analysisGate(situation: Situation, control: Control, slot: RunSl
     return asking({ control: next, outcome: 'passed', effects: { notices } });
   }
   if (result.status === 'Inconclusive') {
-    const paused = withPause(next, 'InconclusiveAnalysisRun', situation.now);
+    const paused = withPause(next, 'InconclusiveAnalysisRun', observed.now);
     return asking({ control: paused, outcome: 'inconclusive', effects: {} });
   }
   const cause = `${SLOTS[slot].title} phase error/failed${result.message ? `: ${result.message}` : ''}`;
-  return { control: aborted(situation, next, cause), outcome: 'aborted', effects: {} };
+  return { control: aborted(observed, next, cause), outcome: 'aborted', effects: {} };
 }

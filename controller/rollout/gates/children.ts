@@ -7,21 +7,21 @@ import { ANALYSIS_RUNS, EXPERIMENTS, type Resource } from '../../api/resources.t
 import { SETTING_PREFIX } from '../../api/settings.ts';
 import type { AnalysisRun, EphemeralMetadata, Experiment } from '../../api/types.ts';
 import type { Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
-import { hashOf, revisionOf } from '../observe/revision.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { hashOf, revisionNumberOf } from '../observe/revision.ts';
 import type { Control } from '../release/control.ts';
 
 const DEFAULT_HISTORY_LIMIT = 5;
 const REREAD_MS = 5000;
 
 export function freeChildName(
-  { rollout, current }: Situation,
+  { rollout, current }: ObservedRollout,
   suffix: string,
   separator: '.' | '-',
   siblings: readonly KubeObject[],
   alsoTaken?: string,
 ): string {
-  const base = `${rollout.metadata.name}-${current.hash}-${current.revision}${suffix}`;
+  const base = `${rollout.metadata.name}-${current.hash}-${current.number}${suffix}`;
   // Numbers only go up, so that a name which history has freed is not mistaken for the run before.
   const attemptOf = (name: string | undefined): number => {
     if (name === base) return 0;
@@ -32,7 +32,7 @@ export function freeChildName(
   return last < 0 ? base : `${base}${separator}${last + 1}`;
 }
 
-export function childMetadata({ rollout, current }: Situation, name: string, own: EphemeralMetadata): ObjectMeta {
+export function childMetadata({ rollout, current }: ObservedRollout, name: string, own: EphemeralMetadata): ObjectMeta {
   const { namespace, labels = {}, annotations = {} } = rollout.metadata;
   const instance = labels[INSTANCE_ID_LABEL];
   const settings = Object.entries(annotations).filter(([key]) => key.startsWith(SETTING_PREFIX));
@@ -44,18 +44,18 @@ export function childMetadata({ rollout, current }: Situation, name: string, own
       [HASH_LABEL]: current.hash,
       ...(instance !== undefined && { [INSTANCE_ID_LABEL]: instance }),
     },
-    annotations: { ...Object.fromEntries(settings), ...own.annotations, [REVISION]: String(current.revision) },
+    annotations: { ...Object.fromEntries(settings), ...own.annotations, [REVISION]: String(current.number) },
     ownerReferences: [controllerReference(rollout, 'Rollout')],
   };
 }
 
-export function isForCurrentRevision({ current }: Situation, child: KubeObject): boolean {
-  return revisionOf(child) === current.revision;
+export function isForCurrentRevision({ current }: ObservedRollout, child: KubeObject): boolean {
+  return revisionNumberOf(child) === current.number;
 }
 
 /** A child that status names but the cache lacks is looked up at the API server before another is made. */
 export function findChild<Child extends KubeObject>(
-  { snapshot, rollout }: Situation,
+  { snapshot, rollout }: ObservedRollout,
   resource: Resource,
   cached: readonly Child[],
   name: string,
@@ -74,8 +74,8 @@ function hasService(child: AnalysisRun | Experiment): boolean {
   return (child as Experiment).status?.templateStatuses?.some(({ serviceName }) => serviceName) ?? false;
 }
 
-function tidy(situation: Situation, resource: Resource, others: readonly (AnalysisRun | Experiment)[]): Write[] {
-  const { sides, rollout } = situation;
+function tidy(observed: ObservedRollout, resource: Resource, others: readonly (AnalysisRun | Experiment)[]): Write[] {
+  const { revisions: revisions, rollout } = observed;
   const limits = rollout.spec.analysis;
   const beyond = (limit: number | undefined, matches: (phase?: string) => boolean): KubeObject[] =>
     others
@@ -83,7 +83,7 @@ function tidy(situation: Situation, resource: Resource, others: readonly (Analys
       .sort((a, b) => byCreation(b, a))
       .slice(Math.max(limit ?? DEFAULT_HISTORY_LIMIT, 0));
   const expired = new Set([
-    ...others.filter((child) => !sides.some((side) => side.hash === hashOf(child))),
+    ...others.filter((child) => !revisions.some((revision) => revision.hash === hashOf(child))),
     ...beyond(limits?.successfulRunHistoryLimit, (phase) => phase === 'Successful'),
     ...beyond(limits?.unsuccessfulRunHistoryLimit, isBad),
   ]);
@@ -101,14 +101,14 @@ function tidy(situation: Situation, resource: Resource, others: readonly (Analys
 }
 
 /** Cancels what is no longer current, and deletes what history does not keep. */
-export function tidyChildren(situation: Situation, control: Control): Effects {
-  const { analysisRuns, experiments } = situation.snapshot;
+export function tidyChildren(observed: ObservedRollout, control: Control): Effects {
+  const { analysisRuns, experiments } = observed.snapshot;
   // Blue-green keeps naming its runs after an abort or a promotion, but they decide nothing any more.
-  const over = control.abort !== undefined || control.promoteFull || control.stableHash === situation.current.hash;
+  const over = control.abort !== undefined || control.promoteFull || control.stableHash === observed.current.hash;
   const named = Object.values(control.runs).map((run) => run?.name);
   const isCurrent = (run: AnalysisRun): boolean =>
     named.includes(run.metadata.name) && (!over || isFinal(run.status?.phase));
   const runs = analysisRuns.filter((run) => !isCurrent(run));
   const others = experiments.filter(({ metadata }) => metadata.name !== control.experiment);
-  return { writes: [...tidy(situation, ANALYSIS_RUNS, runs), ...tidy(situation, EXPERIMENTS, others)] };
+  return { writes: [...tidy(observed, ANALYSIS_RUNS, runs), ...tidy(observed, EXPERIMENTS, others)] };
 }

@@ -16,7 +16,7 @@ import type {
 import { servicePorts } from '../../experiment/objects.ts';
 import type { Destination } from '../../traffic/core/router.ts';
 import { combine } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { readWhole } from '../observe/revision.ts';
 import { aborted, type Control, pauseOf, withEvents, withPause } from '../release/control.ts';
 import { progressDeadlineSecondsOf } from '../spec/spec.ts';
@@ -38,8 +38,8 @@ function templateFrom(wanted: ExperimentStepTemplate, { spec }: ReplicaSet): Exp
   };
 }
 
-function startExperiment(situation: Situation, control: Control, step: ExperimentStep, taken?: string): Gate {
-  const { rollout, snapshot, current, stable } = situation;
+function startExperiment(observed: ObservedRollout, control: Control, step: ExperimentStep, taken?: string): Gate {
+  const { rollout, snapshot, current, stable } = observed;
   const { namespace } = rollout.metadata;
   const idle = { ...control, experiment: undefined };
   if (!current.replicaSet || !stable.replicaSet) return { control: idle, outcome: 'blocked', effects: {} };
@@ -62,7 +62,7 @@ function startExperiment(situation: Situation, control: Control, step: Experimen
   // Without a port there is no Service, and the Experiment would pass on pods that got no request.
   const unreachable = templates.find((it, at) => step.templates[at]?.weight && servicePorts(it).length === 0);
   const noPort = unreachable && `template '${unreachable.name}' has a weight but no port: add \`ports\` to a container`;
-  if (noPort !== undefined && situation.settings.compat !== 'argo') return cannotStart(noPort);
+  if (noPort !== undefined && observed.settings.compat !== 'argo') return cannotStart(noPort);
   const notices =
     noPort === undefined ? [] : [warning('WouldHold', `Without --compat=argo, the step would wait: ${noPort}`)];
 
@@ -73,11 +73,11 @@ function startExperiment(situation: Situation, control: Control, step: Experimen
     analyses.push({ ...analysis, args: resolved.args });
   }
 
-  const name = freeChildName(situation, `-${control.stepIndex}`, '-', snapshot.experiments, taken);
+  const name = freeChildName(observed, `-${control.stepIndex}`, '-', snapshot.experiments, taken);
   const body: Experiment = {
     apiVersion: API_VERSION,
     kind: 'Experiment',
-    metadata: childMetadata(situation, name, { labels: rollout.metadata.labels }),
+    metadata: childMetadata(observed, name, { labels: rollout.metadata.labels }),
     spec: { ...step, templates, analyses, progressDeadlineSeconds: progressDeadlineSecondsOf(rollout) },
   };
   const id = `experiment/${name}`;
@@ -91,21 +91,21 @@ function startExperiment(situation: Situation, control: Control, step: Experimen
   return { control: { ...idle, experiment: name }, outcome: 'blocked', effects };
 }
 
-function isForThisStep(situation: Situation, control: Control, experiment: Experiment): boolean {
-  const ending = new RegExp(`^-[^-]+-${situation.current.revision}-${control.stepIndex}(-\\d+)?$`);
-  const name = experiment.metadata.name.slice(situation.rollout.metadata.name.length);
+function isForThisStep(observed: ObservedRollout, control: Control, experiment: Experiment): boolean {
+  const ending = new RegExp(`^-[^-]+-${observed.current.number}-${control.stepIndex}(-\\d+)?$`);
+  const name = experiment.metadata.name.slice(observed.rollout.metadata.name.length);
   return (
-    isControlledBy(experiment, situation.rollout) && isForCurrentRevision(situation, experiment) && ending.test(name)
+    isControlledBy(experiment, observed.rollout) && isForCurrentRevision(observed, experiment) && ending.test(name)
   );
 }
 
-export function experimentGate(situation: Situation, control: Control, step: ExperimentStep): Gate {
+export function experimentGate(observed: ObservedRollout, control: Control, step: ExperimentStep): Gate {
   if (pauseOf(control, 'InconclusiveExperiment') !== undefined)
     return { control, outcome: 'inconclusive', effects: {} };
   const name = control.experiment;
-  if (name === undefined) return startExperiment(situation, control, step);
+  if (name === undefined) return startExperiment(observed, control, step);
 
-  const { found, question } = findChild(situation, EXPERIMENTS, situation.snapshot.experiments, name);
+  const { found, question } = findChild(observed, EXPERIMENTS, observed.snapshot.experiments, name);
   const asking = (gate: Gate): Gate => ({
     ...gate,
     effects: combine(gate.effects, { questions: question && [question] }),
@@ -113,20 +113,20 @@ export function experimentGate(situation: Situation, control: Control, step: Exp
   if (found === 'unknown') return asking({ control, outcome: 'blocked', effects: {} });
   if (found === undefined) {
     // Status keeps the name meanwhile, so that the look-up is not repeated.
-    const gate = startExperiment(situation, control, step);
+    const gate = startExperiment(observed, control, step);
     return asking({ ...gate, control: { ...gate.control, experiment: gate.control.experiment ?? name } });
   }
-  if (!isForThisStep(situation, control, found)) return asking(startExperiment(situation, control, step, name));
+  if (!isForThisStep(observed, control, found)) return asking(startExperiment(observed, control, step, name));
 
   const { phase, message } = found.status ?? {};
   if (!isFinal(phase)) return asking({ control, outcome: 'waiting', effects: {} });
-  const cancelled = found.spec.terminate === true && situation.settings.compat !== 'argo';
+  const cancelled = found.spec.terminate === true && observed.settings.compat !== 'argo';
   if (phase === 'Successful' && !cancelled) return asking({ control, outcome: 'passed', effects: {} });
   if (phase === 'Failed' || phase === 'Error') {
     const cause = `Experiment analysis phase is error/failed${message ? `: ${message}` : ''}`;
-    return { control: aborted(situation, control, cause), outcome: 'aborted', effects: {} };
+    return { control: aborted(observed, control, cause), outcome: 'aborted', effects: {} };
   }
-  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', situation.now);
+  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', observed.now);
   return { control: paused, outcome: 'inconclusive', effects: {} };
 }
 
@@ -134,24 +134,28 @@ export function experimentGate(situation: Situation, control: Control, step: Exp
 const ROUTER_GRACE_MS = 5000;
 
 /** An Experiment whose weight a router has refused would pass on pods that got no request. */
-export function withoutItsTraffic(situation: Situation, control: Control, refusal: string): Gate {
-  const { snapshot, now } = situation;
+export function withoutItsTraffic(observed: ObservedRollout, control: Control, refusal: string): Gate {
+  const { snapshot, now } = observed;
   const experiment = snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
   const dueAt = (parseTime(experiment?.status?.availableAt) ?? 0) + ROUTER_GRACE_MS;
   if (now < dueAt) return { control, outcome: 'waiting', effects: { wakeAt: dueAt } };
 
   const why = `Experiment '${control.experiment}' does not get its traffic: ${refusal}`;
-  if (situation.settings.compat === 'argo') {
+  if (observed.settings.compat === 'argo') {
     const notices = [warning('WouldHold', `Without --compat=argo, the step would pause: ${why}`)];
     return { control, outcome: 'waiting', effects: { notices } };
   }
-  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', situation.now);
+  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', observed.now);
   return { control: withEvents(paused, warning('TrafficRoutingError', why)), outcome: 'inconclusive', effects: {} };
 }
 
 /** The weighted templates of the Experiment that is running, while they have pods. */
-export function experimentDestinations(situation: Situation, canary: CanaryStrategy, control: Control): Destination[] {
-  const experiment = situation.snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
+export function experimentDestinations(
+  observed: ObservedRollout,
+  canary: CanaryStrategy,
+  control: Control,
+): Destination[] {
+  const experiment = observed.snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
   const step = canary.steps?.[control.stepIndex ?? 0]?.experiment;
   if (step === undefined || experiment?.status?.phase !== 'Running' || experiment.spec.terminate === true) return [];
   return (experiment.status.templateStatuses ?? []).flatMap(({ name, serviceName, podTemplateHash, ...template }) => {

@@ -6,35 +6,35 @@ import { nameContainer } from '../../pods/blocker.ts';
 import { crashLoopOf } from '../../pods/crash-loop.ts';
 import { explainPods } from '../../pods/explain-pods.ts';
 import type { Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf } from '../observe/revision.ts';
 import { type Control, isPromoted } from '../release/control.ts';
 import { meetsThreshold } from '../spec/spec.ts';
 
 export interface Hold {
-  /** The current side's available pods, less those that are held. */
+  /** The current revision's available pods, less those that are held. */
   readonly available: number;
   /** Present while held pods keep the release from going on. */
   readonly since?: number;
   readonly effects: Effects;
 }
 
-function isUnderTrial(situation: Situation, control: Control): boolean {
-  return !isPromoted(situation, control) && control.abort === undefined && !control.promoteFull;
+function isUnderTrial(observed: ObservedRollout, control: Control): boolean {
+  return !isPromoted(observed, control) && control.abort === undefined && !control.promoteFull;
 }
 
-export function assessHold(situation: Situation, control: Control): Hold {
-  const { current, settings, rollout, now } = situation;
+export function assessHold(observed: ObservedRollout, control: Control): Hold {
+  const { current, settings, rollout, now } = observed;
   const released: Hold = {
     available: current.available,
     effects: { changes: [{ name: current.name, annotations: { [HELD_SINCE]: null } }] },
   };
-  if (!isUnderTrial(situation, control) || settings.crashLoop === 'ignore') return released;
+  if (!isUnderTrial(observed, control) || settings.crashLoop === 'ignore') return released;
   const loops = current.pods.map((pod) => crashLoopOf(pod, now));
   const heldPods = loops.filter((loop) => loop !== undefined).length;
   if (heldPods === 0) return released;
   if (settings.compat === 'argo') {
-    const message = `Without --compat=argo, revision ${current.revision} would be held: a pod is crash-looping`;
+    const message = `Without --compat=argo, revision ${current.number} would be held: a pod is crash-looping`;
     return { ...released, effects: { ...released.effects, notices: [warning('WouldHold', message)] } };
   }
 
@@ -47,17 +47,17 @@ export function assessHold(situation: Situation, control: Control): Hold {
   }
 
   const [revision, time] = annotationOf(current, HELD_SINCE)?.split(' ') ?? [];
-  const since = (revision === String(current.revision) ? parseTime(time) : undefined) ?? now;
-  const annotations = { [HELD_SINCE]: `${current.revision} ${formatTime(since)}` };
-  const notice = warning('RolloutHeld', `Revision ${current.revision} is held: ${explainPods(current.pods, now).text}`);
+  const since = (revision === String(current.number) ? parseTime(time) : undefined) ?? now;
+  const annotations = { [HELD_SINCE]: `${current.number} ${formatTime(since)}` };
+  const notice = warning('RolloutHeld', `Revision ${current.number} is held: ${explainPods(current.pods, now).text}`);
   return { available, since, effects: { changes: [{ name: current.name, annotations }], notices: [notice], wakeAt } };
 }
 
 /** The cause of an abort under `outrider/abort-after-restarts`, if there is one. */
-export function tooManyRestarts(situation: Situation, control: Control): string | undefined {
-  const limit = situation.settings.abortAfterRestarts;
-  if (limit === 0 || !isUnderTrial(situation, control)) return undefined;
-  for (const pod of situation.current.pods) {
+export function tooManyRestarts(observed: ObservedRollout, control: Control): string | undefined {
+  const limit = observed.settings.abortAfterRestarts;
+  if (limit === 0 || !isUnderTrial(observed, control)) return undefined;
+  for (const pod of observed.current.pods) {
     const container = pod.containers.find(({ restarts }) => restarts >= limit);
     if (container === undefined) continue;
     const times = container.restarts === 1 ? 'once' : `${container.restarts} times`;

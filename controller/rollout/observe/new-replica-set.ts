@@ -9,7 +9,7 @@ import type { LabelSelector, PodTemplateSpec, Rollout } from '../../api/types.ts
 import { podTemplateHash } from '../../pods/identity/hashes.ts';
 import { judgeTemplate, type TemplateQuestion, type TemplateVerdict } from '../../pods/template/verdict.ts';
 import { replicaSetWriteId } from './effects.ts';
-import { annotationOf, hashOf, type Side } from './revision.ts';
+import { annotationOf, hashOf, type Revision } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
 
 /** The user may mend a refused template without touching it, by turning a feature gate on. */
@@ -76,9 +76,9 @@ export type TemplateCheck = { readonly question: TemplateQuestion } & (
   | { readonly kind: 'judged'; readonly problems: readonly Problem[]; readonly lost: readonly string[] }
 );
 
-function lostFieldsOf(side: Side | undefined): string[] {
+function lostFieldsOf(revision: Revision | undefined): string[] {
   try {
-    const paths: unknown = JSON.parse((side && annotationOf(side, LOST_FIELDS)) ?? '[]');
+    const paths: unknown = JSON.parse((revision && annotationOf(revision, LOST_FIELDS)) ?? '[]');
     return Array.isArray(paths) ? paths.map(String) : [];
   } catch {
     return [];
@@ -89,7 +89,7 @@ export function checkTemplate(
   snapshot: RolloutSnapshot,
   replicaSet: ReplicaSet,
   digest: string,
-  stable: Side | undefined,
+  stable: Revision | undefined,
 ): TemplateCheck {
   const { rollout, settings } = snapshot;
   const question: TemplateQuestion = { kind: 'checkTemplate', key: `template/${digest}`, replicaSet, owner: rollout };

@@ -11,7 +11,7 @@ import { replicasOf } from '../spec/spec.ts';
 import type { Effects } from './effects.ts';
 import { findCurrent } from './find-current.ts';
 import { bareReplicaSet, checkTemplate, findFreeName, type PodSource } from './new-replica-set.ts';
-import { revisionOf, type Side, sideOf, unbornSide } from './revision.ts';
+import { revisionNumberOf, type Revision, revisionFrom, revisionToCreate } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
 
 /** Unless it is `sound`, the plan works from status and the ReplicaSets alone: no new revision and no step. */
@@ -27,7 +27,7 @@ export interface Match {
   readonly digest: string;
 }
 
-export interface Situation {
+export interface ObservedRollout {
   readonly snapshot: RolloutSnapshot;
   readonly rollout: Rollout;
   readonly stored: RolloutStatus;
@@ -37,12 +37,12 @@ export interface Situation {
   readonly specState: SpecState;
   readonly dialect: () => HashDialect;
   readonly collisionCount?: number;
-  readonly current: Side;
+  readonly current: Revision;
   /** The same object as `current` once promoted, and on a first deploy. */
-  readonly stable: Side;
-  readonly old: readonly Side[];
-  /** Each side once. */
-  readonly sides: readonly Side[];
+  readonly stable: Revision;
+  readonly old: readonly Revision[];
+  /** Each revision once. */
+  readonly revisions: readonly Revision[];
   /** Present if `current` is known to stand for this template. */
   readonly matched?: Match;
   /** Present if `current` is to be created. */
@@ -76,14 +76,18 @@ const NO_POD_SOURCE: Problem = {
   hint: 'Set spec.template and spec.selector, or name a workload in spec.workloadRef.',
 };
 
-type Resolution = Pick<Situation, 'specState' | 'collisionCount' | 'matched' | 'creation'> & {
-  /** Absent if status must say which side is current. */
-  readonly current?: Side;
+type Resolution = Pick<ObservedRollout, 'specState' | 'collisionCount' | 'matched' | 'creation'> & {
+  /** Absent if status must say which revision is current. */
+  readonly current?: Revision;
   readonly problems: readonly Problem[];
   readonly questions?: readonly Question[];
 };
 
-function resolveTemplate(snapshot: RolloutSnapshot, sides: readonly Side[], dialect: () => HashDialect): Resolution {
+function resolveTemplate(
+  snapshot: RolloutSnapshot,
+  revisions: readonly Revision[],
+  dialect: () => HashDialect,
+): Resolution {
   const { rollout, problems } = snapshot;
   const { collisionCount, stableRS } = rollout.status ?? {};
   const stateWith = (all: readonly Problem[]): SpecState =>
@@ -96,10 +100,10 @@ function resolveTemplate(snapshot: RolloutSnapshot, sides: readonly Side[], dial
   }
 
   const { template } = source;
-  const replicaSets = sides.flatMap((side) => side.replicaSet ?? []);
+  const replicaSets = revisions.flatMap((revision) => revision.replicaSet ?? []);
   const workloadGeneration = snapshot.workload?.metadata.generation;
   const { replicaSet, digest } = findCurrent({ rollout, template, replicaSets, workloadGeneration });
-  const match = sides.find((side) => side.replicaSet === replicaSet);
+  const match = revisions.find((revision) => revision.replicaSet === replicaSet);
   if (match !== undefined) {
     const specState = stateWith(problems);
     // A return to stable needs no step, so it works whatever else is wrong.
@@ -109,7 +113,7 @@ function resolveTemplate(snapshot: RolloutSnapshot, sides: readonly Side[], dial
 
   const free = findFreeName(snapshot, template, dialect());
   const bare = bareReplicaSet(rollout, source, free);
-  const stable = sides.find((side) => side.hash === stableRS);
+  const stable = revisions.find((revision) => revision.hash === stableRS);
   const check = checkTemplate(snapshot, bare, digest, stable);
   const questions = [check.question, ...(free.question === undefined ? [] : [free.question])];
   const all = check.kind === 'judged' ? [...problems, ...check.problems] : problems;
@@ -129,7 +133,7 @@ function resolveTemplate(snapshot: RolloutSnapshot, sides: readonly Side[], dial
     collisionCount: free.collisionCount,
     problems: all,
     questions,
-    current: unbornSide(free.name, free.hash, 0),
+    current: revisionToCreate(free.name, free.hash, 0),
     matched: { template, digest },
     creation: { bare, lost: check.lost },
   };
@@ -147,10 +151,16 @@ function noticesOf(snapshot: RolloutSnapshot, { problems, specState }: Resolutio
   return notices;
 }
 
-export function readSituation(snapshot: RolloutSnapshot, owned: readonly CachedReplicaSet[], now: number): Situation {
+export function observeRollout(
+  snapshot: RolloutSnapshot,
+  owned: readonly CachedReplicaSet[],
+  now: number,
+): ObservedRollout {
   const { rollout, settings } = snapshot;
   const stored = rollout.status ?? {};
-  const existing = owned.map((replicaSet) => sideOf(replicaSet, snapshot.pods.get(replicaSet.metadata.uid ?? '')));
+  const existing = owned.map((replicaSet) =>
+    revisionFrom(replicaSet, snapshot.pods.get(replicaSet.metadata.uid ?? '')),
+  );
   const dialect = (): HashDialect => {
     if (settings.hashDialect !== 'detect') return settings.hashDialect;
     const template = podSourceOf(snapshot)?.template;
@@ -162,14 +172,15 @@ export function readSituation(snapshot: RolloutSnapshot, owned: readonly CachedR
   const recordedHash = stored.currentPodHash ?? '';
   const found =
     resolved ??
-    existing.find((side) => side.hash === recordedHash) ??
-    unbornSide(`${rollout.metadata.name}-${recordedHash}`, recordedHash, revisionOf(rollout));
-  const others = existing.filter((side) => side !== found);
+    existing.find((revision) => revision.hash === recordedHash) ??
+    revisionToCreate(`${rollout.metadata.name}-${recordedHash}`, recordedHash, revisionNumberOf(rollout));
+  const others = existing.filter((revision) => revision !== found);
   // If the ReplicaSet of the recorded revision was never created or has been deleted, that number is still spent.
   const announced = rollout.metadata.annotations?.[REVISION] !== undefined && found.hash === recordedHash;
-  const next = Math.max(...others.map((side) => side.revision + 1), announced ? revisionOf(rollout) : 1);
-  const current = resolved === undefined ? found : { ...found, revision: Math.max(found.revision, next) };
-  const stable = (current.hash !== stored.stableRS && others.find((side) => side.hash === stored.stableRS)) || current;
+  const next = Math.max(...others.map((revision) => revision.number + 1), announced ? revisionNumberOf(rollout) : 1);
+  const current = resolved === undefined ? found : { ...found, number: Math.max(found.number, next) };
+  const stable =
+    (current.hash !== stored.stableRS && others.find((revision) => revision.hash === stored.stableRS)) || current;
 
   return {
     specState,
@@ -185,8 +196,8 @@ export function readSituation(snapshot: RolloutSnapshot, owned: readonly CachedR
     dialect,
     current,
     stable,
-    old: others.filter((side) => side !== stable),
-    sides: [current, ...others],
+    old: others.filter((revision) => revision !== stable),
+    revisions: [current, ...others],
     effects: { questions: resolution.questions, notices: noticesOf(snapshot, resolution) },
   };
 }

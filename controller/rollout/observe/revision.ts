@@ -6,10 +6,10 @@ import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts
 import type { PodSummary } from '../../pods/pod-summary.ts';
 
 /** One ReplicaSet with its pods, as decisions see it. */
-export interface Side {
+export interface Revision {
   readonly name: string;
   readonly hash: string;
-  readonly revision: number;
+  readonly number: number;
   /** Absent until it has been created. */
   readonly replicaSet?: CachedReplicaSet;
   readonly size: number;
@@ -29,22 +29,22 @@ function wholeNumber(text: string | undefined): number | undefined {
   return text !== undefined && /^\d{1,15}$/.test(text) ? Number(text) : undefined;
 }
 
-export function revisionOf(object: KubeObject): number {
+export function revisionNumberOf(object: KubeObject): number {
   return wholeNumber(object.metadata.annotations?.[REVISION]) ?? 0;
 }
 
-export function annotationOf(side: Side, key: string): string | undefined {
-  return side.replicaSet?.metadata.annotations?.[key];
+export function annotationOf(revision: Revision, key: string): string | undefined {
+  return revision.replicaSet?.metadata.annotations?.[key];
 }
 
-export function sideOf(replicaSet: CachedReplicaSet, allPods: readonly PodSummary[] = []): Side {
+export function revisionFrom(replicaSet: CachedReplicaSet, allPods: readonly PodSummary[] = []): Revision {
   const size = replicaSet.spec.replicas ?? 1;
   const pods = allPods.filter((pod) => !pod.leaving);
   const ready = pods.filter((pod) => pod.ready).length;
   return {
     name: replicaSet.metadata.name,
     hash: hashOf(replicaSet),
-    revision: revisionOf(replicaSet),
+    number: revisionNumberOf(replicaSet),
     replicaSet,
     size,
     available: Math.min(size, replicaSet.status?.availableReplicas ?? 0, ready),
@@ -58,33 +58,33 @@ export function readWhole(replicaSet: CachedReplicaSet): ReadQuestion {
   return { kind: 'read', key: `whole/${replicaSet.metadata.uid}`, ...targetOf(REPLICA_SETS, replicaSet) };
 }
 
-export function unbornSide(name: string, hash: string, revision: number): Side {
-  return { name, hash, revision, size: 0, available: 0, observed: true, pods: [] };
+export function revisionToCreate(name: string, hash: string, number: number): Revision {
+  return { name, hash, number, size: 0, available: 0, observed: true, pods: [] };
 }
 
-/** The Rollout's `replicas` when this side was last sized. */
-export function sizedFor(side: Side, replicas: number): number {
-  return wholeNumber(annotationOf(side, DESIRED_REPLICAS)) ?? replicas;
+/** The Rollout's `replicas` when this revision was last sized. */
+export function sizedFor(revision: Revision, replicas: number): number {
+  return wholeNumber(annotationOf(revision, DESIRED_REPLICAS)) ?? replicas;
 }
 
 /** Its size, had it followed the change of `replicas` in proportion. */
-export function rescaledSize(side: Side, replicas: number): number {
-  const before = sizedFor(side, replicas);
-  return before === 0 ? side.size : Math.ceil((side.size * replicas) / before);
+export function rescaledSize(revision: Revision, replicas: number): number {
+  const before = sizedFor(revision, replicas);
+  return before === 0 ? revision.size : Math.ceil((revision.size * replicas) / before);
 }
 
-/** Creation times have whole seconds. Within one second, the revision that each began with gives the order. */
-export function createdBefore(a: Side, b: Side): boolean {
-  const created = (side: Side): string => side.replicaSet?.metadata.creationTimestamp ?? '9';
-  const firstRevision = (side: Side): number =>
-    wholeNumber(annotationOf(side, REVISION_HISTORY)?.split(',')[0]) ??
-    wholeNumber(annotationOf(side, REVISION)) ??
-    side.revision;
+/** Creation times have whole seconds. Within one second, the number that each began with gives the order. */
+export function createdBefore(a: Revision, b: Revision): boolean {
+  const created = (revision: Revision): string => revision.replicaSet?.metadata.creationTimestamp ?? '9';
+  const firstRevision = (revision: Revision): number =>
+    wholeNumber(annotationOf(revision, REVISION_HISTORY)?.split(',')[0]) ??
+    wholeNumber(annotationOf(revision, REVISION)) ??
+    revision.number;
   return created(a) === created(b) ? firstRevision(a) < firstRevision(b) : created(a) < created(b);
 }
 
-export function newestFirst(sides: readonly Side[]): Side[] {
-  return sides.toSorted((a, b) => b.revision - a.revision);
+export function newestFirst(revisions: readonly Revision[]): Revision[] {
+  return revisions.toSorted((a, b) => b.number - a.number);
 }
 
 export function sum<Item>(items: readonly Item[], amount: (item: Item) => number | undefined): number {

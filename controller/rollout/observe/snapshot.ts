@@ -1,5 +1,5 @@
 import type { Service, Workload } from '../../api/objects.ts';
-import type { Recall } from '../../api/plan.ts';
+import type { PreviousResults } from '../../api/plan.ts';
 import type { Problem } from '../../api/problem.ts';
 import type { HashDialect, Settings } from '../../api/settings.ts';
 import type { AnalysisRun, AnalysisTemplate, Experiment, Rollout } from '../../api/types.ts';
@@ -8,7 +8,7 @@ import type { PodSummary } from '../../pods/pod-summary.ts';
 import type { RouterWorld } from '../../traffic/core/router.ts';
 
 /** Everything that one pass over one Rollout may read. */
-export interface RolloutSnapshot extends Recall {
+export interface RolloutSnapshot extends PreviousResults {
   readonly rollout: Rollout;
   /** The controller's flags with the Rollout's annotations on top. */
   readonly settings: Settings;

@@ -4,7 +4,7 @@ import { normal, type PlannedEvent } from '../../api/plan.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
 import type { AnalysisRunReference, PauseCondition, RolloutStatus } from '../../api/types.ts';
 import { stepHash } from '../../pods/identity/hashes.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf, createdBefore } from '../observe/revision.ts';
 
 export type RunSlot = 'Step' | 'Background' | 'PrePromotion' | 'PostPromotion';
@@ -54,12 +54,12 @@ export function storedControl(status: RolloutStatus, now: number): Control {
   };
 }
 
-export function isPromoted({ current }: Situation, control: Control): boolean {
+export function isPromoted({ current }: ObservedRollout, control: Control): boolean {
   return control.stableHash === current.hash;
 }
 
 /** `spec.paused` and an inconclusive run stop scaling and Service switches. A pause step does not. */
-export function isHalted({ rollout }: Situation, control: Control): boolean {
+export function isHalted({ rollout }: ObservedRollout, control: Control): boolean {
   return rollout.spec.paused === true || pauseOf(control, 'InconclusiveAnalysisRun') !== undefined;
 }
 
@@ -85,7 +85,7 @@ export function withEvents(control: Control, ...events: readonly PlannedEvent[])
   return { ...control, events: [...control.events, ...events] };
 }
 
-function stepCountOf({ rollout }: Situation): number | undefined {
+function stepCountOf({ rollout }: ObservedRollout): number | undefined {
   return rollout.spec.strategy?.canary?.steps?.length || undefined;
 }
 
@@ -96,38 +96,40 @@ function withoutGates(control: Control): Control {
   return { ...control, pauses: [], resuming: false, approved: false, experiment: undefined, runs };
 }
 
-export function aborted(situation: Situation, control: Control, cause?: string): Control {
+export function aborted(observed: ObservedRollout, control: Control, cause?: string): Control {
   return {
     ...withoutGates(control),
-    abort: control.abort ?? { at: formatTime(situation.now), cause },
+    abort: control.abort ?? { at: formatTime(observed.now), cause },
     promoteFull: false,
     stepIndex: control.stepIndex === undefined ? undefined : 0,
   };
 }
 
-function atRest(situation: Situation, control: Control): Control {
-  const stepIndex = situation.specState.kind === 'sound' ? stepCountOf(situation) : control.stepIndex;
+function atRest(observed: ObservedRollout, control: Control): Control {
+  const stepIndex = observed.specState.kind === 'sound' ? stepCountOf(observed) : control.stepIndex;
   return { ...withoutGates(control), abort: undefined, promoteFull: false, stepIndex };
 }
 
-export function promoted(situation: Situation, control: Control, why: string): Control {
-  const { current, rollout } = situation;
-  const message = `Rollout completed update to revision ${current.revision} (${current.hash}): ${why}`;
+export function promoted(observed: ObservedRollout, control: Control, why: string): Control {
+  const { current, rollout } = observed;
+  const message = `Rollout completed update to revision ${current.number} (${current.hash}): ${why}`;
   const flipped = control.stablePingPong === 'ping' ? 'pong' : 'ping';
   const stablePingPong = rollout.spec.strategy?.canary?.pingPong === undefined ? control.stablePingPong : flipped;
-  const next = { ...atRest(situation, control), stableHash: current.hash, stablePingPong };
+  const next = { ...atRest(observed, control), stableHash: current.hash, stablePingPong };
   return withEvents(next, normal('RolloutCompleted', message));
 }
 
 /** The target was created before stable, with fewer than `revisions` ReplicaSets between the two. */
-export function insideRollbackWindow({ rollout, current, stable, old }: Situation): boolean {
+export function insideRollbackWindow({ rollout, current, stable, old }: ObservedRollout): boolean {
   const revisions = rollout.spec.rollbackWindow?.revisions ?? 0;
   if (revisions <= 0 || current.replicaSet === undefined || !createdBefore(current, stable)) return false;
-  return old.filter((side) => createdBefore(current, side) && createdBefore(side, stable)).length < revisions;
+  return (
+    old.filter((revision) => createdBefore(current, revision) && createdBefore(revision, stable)).length < revisions
+  );
 }
 
 /** Blue-green, back to a former stable that is still up. An abandoned preview has a deadline too, but passed no gate. */
-function returnsToWaitingStable({ rollout, current, now }: Situation): boolean {
+function returnsToWaitingStable({ rollout, current, now }: ObservedRollout): boolean {
   const deadline = annotationOf(current, SCALE_DOWN_DEADLINE);
   const served = deadline !== undefined && annotationOf(current, SERVED_UNTIL) === deadline;
   return rollout.spec.strategy?.blueGreen !== undefined && served && (parseTime(deadline) ?? 0) > now;
@@ -135,22 +137,22 @@ function returnsToWaitingStable({ rollout, current, now }: Situation): boolean {
 
 export const FULL_PROMOTION = 'Full promotion requested';
 
-export function whyGatesWereSkipped(situation: Situation): string {
-  if (insideRollbackWindow(situation)) return 'Rollback within window';
-  return annotationOf(situation.current, SERVED_UNTIL) === undefined ? FULL_PROMOTION : 'Fast rollback';
+export function whyGatesWereSkipped(observed: ObservedRollout): string {
+  if (insideRollbackWindow(observed)) return 'Rollback within window';
+  return annotationOf(observed.current, SERVED_UNTIL) === undefined ? FULL_PROMOTION : 'Fast rollback';
 }
 
 /** Either dialect will do, and the stored value then stays. */
-export function stepsAreUnchanged({ rollout, stored }: Situation): boolean {
+export function stepsAreUnchanged({ rollout, stored }: ObservedRollout): boolean {
   const canary = rollout.spec.strategy?.canary;
   if (canary === undefined) return stored.currentStepHash === undefined;
   return (['v1.9', 'v1.8'] as const).some((dialect) => stepHash(canary.steps, dialect) === stored.currentStepHash);
 }
 
-function reset(situation: Situation, control: Control, began: 'revision' | 'steps'): Control {
-  const { rollout, stored, current, stable } = situation;
+function reset(observed: ObservedRollout, control: Control, began: 'revision' | 'steps'): Control {
+  const { rollout, stored, current, stable } = observed;
   const canary = rollout.spec.strategy?.canary;
-  const keepsHash = situation.specState.kind !== 'sound' || stepsAreUnchanged(situation);
+  const keepsHash = observed.specState.kind !== 'sound' || stepsAreUnchanged(observed);
   // A new abort may have come after the edit. It stands unless there is an unfinished revision that it was meant for.
   const hasNoOtherTarget = began === 'steps' || stored.stableRS === stored.currentPodHash;
   const abortIsForThis = hasNoOtherTarget && stored.abortedAt === undefined;
@@ -159,19 +161,19 @@ function reset(situation: Situation, control: Control, began: 'revision' | 'step
     began,
     runs: {},
     abort: abortIsForThis ? control.abort : undefined,
-    promoteFull: began === 'revision' && returnsToWaitingStable(situation),
-    stepHash: keepsHash ? control.stepHash : canary && stepHash(canary.steps, situation.dialect()),
-    stepIndex: stepCountOf(situation) === undefined ? undefined : 0,
+    promoteFull: began === 'revision' && returnsToWaitingStable(observed),
+    stepHash: keepsHash ? control.stepHash : canary && stepHash(canary.steps, observed.dialect()),
+    stepIndex: stepCountOf(observed) === undefined ? undefined : 0,
   };
   if (began === 'steps') return next;
 
-  const updated = normal('RolloutUpdated', `Rollout updated to revision ${current.revision}`);
+  const updated = normal('RolloutUpdated', `Rollout updated to revision ${current.number}`);
   if (current.hash === stored.stableRS) {
     return withEvents(next, updated, normal('SkipSteps', 'Rollback to stable ReplicaSets'));
   }
   if (current === stable) return withEvents(next, updated);
-  const started = `Rollout not completed, started update to revision ${current.revision} (${current.hash})`;
-  const skips = insideRollbackWindow(situation) ? ['Rollback to active ReplicaSets within RollbackWindow'] : [];
+  const started = `Rollout not completed, started update to revision ${current.number} (${current.hash})`;
+  const skips = insideRollbackWindow(observed) ? ['Rollback to active ReplicaSets within RollbackWindow'] : [];
   return withEvents(
     next,
     updated,
@@ -181,30 +183,30 @@ function reset(situation: Situation, control: Control, began: 'revision' | 'step
 }
 
 /** Takes in what users did since the last pass: a new template, new steps, an abort, a retry, a full promotion. */
-export function takeInUserActions(situation: Situation): Control {
-  const { stored, current, stable, specState, now } = situation;
+export function takeInUserActions(observed: ObservedRollout): Control {
+  const { stored, current, stable, specState, now } = observed;
   const sound = specState.kind === 'sound';
   let control = storedControl(stored, now);
-  if (current.hash !== (stored.currentPodHash ?? '')) control = reset(situation, control, 'revision');
-  else if (sound && !stepsAreUnchanged(situation)) control = reset(situation, control, 'steps');
+  if (current.hash !== (stored.currentPodHash ?? '')) control = reset(observed, control, 'revision');
+  else if (sound && !stepsAreUnchanged(observed)) control = reset(observed, control, 'steps');
 
-  if (isPromoted(situation, control)) return atRest(situation, control);
+  if (isPromoted(observed, control)) return atRest(observed, control);
   if (sound && current === stable) {
-    return promoted(situation, control, stored.stableRS ? 'The stable ReplicaSet no longer exists' : 'Initial deploy');
+    return promoted(observed, control, stored.stableRS ? 'The stable ReplicaSet no longer exists' : 'Initial deploy');
   }
 
   // Of an abort and a full promotion, the later wins. If both are new, the abort does.
   const abortIsNew = control.abort !== undefined && stored.abortedAt === undefined;
-  if (sound && (insideRollbackWindow(situation) || (control.promoteFull && !abortIsNew))) {
-    return { ...atRest(situation, control), promoteFull: true };
+  if (sound && (insideRollbackWindow(observed) || (control.promoteFull && !abortIsNew))) {
+    return { ...atRest(observed, control), promoteFull: true };
   }
   if (control.abort !== undefined)
-    return { ...aborted(situation, control), promoteFull: control.promoteFull && !abortIsNew };
+    return { ...aborted(observed, control), promoteFull: control.promoteFull && !abortIsNew };
   if (control.began === undefined && stored.abortedAt !== undefined) {
     const stepIndex = control.stepIndex === undefined ? undefined : 0;
     return { ...withoutGates(control), began: 'retry', runs: {}, stepIndex };
   }
   if (!sound) return control;
-  const count = stepCountOf(situation);
+  const count = stepCountOf(observed);
   return { ...control, stepIndex: count && Math.min(Math.max(control.stepIndex ?? 0, 0), count) };
 }

@@ -2,8 +2,8 @@
 import { TRAFFIC_SINCE } from '../../api/keys.ts';
 import { parseTime } from '../../api/time.ts';
 import { type Effects, replicaSetWriteId } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
-import { annotationOf, type Side } from '../observe/revision.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { annotationOf, type Revision } from '../observe/revision.ts';
 
 export interface Drain {
   readonly drained: boolean;
@@ -17,30 +17,34 @@ export interface Drain {
 }
 
 /** `state` names the live weights, routes and selectors. With no record of it, the drain starts again. */
-export function readDrain({ sides, stable, current, settings, snapshot, now }: Situation, state: string): Drain {
-  const startOf = (side: Side): number | undefined => {
-    const [time, ...rest] = annotationOf(side, TRAFFIC_SINCE)?.split(' ') ?? [];
+export function readDrain(
+  { revisions: revisions, stable, current, settings, snapshot, now }: ObservedRollout,
+  state: string,
+): Drain {
+  const startOf = (revision: Revision): number | undefined => {
+    const [time, ...rest] = annotationOf(revision, TRAFFIC_SINCE)?.split(' ') ?? [];
     return rest.join(' ') === state ? parseTime(time) : undefined;
   };
-  const keeper = sides.find((side) => startOf(side) !== undefined);
+  const keeper = revisions.find((revision) => startOf(revision) !== undefined);
   const drainMs = settings.drainSeconds * 1000;
   const endsAt = ((keeper && startOf(keeper)) ?? Infinity) + drainMs;
   const drained = drainMs === 0 || now >= endsAt;
 
   const record: Drain['record'] = ({ settled, awaited }) => {
     const starts = settled && awaited && keeper === undefined && drainMs > 0;
-    const changes = sides
-      .filter((side) => !settled || side !== keeper)
-      .map((side) => {
-        const text = starts && side === stable ? `${new Date(now).toISOString()} ${state}` : null;
-        return { name: side.name, annotations: { [TRAFFIC_SINCE]: text } };
+    const changes = revisions
+      .filter((revision) => !settled || revision !== keeper)
+      .map((revision) => {
+        const text = starts && revision === stable ? `${new Date(now).toISOString()} ${state}` : null;
+        return { name: revision.name, annotations: { [TRAFFIC_SINCE]: text } };
       });
     return { changes, wakeAt: awaited && !drained && keeper !== undefined ? endsAt : undefined };
   };
   const isRefused = (id: string): boolean => snapshot.failures.some((it) => it.id === id && (it.code ?? 500) < 500);
-  const drops = sides
+  const drops = revisions
     .filter(
-      (side) => current.replicaSet !== undefined && side !== keeper && annotationOf(side, TRAFFIC_SINCE) !== undefined,
+      (revision) =>
+        current.replicaSet !== undefined && revision !== keeper && annotationOf(revision, TRAFFIC_SINCE) !== undefined,
     )
     .map(({ name }) => replicaSetWriteId(name))
     .filter((id) => !isRefused(id));

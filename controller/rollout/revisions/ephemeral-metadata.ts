@@ -1,4 +1,4 @@
-// Labels and annotations that follow a side's role. They are changed in place, so that no pod restarts.
+// Labels and annotations that follow a revision's role. They are changed in place, so that no pod restarts.
 import { isJsonObject, jsonEqual, mergePatchBetween } from '../../api/json.ts';
 import { COVERED_METADATA, EPHEMERAL_METADATA, HASH_LABEL } from '../../api/keys.ts';
 import type { StringMap } from '../../api/objects.ts';
@@ -6,8 +6,8 @@ import { targetOf, type Write } from '../../api/plan.ts';
 import { PODS } from '../../api/resources.ts';
 import type { EphemeralMetadata } from '../../api/types.ts';
 import { combine, type Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
-import { annotationOf, type Side } from '../observe/revision.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { annotationOf, type Revision } from '../observe/revision.ts';
 import { type Control, isPromoted } from '../release/control.ts';
 
 const PARTS = ['labels', 'annotations'] as const;
@@ -42,13 +42,13 @@ function encode(metadata: Metadata): string | null {
 }
 
 function planSide(
-  situation: Situation,
-  side: Side,
+  observed: ObservedRollout,
+  revision: Revision,
   given: EphemeralMetadata | undefined,
   sets: readonly EphemeralMetadata[],
 ): Effects {
-  const spec = side.replicaSet?.spec ?? (side === situation.current ? situation.creation?.bare.spec : undefined);
-  const record = annotationOf(side, EPHEMERAL_METADATA);
+  const spec = revision.replicaSet?.spec ?? (revision === observed.current ? observed.creation?.bare.spec : undefined);
+  const record = annotationOf(revision, EPHEMERAL_METADATA);
   if (spec === undefined || (sets.length === 0 && record === undefined)) return {};
 
   // A label that the selector reads would take the pods away from their ReplicaSet.
@@ -61,8 +61,8 @@ function planSide(
   const wanted = byPart((part) => filtered(given?.[part], (key) => isFree(part, key)));
   const stored = decode(record);
   const recorded = byPart((part) => filtered(stored[part], (key) => isFree(part, key)));
-  const covered = decode(annotationOf(side, COVERED_METADATA));
-  const source = side === situation.current ? situation.matched?.template.metadata : undefined;
+  const covered = decode(annotationOf(revision, COVERED_METADATA));
+  const source = revision === observed.current ? observed.matched?.template.metadata : undefined;
   const live = byPart((part) => spec.template.metadata?.[part] ?? {});
   const own = byPart((part) => ({
     ...filtered(live[part], (key) => !Object.hasOwn(recorded[part], key)),
@@ -74,7 +74,7 @@ function planSide(
   // Only a value that we may have put there is taken off a pod.
   const inSpec = (part: Part, key: string, value: string): boolean => sets.some((set) => set[part]?.[key] === value);
   let recordIsNeeded = false;
-  const writes = side.pods.flatMap((pod): Write[] => {
+  const writes = revision.pods.flatMap((pod): Write[] => {
     const before = byPart((part) => pod.metadata[part] ?? {});
     const after = byPart((part) => {
       const isOurs = (key: string, value: string): boolean =>
@@ -101,19 +101,19 @@ function planSide(
     ...(!jsonEqual(stored, wanted) && { [EPHEMERAL_METADATA]: encode(wanted) }),
     [COVERED_METADATA]: encode(hidden),
   };
-  const changes = [{ name: side.name, annotations, template: metadata && { metadata } }];
+  const changes = [{ name: revision.name, annotations, template: metadata && { metadata } }];
   return { changes, writes: writes.slice(0, POD_EDITS_PER_PASS) };
 }
 
-export function planEphemeralMetadata(situation: Situation, control: Control): Effects {
-  if (situation.specState.kind !== 'sound') return {};
-  const { canary, blueGreen } = situation.rollout.spec.strategy ?? {};
+export function planEphemeralMetadata(observed: ObservedRollout, control: Control): Effects {
+  if (observed.specState.kind !== 'sound') return {};
+  const { canary, blueGreen } = observed.rollout.spec.strategy ?? {};
   const forNew = canary?.canaryMetadata ?? blueGreen?.previewMetadata;
   const forStable = canary?.stableMetadata ?? blueGreen?.activeMetadata;
   const sets = [forNew, forStable].filter((set) => set !== undefined);
-  const wantedFor = (side: Side): EphemeralMetadata | undefined => {
-    if (side === situation.current) return isPromoted(situation, control) ? forStable : forNew;
-    return side.hash === control.stableHash ? forStable : undefined;
+  const wantedFor = (revision: Revision): EphemeralMetadata | undefined => {
+    if (revision === observed.current) return isPromoted(observed, control) ? forStable : forNew;
+    return revision.hash === control.stableHash ? forStable : undefined;
   };
-  return combine(...situation.sides.map((side) => planSide(situation, side, wantedFor(side), sets)));
+  return combine(...observed.revisions.map((revision) => planSide(observed, revision, wantedFor(revision), sets)));
 }

@@ -1,13 +1,13 @@
 import { targetOf, type Write } from '../../api/plan.ts';
 import { REPLICA_SETS } from '../../api/resources.ts';
 import type { Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { createdBefore } from '../observe/revision.ts';
 
 const DEFAULT_REVISION_HISTORY_LIMIT = 10;
 
 /** Deletes the oldest ReplicaSets beyond the limit, if they are empty. Their runs go once they have. */
-export function trimHistory({ rollout, old, specState }: Situation): Effects {
+export function trimHistory({ rollout, old, specState }: ObservedRollout): Effects {
   const surplus = old.length - (rollout.spec.revisionHistoryLimit ?? DEFAULT_REVISION_HISTORY_LIMIT);
   if (specState.kind !== 'sound' || surplus <= 0) return {};
   const oldest = old.toSorted((a, b) => (createdBefore(a, b) ? -1 : 1)).slice(0, surplus);

@@ -4,7 +4,7 @@ import { PODS } from '../../api/resources.ts';
 import { parseTime } from '../../api/time.ts';
 import type { Rollout } from '../../api/types.ts';
 import type { Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { sum } from '../observe/revision.ts';
 import type { Control } from '../release/control.ts';
 import { updateLimits } from '../spec/spec.ts';
@@ -23,22 +23,24 @@ export function restartIsPending(rollout: Rollout, restartedAt: string | undefin
 }
 
 /** `resizing` says that this pass changes a size, after which the counts of available pods no longer hold. */
-export function planRestart(situation: Situation, control: Control, resizing: boolean): Restart {
-  const { rollout, stored, sides, current, stable, old, replicas, now } = situation;
+export function planRestart(observed: ObservedRollout, control: Control, resizing: boolean): Restart {
+  const { rollout, stored, revisions: revisions, current, stable, old, replicas, now } = observed;
   const { restartAt, strategy } = rollout.spec;
   const unchanged = { restartedAt: stored.restartedAt, effects: {} };
-  if (!restartIsPending(rollout, stored.restartedAt) || situation.specState.kind !== 'sound') return unchanged;
+  if (!restartIsPending(rollout, stored.restartedAt) || observed.specState.kind !== 'sound') return unchanged;
   const at = Math.floor((parseTime(restartAt) ?? 0) / 1000) * 1000;
   if (now < at) return { ...unchanged, effects: { wakeAt: at } };
   // A new revision replaces every pod anyway.
   if (control.began === 'revision' && current.size === 0) return { restartedAt: restartAt, effects: {} };
 
-  const due = [...new Set([stable, current, ...old])].flatMap((side) =>
-    side.pods
+  const due = [...new Set([stable, current, ...old])].flatMap((revision) =>
+    revision.pods
       .filter((pod) => (parseTime(pod.metadata.creationTimestamp) ?? 0) < at)
       .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
   );
-  const podsAreKnown = sides.every((side) => side.pods.length >= (side.replicaSet?.status?.replicas ?? 0));
+  const podsAreKnown = revisions.every(
+    (revision) => revision.pods.length >= (revision.replicaSet?.status?.replicas ?? 0),
+  );
   if (due.length === 0 && podsAreKnown) return { restartedAt: restartAt, effects: {} };
   if (resizing) return { ...unchanged, effects: { wakeAt: now + RETRY_MS } };
 
@@ -47,9 +49,9 @@ export function planRestart(situation: Situation, control: Control, resizing: bo
   const needed =
     Math.max(
       replicas,
-      sum(sides, (side) => side.size),
+      sum(revisions, (revision) => revision.size),
     ) - mayBeDown;
-  const budget = Math.max(sum(sides, (side) => side.available) - needed, 0);
+  const budget = Math.max(sum(revisions, (revision) => revision.available) - needed, 0);
   const evicted = [...due.filter((pod) => !pod.ready), ...due.filter((pod) => pod.ready).slice(0, budget)];
   const writes = evicted.map((pod): Write => ({
     id: `evict/${pod.metadata.name}`,

@@ -2,12 +2,12 @@
 import { SCALE_DOWN_DEADLINE, SERVED_UNTIL } from '../../api/keys.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
 import { combine, type Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
-import { annotationOf, newestFirst, type Side } from '../observe/revision.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { annotationOf, newestFirst, type Revision } from '../observe/revision.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS } from '../spec/spec.ts';
 
-/** Leaves a side as it is, with no deadline. More than `replicas` pods are never needed. */
-export function keepUp({ replicas }: Situation, { name, size }: Side): Effects {
+/** Leaves a revision as it is, with no deadline. More than `replicas` pods are never needed. */
+export function keepUp({ replicas }: ObservedRollout, { name, size }: Revision): Effects {
   return { changes: [{ name, size: Math.min(size, replicas), annotations: { [SCALE_DOWN_DEADLINE]: null } }] };
 }
 
@@ -18,13 +18,17 @@ interface Retirement {
   readonly wasStable?: boolean;
 }
 
-/** For a side that nothing sends traffic to any more. The delay is never shorter than the drain. */
-export function retire(situation: Situation, side: Side, { delaySeconds, hurry, wasStable }: Retirement): Effects {
-  const { now, settings, replicas } = situation;
-  const { name, size } = side;
+/** For a revision that nothing sends traffic to any more. The delay is never shorter than the drain. */
+export function retire(
+  observed: ObservedRollout,
+  revision: Revision,
+  { delaySeconds, hurry, wasStable }: Retirement,
+): Effects {
+  const { now, settings, replicas } = observed;
+  const { name, size } = revision;
   const waitMs = Math.max(delaySeconds, settings.drainSeconds) * 1000;
   const due = Math.ceil((now + waitMs) / 1000) * 1000;
-  const stored = parseTime(annotationOf(side, SCALE_DOWN_DEADLINE));
+  const stored = parseTime(annotationOf(revision, SCALE_DOWN_DEADLINE));
   const deadline = stored !== undefined && hurry !== true ? stored : Math.min(stored ?? due, waitMs === 0 ? now : due);
 
   if (size === 0 || now >= deadline) {
@@ -37,38 +41,38 @@ export function retire(situation: Situation, side: Side, { delaySeconds, hurry, 
 }
 
 interface OldSides {
-  readonly sides: readonly Side[];
+  readonly revisions: readonly Revision[];
   readonly delaySeconds: number;
   readonly revisionLimit?: number;
-  readonly isInUse: (side: Side) => boolean;
+  readonly isInUse: (revision: Revision) => boolean;
   /** False while a router or a load balancer has not confirmed where traffic goes. */
   readonly trafficIsKnown: boolean;
-  readonly formerStable?: Side;
+  readonly formerStable?: Revision;
 }
 
-export function retireOld(situation: Situation, old: OldSides): Effects {
+export function retireOld(observed: ObservedRollout, old: OldSides): Effects {
   const { delaySeconds, revisionLimit = Infinity } = old;
   let waiting = 0;
-  const effects = newestFirst(old.sides).map((side): Effects => {
-    if (side.size > 0 && old.isInUse(side)) return keepUp(situation, side);
-    if (side.size > 0 && !old.trafficIsKnown) {
-      return { changes: [{ name: side.name, size: Math.min(side.size, situation.replicas) }] };
+  const effects = newestFirst(old.revisions).map((revision): Effects => {
+    if (revision.size > 0 && old.isInUse(revision)) return keepUp(observed, revision);
+    if (revision.size > 0 && !old.trafficIsKnown) {
+      return { changes: [{ name: revision.name, size: Math.min(revision.size, observed.replicas) }] };
     }
-    const hurry = side.size > 0 && ++waiting > revisionLimit;
-    return retire(situation, side, {
+    const hurry = revision.size > 0 && ++waiting > revisionLimit;
+    return retire(observed, revision, {
       delaySeconds: hurry ? 0 : delaySeconds,
       hurry,
-      wasStable: side === old.formerStable,
+      wasStable: revision === old.formerStable,
     });
   });
   return combine(...effects);
 }
 
-/** An aborted side keeps its size until stable is whole again and its delay has passed. A delay of 0 means for ever. */
-export function retireAborted(situation: Situation, trafficHasLeft: boolean, delaySeconds?: number): Effects {
-  const { current, stable, replicas } = situation;
+/** An aborted revision keeps its size until stable is whole again and its delay has passed. A delay of 0 means for ever. */
+export function retireAborted(observed: ObservedRollout, trafficHasLeft: boolean, delaySeconds?: number): Effects {
+  const { current, stable, replicas } = observed;
   const started = annotationOf(current, SCALE_DOWN_DEADLINE) !== undefined;
   const mayGo = delaySeconds !== 0 && trafficHasLeft && (started || stable.available >= replicas);
-  if (!mayGo) return keepUp(situation, current);
-  return retire(situation, current, { delaySeconds: delaySeconds ?? DEFAULT_SCALE_DOWN_DELAY_SECONDS });
+  if (!mayGo) return keepUp(observed, current);
+  return retire(observed, current, { delaySeconds: delaySeconds ?? DEFAULT_SCALE_DOWN_DELAY_SECONDS });
 }

@@ -6,8 +6,8 @@ import { answerTo } from '../../api/plan.ts';
 import { withInjectedTerm } from '../../pods/identity/anti-affinity.ts';
 import { lostPathsBetween } from '../../pods/template/verdict.ts';
 import { combine, type Effects } from '../observe/effects.ts';
-import type { Match, Situation } from '../observe/observed-rollout.ts';
-import { annotationOf, readWhole, revisionOf } from '../observe/revision.ts';
+import type { Match, ObservedRollout } from '../observe/observed-rollout.ts';
+import { annotationOf, readWhole, revisionNumberOf } from '../observe/revision.ts';
 import { type Control, isPromoted } from '../release/control.ts';
 
 /** These say something about one object, and are never copied from the Rollout. */
@@ -30,16 +30,16 @@ const NOT_COPIED: readonly string[] = [
 /** Annotations have a size limit, and a ReplicaSet may be returned to without end. */
 const LONGEST_HISTORY = 100;
 
-function revisionHistory({ current }: Situation): Record<string, string> {
-  const before = current.replicaSet === undefined ? 0 : revisionOf(current.replicaSet);
-  if (before === 0 || before === current.revision) return {};
+function revisionHistory({ current }: ObservedRollout): Record<string, string> {
+  const before = current.replicaSet === undefined ? 0 : revisionNumberOf(current.replicaSet);
+  if (before === 0 || before === current.number) return {};
   const [first = '', ...rest] = [...(annotationOf(current, keys.REVISION_HISTORY)?.split(',') ?? []), String(before)];
   return { [keys.REVISION_HISTORY]: [first, ...rest.slice(1 - LONGEST_HISTORY)].join(',') };
 }
 
-function antiAffinityPatch(situation: Situation, control: Control): object | undefined {
-  const { rollout, current, creation } = situation;
-  if (isPromoted(situation, control)) return undefined;
+function antiAffinityPatch(observed: ObservedRollout, control: Control): object | undefined {
+  const { rollout, current, creation } = observed;
+  if (isPromoted(observed, control)) return undefined;
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const affinity = (current.replicaSet ?? creation?.bare)?.spec.template.spec?.affinity;
   const { namespace = '' } = rollout.metadata;
@@ -51,7 +51,7 @@ function antiAffinityPatch(situation: Situation, control: Control): object | und
  * A ReplicaSet that another controller made is read whole once, to learn which fields it already lacks. Its digest
  * waits for that, since having one is what ends the question.
  */
-function origin({ snapshot, current, creation }: Situation, { template, digest }: Match): Effects {
+function origin({ snapshot, current, creation }: ObservedRollout, { template, digest }: Match): Effects {
   const stamp = (lost: readonly string[] = []): Effects['changes'] => {
     const losses = lost.length > 0 && { [keys.LOST_FIELDS]: JSON.stringify(lost) };
     return [{ name: current.name, annotations: { [keys.TEMPLATE_DIGEST]: digest, ...losses } }];
@@ -66,8 +66,8 @@ function origin({ snapshot, current, creation }: Situation, { template, digest }
   return { questions: [question], changes: answer && stamp(whole && lostPathsBetween(template, whole.spec.template)) };
 }
 
-export function markCurrent(situation: Situation, control: Control): Effects {
-  const { rollout, current, stable, matched } = situation;
+export function markCurrent(observed: ObservedRollout, control: Control): Effects {
+  const { rollout, current, stable, matched } = observed;
   const { SCALE_DOWN_DEADLINE, SERVED_UNTIL } = keys;
   const reprieved = { name: stable.name, annotations: { [SCALE_DOWN_DEADLINE]: null, [SERVED_UNTIL]: null } };
   if (matched === undefined) return {};
@@ -75,13 +75,13 @@ export function markCurrent(situation: Situation, control: Control): Effects {
   const copied = Object.entries(rollout.metadata.annotations ?? {}).filter(([key]) => !NOT_COPIED.includes(key));
   const annotations = {
     ...Object.fromEntries(copied),
-    ...revisionHistory(situation),
-    [keys.REVISION]: String(current.revision),
+    ...revisionHistory(observed),
+    [keys.REVISION]: String(current.number),
     ...(control.abort === undefined && { [SCALE_DOWN_DEADLINE]: null }),
     ...(!control.promoteFull && { [SERVED_UNTIL]: null }),
   };
   return combine(
-    { changes: [reprieved, { name: current.name, annotations, template: antiAffinityPatch(situation, control) }] },
-    origin(situation, matched),
+    { changes: [reprieved, { name: current.name, annotations, template: antiAffinityPatch(observed, control) }] },
+    origin(observed, matched),
   );
 }

@@ -5,8 +5,8 @@ import { normal, targetOf, type Write } from '../../api/plan.ts';
 import { SERVICES } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
 import { type Effects, replicaSetWriteId } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
-import type { Side } from '../observe/revision.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import type { Revision } from '../observe/revision.ts';
 
 export function selectedHash(service: Service | undefined): string | undefined {
   return service?.spec?.selector?.[HASH_LABEL] || undefined;
@@ -28,45 +28,49 @@ export function serviceNamesOf(rollout: Rollout): string[] {
 }
 
 /** A Service that this Rollout may point. A spec with problems takes over none. */
-export function serviceNamed(situation: Situation, name: string | undefined): Service | undefined {
-  const service = name === undefined ? undefined : situation.snapshot.services.get(name);
-  if (service === undefined || managerOf(service) === situation.rollout.metadata.name) return service;
-  return managerOf(service) === undefined && situation.specState.kind !== 'invalid' ? service : undefined;
+export function serviceNamed(observed: ObservedRollout, name: string | undefined): Service | undefined {
+  const service = name === undefined ? undefined : observed.snapshot.services.get(name);
+  if (service === undefined || managerOf(service) === observed.rollout.metadata.name) return service;
+  return managerOf(service) === undefined && observed.specState.kind !== 'invalid' ? service : undefined;
 }
 
-export function pointService(situation: Situation, service: Service | undefined, side: Side): Write[] {
+export function pointService(observed: ObservedRollout, service: Service | undefined, revision: Revision): Write[] {
   const before = selectedHash(service);
-  if (service === undefined || before === side.hash) return [];
-  if (side.replicaSet === undefined && situation.creation === undefined) return [];
+  if (service === undefined || before === revision.hash) return [];
+  if (revision.replicaSet === undefined && observed.creation === undefined) return [];
   const { name, uid } = service.metadata;
-  const metadata = { uid, annotations: { [MANAGED_BY]: situation.rollout.metadata.name } };
-  const message = `Switched selector for service '${name}' from '${before ?? ''}' to '${side.hash}'`;
+  const metadata = { uid, annotations: { [MANAGED_BY]: observed.rollout.metadata.name } };
+  const message = `Switched selector for service '${name}' from '${before ?? ''}' to '${revision.hash}'`;
   return [
     {
       id: `service/${name}`,
       ...targetOf(SERVICES, service),
       verb: 'patch',
-      patch: { metadata, spec: { selector: { [HASH_LABEL]: side.hash } } },
-      after: side.replicaSet === undefined ? [replicaSetWriteId(side.name)] : [],
+      patch: { metadata, spec: { selector: { [HASH_LABEL]: revision.hash } } },
+      after: revision.replicaSet === undefined ? [replicaSetWriteId(revision.name)] : [],
       events: [normal('SwitchService', message)],
     },
   ];
 }
 
 /** One pod is enough for a Service that is already ours. One that may be serving a Deployment waits for all. */
-export function canServe({ current, stable, replicas }: Situation, side: Side, managed: boolean): boolean {
-  const all = current === stable ? replicas : side.size;
-  return replicas === 0 ? managed : side.available > 0 && (managed || side.available >= all);
+export function canServe(
+  { current, stable, replicas }: ObservedRollout,
+  revision: Revision,
+  managed: boolean,
+): boolean {
+  const all = current === stable ? replicas : revision.size;
+  return replicas === 0 ? managed : revision.available > 0 && (managed || revision.available >= all);
 }
 
-export function followWhenReady(situation: Situation, name: string | undefined, side: Side): Effects {
-  const service = serviceNamed(situation, name);
+export function followWhenReady(observed: ObservedRollout, name: string | undefined, revision: Revision): Effects {
+  const service = serviceNamed(observed, name);
   if (service === undefined) return {};
   const managed = managerOf(service) !== undefined;
-  if (canServe(situation, side, managed)) return { writes: pointService(situation, service, side) };
+  if (canServe(observed, revision, managed)) return { writes: pointService(observed, service, revision) };
   // A forced server-side apply strips the hash, and the Service then selects every revision.
   const stripped = managed && selectedHash(service) === undefined;
-  return stripped ? { writes: pointService(situation, service, situation.stable) } : {};
+  return stripped ? { writes: pointService(observed, service, observed.stable) } : {};
 }
 
 /** Gives a Service back: it selects every pod again. */
@@ -84,7 +88,7 @@ export function releaseService(service: Service): Write {
   };
 }
 
-export function releaseUnnamedServices({ snapshot, rollout, specState }: Situation): Effects {
+export function releaseUnnamedServices({ snapshot, rollout, specState }: ObservedRollout): Effects {
   if (specState.kind !== 'sound') return {};
   const named = serviceNamesOf(rollout);
   const left = [...snapshot.services.values()].filter(

@@ -2,7 +2,7 @@
 import { describeProblem } from '../../api/problem.ts';
 import { formatTime } from '../../api/time.ts';
 import type { RolloutCondition } from '../../api/types.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Control, isPromoted } from '../release/control.ts';
 
 export type Conditions = readonly RolloutCondition[];
@@ -55,7 +55,7 @@ export function withStatement(conditions: Conditions, wanted: WantedCondition, n
 
 export const truth = (holds: boolean): 'True' | 'False' => (holds ? 'True' : 'False');
 
-function withSpecVerdict(conditions: Conditions, { specState, rollout, stored, now }: Situation): Conditions {
+function withSpecVerdict(conditions: Conditions, { specState, rollout, stored, now }: ObservedRollout): Conditions {
   const sameSpec = String(stored.observedGeneration) === String(rollout.metadata.generation);
   if (specState.kind === 'unchecked' && sameSpec) return conditions;
   if (specState.kind !== 'invalid') return withoutCondition(conditions, 'InvalidSpec');
@@ -65,9 +65,9 @@ function withSpecVerdict(conditions: Conditions, { specState, rollout, stored, n
   return withStatement(conditions, { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }, now);
 }
 
-function withReplicaFailure(conditions: Conditions, { sides, now }: Situation): Conditions {
-  const failure = sides
-    .flatMap((side) => side.replicaSet?.status?.conditions ?? [])
+function withReplicaFailure(conditions: Conditions, { revisions: revisions, now }: ObservedRollout): Conditions {
+  const failure = revisions
+    .flatMap((revision) => revision.replicaSet?.status?.conditions ?? [])
     .find(({ type }) => type === 'ReplicaFailure');
   if (failure === undefined) return withoutCondition(conditions, 'ReplicaFailure');
   const { reason = '', message = '' } = failure;
@@ -84,12 +84,12 @@ export interface Health {
 }
 
 export function nextConditions(
-  situation: Situation,
+  observed: ObservedRollout,
   control: Control,
   health: Health,
   progressing: WantedCondition | undefined,
 ): Conditions {
-  const { stored, rollout, now } = situation;
+  const { stored, rollout, now } = observed;
   const paused = rollout.spec.paused === true || control.pauses.length > 0;
   const has = (type: string): boolean => conditionOf(stored.conditions, type) !== undefined;
   const wanted: (WantedCondition | false | undefined)[] = [
@@ -108,7 +108,7 @@ export function nextConditions(
       },
     {
       type: 'Completed',
-      status: truth(isPromoted(situation, control)),
+      status: truth(isPromoted(observed, control)),
       reason: 'RolloutCompleted',
       message: 'RolloutCompleted',
     },
@@ -124,5 +124,5 @@ export function nextConditions(
     (all, it) => (it ? withCondition(all, it, now) : all),
     stored.conditions ?? [],
   );
-  return withSpecVerdict(withReplicaFailure(conditions, situation), situation);
+  return withSpecVerdict(withReplicaFailure(conditions, observed), observed);
 }

@@ -1,7 +1,7 @@
 // `status.duration`: when an update began and ended, how it ended, and how long it waited for people.
 import { formatTime, parseTime } from '../../api/time.ts';
 import type { Rollout, RolloutDuration, RolloutStatus } from '../../api/types.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Control, FULL_PROMOTION, isPromoted, whyGatesWereSkipped } from '../release/control.ts';
 
 /** Whether the Rollout is paused in a way that only a user can end. */
@@ -18,8 +18,8 @@ export function needsAUser(
 }
 
 /** A return to an earlier template in mid-update is how that update ends, so its clock runs on. */
-function onNewRevision(situation: Situation, control: Control): RolloutDuration {
-  const { current, stored, now } = situation;
+function onNewRevision(observed: ObservedRollout, control: Control): RolloutDuration {
+  const { current, stored, now } = observed;
   const { duration } = stored;
   const toStable = current.hash === stored.stableRS;
   if (duration !== undefined && duration.finishedAt === undefined && current.replicaSet !== undefined) {
@@ -29,27 +29,27 @@ function onNewRevision(situation: Situation, control: Control): RolloutDuration 
   return toStable && duration !== undefined ? duration : { rolloutStartedAt: formatTime(now) };
 }
 
-function durationSoFar(situation: Situation, control: Control): RolloutDuration | undefined {
-  if (control.began === 'revision') return onNewRevision(situation, control);
-  const abortWasLifted = situation.stored.abortedAt !== undefined && control.abort === undefined;
-  return abortWasLifted ? { rolloutStartedAt: formatTime(situation.now) } : situation.stored.duration;
+function durationSoFar(observed: ObservedRollout, control: Control): RolloutDuration | undefined {
+  if (control.began === 'revision') return onNewRevision(observed, control);
+  const abortWasLifted = observed.stored.abortedAt !== undefined && control.abort === undefined;
+  return abortWasLifted ? { rolloutStartedAt: formatTime(observed.now) } : observed.stored.duration;
 }
 
-export function nextDuration(situation: Situation, control: Control): RolloutDuration | undefined {
-  const { stored, current, replicas, now } = situation;
-  const duration = durationSoFar(situation, control);
+export function nextDuration(observed: ObservedRollout, control: Control): RolloutDuration | undefined {
+  const { stored, current, replicas, now } = observed;
+  const duration = durationSoFar(observed, control);
   if (duration === undefined || duration.finishedAt !== undefined) return duration;
 
-  const promoted = isPromoted(situation, control);
+  const promoted = isPromoted(observed, control);
   const finished = control.abort !== undefined || (promoted && current.available >= replicas);
-  const hurried = stored.promoteFull === true && whyGatesWereSkipped(situation) === FULL_PROMOTION;
+  const hurried = stored.promoteFull === true && whyGatesWereSkipped(observed) === FULL_PROMOTION;
   const ifPromoted = duration.completionStatus ?? (hurried ? 'FastPromoted' : 'Promoted');
   const completionStatus = control.abort !== undefined ? 'Aborted' : promoted ? ifPromoted : duration.completionStatus;
   const next = { ...duration, completionStatus, finishedAt: finished ? formatTime(now) : undefined };
 
   if (
     !finished &&
-    needsAUser(situation.rollout, { pauseConditions: control.pauses, currentStepIndex: control.stepIndex })
+    needsAUser(observed.rollout, { pauseConditions: control.pauses, currentStepIndex: control.stepIndex })
   ) {
     return { ...next, manualPauseStartedAt: duration.manualPauseStartedAt ?? formatTime(now) };
   }

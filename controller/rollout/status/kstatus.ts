@@ -1,9 +1,9 @@
 // The conditions that Helm 4 and Flux wait on, under `outrider/status-convention: kstatus`.
 import type { Settings } from '../../api/settings.ts';
 import { type Conditions, truth, withoutCondition, withStatement } from './conditions.ts';
-import type { Verdict } from './phase.ts';
+import type { PhaseReport } from './phase.ts';
 
-const PHASES: Readonly<Record<string, readonly Verdict['phase'][]>> = {
+const PHASES: Readonly<Record<string, readonly PhaseReport['phase'][]>> = {
   Ready: ['Healthy'],
   Reconciling: ['Progressing', 'Paused'],
   Stalled: ['Degraded'],
@@ -12,7 +12,7 @@ const PHASES: Readonly<Record<string, readonly Verdict['phase'][]>> = {
 export function withConvention(
   conditions: Conditions,
   settings: Settings,
-  { phase, message }: Verdict,
+  { phase, message }: PhaseReport,
   now: number,
 ): Conditions {
   return Object.entries(PHASES).reduce((all, [type, phases]) => {

@@ -4,7 +4,7 @@ import type { Rollout, RolloutStatus } from '../../api/types.ts';
 import { restartIsPending } from '../revisions/restart.ts';
 import { replicasOf } from '../spec/spec.ts';
 
-export interface Verdict {
+export interface PhaseReport {
   readonly phase: 'Healthy' | 'Progressing' | 'Paused' | 'Degraded';
   readonly message?: string;
 }
@@ -29,7 +29,7 @@ function whyProgressing(rollout: Rollout, status: RolloutStatus): string | undef
   return promoted ? undefined : 'waiting for all steps to complete';
 }
 
-export function phaseOf(rollout: Rollout, status: RolloutStatus): Verdict {
+export function phaseOf(rollout: Rollout, status: RolloutStatus): PhaseReport {
   const conditions = status.conditions ?? [];
   const fault =
     conditions.find(({ type }) => type === 'InvalidSpec') ??

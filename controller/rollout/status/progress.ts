@@ -9,9 +9,9 @@ import { parseTime } from '../../api/time.ts';
 import type { Pod, RolloutStatus } from '../../api/types.ts';
 import { summarizePod } from '../../pods/summarize-pod.ts';
 import { type Effects, replicaSetWriteId } from '../observe/effects.ts';
-import { selectorOf, type Situation } from '../observe/observed-rollout.ts';
+import { selectorOf, type ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf } from '../observe/revision.ts';
-import { timedOutUnborn, timeoutOf } from '../observe/template-not-taken.ts';
+import { timedOutBeforeCreation, timeoutOf } from '../observe/template-not-taken.ts';
 import { isPromoted } from '../release/control.ts';
 import { progressDeadlineSecondsOf } from '../spec/spec.ts';
 import type { Decision } from '../strategies/canary.ts';
@@ -27,7 +27,7 @@ export interface Progress {
   readonly effects?: Effects;
 }
 
-function madeProgress({ stored }: Situation, { control, hold }: Decision, next: RolloutStatus): boolean {
+function madeProgress({ stored }: ObservedRollout, { control, hold }: Decision, next: RolloutStatus): boolean {
   const notUpdated = (status: RolloutStatus): number => (status.replicas ?? 0) - (status.updatedReplicas ?? 0);
   const rose = (count: 'readyReplicas' | 'availableReplicas'): boolean => (next[count] ?? 0) > (stored[count] ?? 0);
   const milestones = (status: RolloutStatus): string =>
@@ -53,15 +53,15 @@ function madeProgress({ stored }: Situation, { control, hold }: Decision, next: 
 }
 
 /** Waiting for a person, a measurement or a delay takes as long as it takes. */
-function isWaitingOnPurpose(situation: Situation, { control }: Decision): boolean {
-  const { rollout, old } = situation;
+function isWaitingOnPurpose(observed: ObservedRollout, { control }: Decision): boolean {
+  const { rollout, old } = observed;
   const step = rollout.spec.strategy?.canary?.steps?.[control.stepIndex ?? 0];
   const { PrePromotion, PostPromotion } = control.runs;
   const analysing = [PrePromotion, PostPromotion].some((run) => run !== undefined && !isFinal(run.status));
   return (
     (step?.pause ?? step?.analysis ?? step?.experiment) !== undefined ||
-    (analysing && !isPromoted(situation, control)) ||
-    old.some((side) => side.size > 0 && annotationOf(side, SCALE_DOWN_DEADLINE) !== undefined)
+    (analysing && !isPromoted(observed, control)) ||
+    old.some((revision) => revision.size > 0 && annotationOf(revision, SCALE_DOWN_DEADLINE) !== undefined)
   );
 }
 
@@ -69,8 +69,8 @@ function isWaitingOnPurpose(situation: Situation, { control }: Decision): boolea
  * A watch that has stalled looks just like pods that never came, so the API server is asked before giving up. A resize
  * that its ReplicaSet has yet to count is no standstill either, as at the end of a long scale-down delay.
  */
-function confirmStandstill(situation: Situation, deadline: number): { confirmed: boolean; effects: Effects } {
-  const { snapshot, rollout, sides } = situation;
+function confirmStandstill(observed: ObservedRollout, deadline: number): { confirmed: boolean; effects: Effects } {
+  const { snapshot, rollout, revisions: revisions } = observed;
   const labelSelector = [formatSelector(selectorOf(snapshot) ?? {}), HASH_LABEL].filter(Boolean).join(',');
   const list = (resource: Resource): ListQuestion => {
     const key = `standstill/${resource.plural}/${deadline}`;
@@ -90,7 +90,7 @@ function confirmStandstill(situation: Situation, deadline: number): { confirmed:
 
   const counts = (status: ReplicaSet['status']): string =>
     [status?.replicas ?? 0, status?.availableReplicas ?? 0].join();
-  const confirmed = sides.every(({ replicaSet, observed, pods: cached }) => {
+  const confirmed = revisions.every(({ replicaSet, observed, pods: cached }) => {
     if (!observed || cached.length !== (replicaSet?.status?.replicas ?? 0)) return false;
     const uid = replicaSet?.metadata.uid;
     const fresh = replicaSets.value.find(({ metadata }) => metadata.uid === uid);
@@ -101,7 +101,7 @@ function confirmStandstill(situation: Situation, deadline: number): { confirmed:
   return { confirmed, effects };
 }
 
-function creationFailure({ snapshot, current, creation, specState }: Situation): string | undefined {
+function creationFailure({ snapshot, current, creation, specState }: ObservedRollout): string | undefined {
   if (specState.kind === 'unchecked' && specState.error !== undefined)
     return `Failed to create new replica set "${specState.name}": ${specState.error}`;
   const failure = snapshot.failures.find(({ id, code }) => id === replicaSetWriteId(current.name) && code !== 409);
@@ -112,58 +112,60 @@ function say(status: WantedCondition['status'], reason: string, message: string,
   return { condition: { type: 'Progressing', status, reason, message, refresh } };
 }
 
-function subjectOf({ current, rollout, specState }: Situation): string {
+function subjectOf({ current, rollout, specState }: ObservedRollout): string {
   const unborn = current.replicaSet === undefined || specState.kind === 'unchecked';
   return unborn ? `Rollout "${rollout.metadata.name}"` : `ReplicaSet "${current.name}"`;
 }
 
-const progressing = (situation: Situation): Progress =>
-  say('True', 'ReplicaSetUpdated', `${subjectOf(situation)} is progressing.`, true);
+const progressing = (observed: ObservedRollout): Progress =>
+  say('True', 'ReplicaSetUpdated', `${subjectOf(observed)} is progressing.`, true);
 
 /** The condition of an update that is under way, were there no deadline. */
-function ongoing(situation: Situation, decision: Decision, next: RolloutStatus): Progress {
-  const { rollout, stored, current } = situation;
+function ongoing(observed: ObservedRollout, decision: Decision, next: RolloutStatus): Progress {
+  const { rollout, stored, current } = observed;
   const { control } = decision;
   const before = conditionOf(stored.conditions, 'Progressing');
   const paused = rollout.spec.paused === true || control.pauses.length > 0;
-  if (paused && !isPromoted(situation, control)) return say('Unknown', 'RolloutPaused', 'Rollout is paused');
-  if (situation.creation !== undefined) {
+  if (paused && !isPromoted(observed, control)) return say('Unknown', 'RolloutPaused', 'Rollout is paused');
+  if (observed.creation !== undefined) {
     const message = `Created new replica set "${current.name}"`;
     return say('True', 'NewReplicaSetCreated', message, before?.message !== message);
   }
   if (before === undefined) return say('True', 'FoundNewReplicaSet', `Found new replica set "${current.name}"`);
-  if (control.began !== undefined) return progressing(situation);
+  if (control.began !== undefined) return progressing(observed);
   if (before.reason === 'RolloutPaused') return say('Unknown', 'RolloutResumed', 'Rollout is resumed');
   if (before.reason === 'NewReplicaSetAvailable') {
     return say('True', 'ReplicaSetNotAvailable', 'Rollout does not have minimum availability');
   }
   const wasInvalid = conditionOf(stored.conditions, 'InvalidSpec') !== undefined;
   const recovered =
-    wasInvalid || timedOutUnborn(rollout) || ['RolloutAborted', 'ReplicaSetCreateError'].includes(before.reason);
-  const excused = before.reason === 'ProgressDeadlineExceeded' && (paused || isWaitingOnPurpose(situation, decision));
-  return recovered || excused || madeProgress(situation, decision, next) ? progressing(situation) : {};
+    wasInvalid ||
+    timedOutBeforeCreation(rollout) ||
+    ['RolloutAborted', 'ReplicaSetCreateError'].includes(before.reason);
+  const excused = before.reason === 'ProgressDeadlineExceeded' && (paused || isWaitingOnPurpose(observed, decision));
+  return recovered || excused || madeProgress(observed, decision, next) ? progressing(observed) : {};
 }
 
 /** Whether a timeout is stored, and is about the present template. */
-function hasTimedOut(situation: Situation): boolean {
-  const { stored, current, specState } = situation;
+function hasTimedOut(observed: ObservedRollout): boolean {
+  const { stored, current, specState } = observed;
   if (conditionOf(stored.conditions, 'Progressing')?.reason !== 'ProgressDeadlineExceeded') return false;
   if (specState.kind !== 'unchecked') return stored.currentPodHash === current.hash;
   const generations = (it: RolloutStatus): string => [it.observedGeneration, it.workloadObservedGeneration].join();
-  return generations(stored) === generations(presentGenerations(situation));
+  return generations(stored) === generations(presentGenerations(observed));
 }
 
-function againstDeadline(situation: Situation, deadline: number, otherwise: Progress): Progress {
-  const timedOut = { ...say('False', 'ProgressDeadlineExceeded', timeoutOf(subjectOf(situation))), timedOut: true };
-  if (hasTimedOut(situation)) return timedOut;
-  if (situation.now < deadline) return { ...otherwise, effects: { wakeAt: deadline } };
-  const { confirmed, effects } = confirmStandstill(situation, deadline);
+function againstDeadline(observed: ObservedRollout, deadline: number, otherwise: Progress): Progress {
+  const timedOut = { ...say('False', 'ProgressDeadlineExceeded', timeoutOf(subjectOf(observed))), timedOut: true };
+  if (hasTimedOut(observed)) return timedOut;
+  if (observed.now < deadline) return { ...otherwise, effects: { wakeAt: deadline } };
+  const { confirmed, effects } = confirmStandstill(observed, deadline);
   return { ...(confirmed ? timedOut : otherwise), effects };
 }
 
 /** A creation that is refused for good must end as a timeout, or a pipeline would wait for ever. */
-function failingToCreate(situation: Situation, failure: string): Progress {
-  const { rollout, stored, now } = situation;
+function failingToCreate(observed: ObservedRollout, failure: string): Progress {
+  const { rollout, stored, now } = observed;
   const before = conditionOf(stored.conditions, 'Progressing');
   // Another cause does not restart the deadline. Another ReplicaSet does.
   const attempt = (message: string): string | undefined => message.split(': ')[0];
@@ -172,38 +174,38 @@ function failingToCreate(situation: Situation, failure: string): Progress {
   const { condition } = say('False', 'ReplicaSetCreateError', failure, before?.message !== failure);
   const failing = { condition: condition && { ...condition, since } };
   if (rollout.spec.paused === true) return failing;
-  return againstDeadline(situation, since + progressDeadlineSecondsOf(rollout) * 1000, failing);
+  return againstDeadline(observed, since + progressDeadlineSecondsOf(rollout) * 1000, failing);
 }
 
 export function assessProgress(
-  situation: Situation,
+  observed: ObservedRollout,
   decision: Decision,
   next: RolloutStatus,
   settled: boolean,
 ): Progress {
-  const { rollout, stored, current, now } = situation;
+  const { rollout, stored, current, now } = observed;
   const { control, hold } = decision;
   const before = conditionOf(stored.conditions, 'Progressing');
   if (control.abort !== undefined) {
     const cause = control.abort.cause === undefined ? '' : `: ${control.abort.cause}`;
-    const message = `Rollout aborted update to revision ${current.revision}${cause}`;
+    const message = `Rollout aborted update to revision ${current.number}${cause}`;
     return say('False', 'RolloutAborted', message, stored.abortedAt === undefined);
   }
-  const failure = creationFailure(situation);
-  if (failure !== undefined) return failingToCreate(situation, failure);
+  const failure = creationFailure(observed);
+  if (failure !== undefined) return failingToCreate(observed, failure);
   if (control.began === 'retry') return say('Unknown', 'RolloutRetry', 'Retrying Rollout after abort', true);
-  if (situation.specState.kind !== 'sound') return before?.reason === 'RolloutAborted' ? progressing(situation) : {};
+  if (observed.specState.kind !== 'sound') return before?.reason === 'RolloutAborted' ? progressing(observed) : {};
   if (settled) {
-    const message = `${subjectOf(situation)} has successfully progressed.`;
+    const message = `${subjectOf(observed)} has successfully progressed.`;
     return say('True', 'NewReplicaSetAvailable', message, control.began === 'revision');
   }
 
-  const usual = ongoing(situation, decision, next);
+  const usual = ongoing(observed, decision, next);
   const deadlineMs = progressDeadlineSecondsOf(rollout) * 1000;
   if (rollout.spec.paused === true) return usual;
   // A hold runs against the deadline from its own start, on a pause step too.
-  if (hold.since !== undefined) return againstDeadline(situation, hold.since + deadlineMs, usual);
-  if (control.pauses.length > 0 || isWaitingOnPurpose(situation, decision)) return usual;
+  if (hold.since !== undefined) return againstDeadline(observed, hold.since + deadlineMs, usual);
+  if (control.pauses.length > 0 || isWaitingOnPurpose(observed, decision)) return usual;
   if (usual.condition !== undefined) return { ...usual, effects: { wakeAt: now + deadlineMs } };
-  return againstDeadline(situation, (parseTime(before?.lastUpdateTime) ?? now) + deadlineMs, usual);
+  return againstDeadline(observed, (parseTime(before?.lastUpdateTime) ?? now) + deadlineMs, usual);
 }

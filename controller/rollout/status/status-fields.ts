@@ -1,9 +1,9 @@
 // The plain fields of the next status: counts, hashes and control state. Zero, false and empty values are left out.
 import { formatSelector } from '../../api/selector.ts';
 import type { RolloutStatus } from '../../api/types.ts';
-import { selectorOf, type Situation } from '../observe/observed-rollout.ts';
-import { type Side, sum } from '../observe/revision.ts';
-import { timedOutUnborn } from '../observe/template-not-taken.ts';
+import { selectorOf, type ObservedRollout } from '../observe/observed-rollout.ts';
+import { type Revision, sum } from '../observe/revision.ts';
+import { timedOutBeforeCreation } from '../observe/template-not-taken.ts';
 import type { Control } from '../release/control.ts';
 import { selectedHash } from '../revisions/services.ts';
 import { activeHashOf } from '../strategies/blue-green.ts';
@@ -34,19 +34,24 @@ export function controlFields(control: Control): RolloutStatus {
   };
 }
 
-function count(sides: readonly Side[], field: 'replicas' | 'readyReplicas' | 'availableReplicas'): number | undefined {
-  return sum(sides, (side) => side.replicaSet?.status?.[field]) || undefined;
+function count(
+  revisions: readonly Revision[],
+  field: 'replicas' | 'readyReplicas' | 'availableReplicas',
+): number | undefined {
+  return sum(revisions, (revision) => revision.replicaSet?.status?.[field]) || undefined;
 }
 
 /** A generation counts as observed only beside a phase that was worked out for its template. */
-function generations(situation: Situation): RolloutStatus {
-  if (situation.specState.kind !== 'unchecked') return presentGenerations(situation);
+function generations(observed: ObservedRollout): RolloutStatus {
+  if (observed.specState.kind !== 'unchecked') return presentGenerations(observed);
   // What was observed for the sake of a timeout goes with it, or it would vouch for the old ReplicaSet.
-  const { observedGeneration, workloadObservedGeneration } = timedOutUnborn(situation.rollout) ? {} : situation.stored;
+  const { observedGeneration, workloadObservedGeneration } = timedOutBeforeCreation(observed.rollout)
+    ? {}
+    : observed.stored;
   return { observedGeneration, workloadObservedGeneration };
 }
 
-export function presentGenerations({ rollout, snapshot, settings }: Situation): RolloutStatus {
+export function presentGenerations({ rollout, snapshot, settings }: ObservedRollout): RolloutStatus {
   const { generation = 0 } = rollout.metadata;
   return {
     observedGeneration: settings.statusConvention === 'kstatus' ? generation : String(generation),
@@ -54,23 +59,23 @@ export function presentGenerations({ rollout, snapshot, settings }: Situation): 
   };
 }
 
-export function statusFields(situation: Situation, { control, routing }: Decision): RolloutStatus {
-  const { rollout, snapshot, stored, sides, current, replicas } = situation;
+export function statusFields(observed: ObservedRollout, { control, routing }: Decision): RolloutStatus {
+  const { rollout, snapshot, stored, revisions: revisions, current, replicas } = observed;
   const blueGreen = control.stepHash === undefined ? rollout.spec.strategy?.blueGreen : undefined;
-  const activeSelector = blueGreen === undefined ? undefined : activeHashOf(situation, blueGreen);
+  const activeSelector = blueGreen === undefined ? undefined : activeHashOf(observed, blueGreen);
   const previewSelector = selectedHash(snapshot.services.get(blueGreen?.previewService ?? ''));
-  const active = sides.find((side) => side.hash === activeSelector);
-  const serving = active === undefined ? sides : [active];
+  const active = revisions.find((revision) => revision.hash === activeSelector);
+  const serving = active === undefined ? revisions : [active];
   const selector = active?.replicaSet?.spec.selector ?? selectorOf(snapshot);
   const { canary: gates, blueGreen: approvals, ...fields } = controlFields(control);
-  const lostItsStrategy = situation.specState.kind !== 'sound' && blueGreen === undefined;
+  const lostItsStrategy = observed.specState.kind !== 'sound' && blueGreen === undefined;
 
   return {
     currentPodHash: current.hash || undefined,
     ...fields,
-    ...generations(situation),
-    collisionCount: situation.collisionCount,
-    replicas: count(sides, 'replicas'),
+    ...generations(observed),
+    collisionCount: observed.collisionCount,
+    replicas: count(revisions, 'replicas'),
     updatedReplicas: count([current], 'replicas'),
     readyReplicas: count(serving, 'readyReplicas'),
     availableReplicas: count(serving, 'availableReplicas'),
@@ -89,7 +94,7 @@ export function statusFields(situation: Situation, { control, routing }: Decisio
 }
 
 /** Every pod is of the current revision and available, and nothing is left to switch. */
-export function isSettled({ rollout, replicas, current, specState }: Situation, status: RolloutStatus): boolean {
+export function isSettled({ rollout, replicas, current, specState }: ObservedRollout, status: RolloutStatus): boolean {
   const { updatedReplicas = 0, availableReplicas = 0, currentPodHash } = status;
   const whole = updatedReplicas === replicas && availableReplicas === replicas && current.replicaSet !== undefined;
   if (specState.kind !== 'sound' || !whole || status.stableRS !== currentPodHash) return false;

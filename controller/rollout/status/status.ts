@@ -3,12 +3,12 @@ import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import type { RolloutStatus } from '../../api/types.ts';
 import { explainPods } from '../../pods/explain-pods.ts';
 import { combine, type Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import type { Decision } from '../strategies/canary.ts';
 import { conditionOf, nextConditions } from './conditions.ts';
 import { nextDuration } from './duration.ts';
 import { withConvention } from './kstatus.ts';
-import { phaseOf, type Verdict } from './phase.ts';
+import { phaseOf, type PhaseReport } from './phase.ts';
 import { assessProgress } from './progress.ts';
 import { isSettled, presentGenerations, statusFields } from './status-fields.ts';
 import { planHandOver } from './workload.ts';
@@ -20,7 +20,7 @@ export interface Report {
   readonly effects: Effects;
 }
 
-function prunedClause({ snapshot }: Situation): string | undefined {
+function prunedClause({ snapshot }: ObservedRollout): string | undefined {
   const { prunedPaths, unexplainedPaths = [] } = snapshot;
   if (prunedPaths.length > 0) {
     return `the CRD pruned ${prunedPaths.join(', ')} from what was applied: upgrade the CRDs or correct the manifest, then apply the Rollout again`;
@@ -29,13 +29,13 @@ function prunedClause({ snapshot }: Situation): string | undefined {
   return `an earlier CRD pruned ${unexplainedPaths.join(', ')} from what was applied, or an edit removed it: apply the Rollout again`;
 }
 
-function haltedAbortClause({ rollout, current }: Situation, { control }: Decision): string | undefined {
+function haltedAbortClause({ rollout, current }: ObservedRollout, { control }: Decision): string | undefined {
   const halted = control.abort !== undefined && rollout.spec.paused === true && current.size > 0;
   return halted ? 'its pods stay until spec.paused is unset' : undefined;
 }
 
 /** The counts in status can look whole when the pods of the present template are not. */
-function doubtHealth({ specState, current, replicas }: Situation, verdict: Verdict): Verdict {
+function doubtHealth({ specState, current, replicas }: ObservedRollout, verdict: PhaseReport): PhaseReport {
   if (verdict.phase !== 'Healthy') return verdict;
   // They are still those of the template before.
   if (specState.kind === 'unchecked') return { phase: 'Progressing', message: 'more replicas need to be updated' };
@@ -46,12 +46,12 @@ function doubtHealth({ specState, current, replicas }: Situation, verdict: Verdi
 
 /** Names what the Rollout is waiting for, after the words that programs match. */
 function explain(
-  situation: Situation,
+  observed: ObservedRollout,
   decision: Decision,
   status: RolloutStatus,
-  verdict: Verdict,
-): Verdict & { wakeAt?: number } {
-  const { current, snapshot, specState, now } = situation;
+  verdict: PhaseReport,
+): PhaseReport & { wakeAt?: number } {
+  const { current, snapshot, specState, now } = observed;
   const { control, hold, effects } = decision;
   const speaksOfPods = specState.kind === 'sound' && control.abort === undefined && verdict.phase !== 'Healthy';
   const pods =
@@ -67,13 +67,13 @@ function explain(
   const cause =
     verdict.phase === 'Healthy' || specState.kind === 'invalid'
       ? undefined
-      : (refusal ?? pods.text ?? effects.obstacle ?? haltedAbortClause(situation, decision));
+      : (refusal ?? pods.text ?? effects.obstacle ?? haltedAbortClause(observed, decision));
   const named = cause === undefined ? verdict.message : `${verdict.message?.replace(/\.$/, '')}: ${cause}`;
-  const message = [named, prunedClause(situation)].filter((part) => part !== undefined).join('; ');
+  const message = [named, prunedClause(observed)].filter((part) => part !== undefined).join('; ');
   return { phase: verdict.phase, message: message || undefined, wakeAt: pods.wakeAt };
 }
 
-function transitions({ stored }: Situation, { control }: Decision, next: RolloutStatus): PlannedEvent[] {
+function transitions({ stored }: ObservedRollout, { control }: Decision, next: RolloutStatus): PlannedEvent[] {
   const events = [...control.events];
   const wasPaused = stored.controllerPause === true;
   const [pause] = control.pauses;
@@ -95,29 +95,29 @@ function transitions({ stored }: Situation, { control }: Decision, next: Rollout
   return events;
 }
 
-export function report(situation: Situation, decision: Decision, restartedAt: string | undefined): Report {
-  const { rollout, settings, replicas, now } = situation;
+export function report(observed: ObservedRollout, decision: Decision, restartedAt: string | undefined): Report {
+  const { rollout, settings, replicas, now } = observed;
   const { control } = decision;
-  const facts = { restartedAt, duration: nextDuration(situation, control), ...statusFields(situation, decision) };
-  const settled = isSettled(situation, facts);
-  const progress = assessProgress(situation, decision, facts, settled);
+  const facts = { restartedAt, duration: nextDuration(observed, control), ...statusFields(observed, decision) };
+  const settled = isSettled(observed, facts);
+  const progress = assessProgress(observed, decision, facts, settled);
   // A timeout is a verdict even on a template that could not be checked, and pipelines wait for the generation.
-  const fields = progress.timedOut === true ? { ...facts, ...presentGenerations(situation) } : facts;
-  const handOver = planHandOver(situation, settled);
+  const fields = progress.timedOut === true ? { ...facts, ...presentGenerations(observed) } : facts;
+  const handOver = planHandOver(observed, settled);
 
   const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;
   const available = (fields.availableReplicas ?? 0) >= replicas && !(awaitsActive && replicas > 0);
   const healthy = settled && rollout.spec.paused !== true && !handOver.unfinished;
-  const conditions = nextConditions(situation, control, { available, healthy }, progress.condition);
+  const conditions = nextConditions(observed, control, { available, healthy }, progress.condition);
   const status = { conditions, ...fields };
 
-  const verdict = doubtHealth(situation, phaseOf(rollout, status));
-  const { wakeAt, ...explained } = explain(situation, decision, status, verdict);
+  const verdict = doubtHealth(observed, phaseOf(rollout, status));
+  const { wakeAt, ...explained } = explain(observed, decision, status, verdict);
   const next = { conditions: withConvention(conditions, settings, explained, now), ...fields, ...explained };
 
-  const pruned = prunedClause(situation);
+  const pruned = prunedClause(observed);
   const notices = pruned === undefined ? [] : [warning('FieldsPruned', pruned)];
-  const pods = progress.timedOut === true ? explainPods(situation.current.pods, now).text : undefined;
+  const pods = progress.timedOut === true ? explainPods(observed.current.pods, now).text : undefined;
   const timeout =
     progress.timedOut === true
       ? [progress.condition?.message, pods && `(${pods})`].filter(Boolean).join(' ')
@@ -125,7 +125,7 @@ export function report(situation: Situation, decision: Decision, restartedAt: st
   const effects = combine(progress.effects, handOver.effects, {
     wakeAt,
     notices,
-    events: transitions(situation, decision, next),
+    events: transitions(observed, decision, next),
   });
   return { status: next, timeout, effects };
 }

@@ -3,7 +3,7 @@ import { normal, targetOf, warning, type Write } from '../../api/plan.ts';
 import { DEPLOYMENTS } from '../../api/resources.ts';
 import { parseTime } from '../../api/time.ts';
 import type { Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { sum } from '../observe/revision.ts';
 import { serviceNamesOf } from '../revisions/services.ts';
 import { conditionOf } from './conditions.ts';
@@ -14,12 +14,12 @@ export interface HandOver {
   readonly effects: Effects;
 }
 
-export function planHandOver(situation: Situation, healthy: boolean): HandOver {
-  const { rollout, snapshot, stored, sides, replicas, settings, now } = situation;
+export function planHandOver(observed: ObservedRollout, healthy: boolean): HandOver {
+  const { rollout, snapshot, stored, revisions: revisions, replicas, settings, now } = observed;
   const { workload } = snapshot;
   const { kind, scaleDown } = rollout.spec.workloadRef ?? {};
   const applies = kind === 'Deployment' && (scaleDown === 'onsuccess' || scaleDown === 'progressively');
-  if (!applies || workload === undefined || situation.specState.kind !== 'sound')
+  if (!applies || workload === undefined || observed.specState.kind !== 'sound')
     return { unfinished: false, effects: {} };
 
   const { name } = workload.metadata;
@@ -36,7 +36,7 @@ export function planHandOver(situation: Situation, healthy: boolean): HandOver {
   const availableSince = available?.status === 'True' ? parseTime(available.lastTransitionTime) : undefined;
   const drainMs = serviceNamesOf(rollout).length === 0 ? 0 : settings.drainSeconds * 1000;
   const drainedAt = drainMs === 0 ? now : (availableSince ?? now) + drainMs + 1000;
-  const ready = sum(sides, (side) => side.available);
+  const ready = sum(revisions, (revision) => revision.available);
   const gradual = scaleDown === 'progressively' && ready > 0 && ready < replicas;
   const wanted = healthy && now >= drainedAt ? 0 : gradual ? replicas - ready : size;
   const wakeAt = healthy && now < drainedAt ? drainedAt : undefined;

@@ -2,8 +2,8 @@
 import type { CanaryStrategy } from '../../api/types.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, type Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
-import { newestFirst, type Side, sizedFor } from '../observe/revision.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { newestFirst, type Revision, sizedFor } from '../observe/revision.ts';
 import { type Control, isHalted, isPromoted, stepsAreUnchanged } from '../release/control.ts';
 import { followWhenReady } from '../revisions/services.ts';
 import { meetsThreshold, updateLimits } from '../spec/spec.ts';
@@ -19,24 +19,24 @@ export interface CanaryMove {
 }
 
 export function moveBasicCanary(
-  situation: Situation,
+  observed: ObservedRollout,
   canary: CanaryStrategy,
   control: Control,
   hold: Hold,
 ): CanaryMove {
-  const { current, stable, replicas } = situation;
+  const { current, stable, replicas } = observed;
   const abandoned = control.abort !== undefined;
   const services = combine(
-    followWhenReady(situation, canary.stableService, stable),
-    followWhenReady(situation, canary.canaryService, abandoned ? stable : current),
+    followWhenReady(observed, canary.stableService, stable),
+    followWhenReady(observed, canary.canaryService, abandoned ? stable : current),
   );
-  const suspended = situation.specState.kind !== 'sound' && !abandoned && !isPromoted(situation, control);
-  if (isHalted(situation, control) || suspended) {
-    return { effects: combine(keepSplit(situation, canary), services), reached: false, complete: false };
+  const suspended = observed.specState.kind !== 'sound' && !abandoned && !isPromoted(observed, control);
+  if (isHalted(observed, control) || suspended) {
+    return { effects: combine(keepSplit(observed, canary), services), reached: false, complete: false };
   }
 
   const limits = updateLimits(canary, replicas);
-  const old = newestFirst(situation.old);
+  const old = newestFirst(observed.old);
   const alone = stable === current;
   const weight = alone ? 100 : abandoned ? 0 : stepWeight(canary, control.stepIndex ?? 0);
   const target = targetCounts(replicas, weight, limits.surge);
@@ -64,22 +64,22 @@ export function moveBasicCanary(
     (stable.size === target.stable || canary.replicaProgressThreshold !== undefined) &&
     enough(target.canary) &&
     (stable.replicaSet?.status?.replicas ?? 0) === stable.size &&
-    old.every((side) => side.size === 0);
+    old.every((revision) => revision.size === 0);
   return { effects: combine({ changes }, services), reached, complete: current.size >= replicas && enough(replicas) };
 }
 
 /** While nothing may move, sizes still follow `replicas`, at the split that is in force. */
-export function keepSplit(situation: Situation, canary: CanaryStrategy): Effects {
-  const { current, stable, replicas } = situation;
-  const old = situation.old.map(({ name, size }) => ({ name, size: Math.min(size, replicas) }));
+export function keepSplit(observed: ObservedRollout, canary: CanaryStrategy): Effects {
+  const { current, stable, replicas } = observed;
+  const old = observed.old.map(({ name, size }) => ({ name, size: Math.min(size, replicas) }));
   if (current.replicaSet === undefined || current === stable || current.size === 0) {
     const untouched = current !== stable && sizedFor(stable, replicas) === replicas && old.some(({ size }) => size > 0);
     return { changes: [{ name: stable.name, size: untouched ? stable.size : replicas }, ...old] };
   }
-  if ([stable, current].every((side) => sizedFor(side, replicas) === replicas)) return { changes: old };
+  if ([stable, current].every((revision) => sizedFor(revision, replicas) === replicas)) return { changes: old };
 
   const limits = updateLimits(canary, replicas);
-  const target = targetCounts(replicas, weightInForce(situation, canary), limits.surge);
+  const target = targetCounts(replicas, weightInForce(observed, canary), limits.surge);
   const cover = Math.min(stable.size, replicas - limits.unavailable - Math.min(current.available, target.canary));
   const changes = [
     { name: stable.name, size: Math.max(target.stable, cover) },
@@ -89,14 +89,14 @@ export function keepSplit(situation: Situation, canary: CanaryStrategy): Effects
 }
 
 /** The weight of a step that explains the sizes, so that rounding does not add up as `replicas` goes up and down. */
-function weightInForce(situation: Situation, canary: CanaryStrategy): number {
-  const { current, stable, stored, replicas } = situation;
-  const sizedBy = (weight: number, side: Side, role: keyof Counts): boolean => {
-    const before = sizedFor(side, replicas);
-    return targetCounts(before, weight, updateLimits(canary, before).surge)[role] === side.size;
+function weightInForce(observed: ObservedRollout, canary: CanaryStrategy): number {
+  const { current, stable, stored, replicas } = observed;
+  const sizedBy = (weight: number, revision: Revision, role: keyof Counts): boolean => {
+    const before = sizedFor(revision, replicas);
+    return targetCounts(before, weight, updateLimits(canary, before).surge)[role] === revision.size;
   };
   const index = stored.currentStepIndex ?? 0;
-  const weights = stepsAreUnchanged(situation) ? [stepWeight(canary, index), stepWeight(canary, index - 1)] : [];
+  const weights = stepsAreUnchanged(observed) ? [stepWeight(canary, index), stepWeight(canary, index - 1)] : [];
   const share = Math.round((100 * current.size) / (current.size + stable.size));
   return weights.find((it) => sizedBy(it, stable, 'stable') && sizedBy(it, current, 'canary')) ?? share;
 }

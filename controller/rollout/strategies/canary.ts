@@ -6,7 +6,7 @@ import { analysisGate, type Gate, hasTemplates } from '../gates/analysis.ts';
 import { experimentGate, withoutItsTraffic } from '../gates/experiment.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { combine, type Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import {
   type Control,
   isPromoted,
@@ -32,22 +32,22 @@ export interface Decision {
 }
 
 function move(
-  situation: Situation,
+  observed: ObservedRollout,
   canary: CanaryStrategy,
   control: Control,
   hold: Hold,
 ): CanaryMove & Partial<RoutedMove> {
   // A spec that cannot be trusted may have lost its router while the weights are still in force.
-  const wasRouted = situation.specState.kind !== 'sound' && situation.stored.canary?.weights !== undefined;
+  const wasRouted = observed.specState.kind !== 'sound' && observed.stored.canary?.weights !== undefined;
   const routed = canary.trafficRouting !== undefined || wasRouted;
-  return (routed ? moveRoutedCanary : moveBasicCanary)(situation, canary, control, hold);
+  return (routed ? moveRoutedCanary : moveBasicCanary)(observed, canary, control, hold);
 }
 
 const open = (control: Control): Gate => ({ control, outcome: 'passed', effects: {} });
 
-function pauseGate(situation: Situation, control: Control, pause: PauseStep, hold: Hold): Gate {
-  const { now } = situation;
-  if (resumeIsForThisStep(situation, control)) return open(control);
+function pauseGate(observed: ObservedRollout, control: Control, pause: PauseStep, hold: Hold): Gate {
+  const { now } = observed;
+  if (resumeIsForThisStep(observed, control)) return open(control);
   const raised = pauseOf(control, 'CanaryPauseStep');
   const paused = withPause(control, 'CanaryPauseStep', now);
   const duration = pause.duration === undefined ? undefined : parsePauseDuration(pause.duration);
@@ -58,21 +58,21 @@ function pauseGate(situation: Situation, control: Control, pause: PauseStep, hol
   return { control: paused, outcome: hold.since === undefined ? 'passed' : 'waiting', effects: {} };
 }
 
-function stepGate(situation: Situation, control: Control, step: CanaryStep, hold: Hold): Gate {
+function stepGate(observed: ObservedRollout, control: Control, step: CanaryStep, hold: Hold): Gate {
   const runless = hasTemplates(step.analysis) ? control : withRun(control, 'Step', undefined);
   const tidy = step.experiment === undefined ? { ...runless, experiment: undefined } : runless;
-  if (step.pause !== undefined) return pauseGate(situation, tidy, step.pause, hold);
-  if (step.experiment !== undefined) return experimentGate(situation, { ...tidy, resuming: false }, step.experiment);
-  const gate = hasTemplates(step.analysis) ? analysisGate(situation, tidy, 'Step', step.analysis) : open(tidy);
+  if (step.pause !== undefined) return pauseGate(observed, tidy, step.pause, hold);
+  if (step.experiment !== undefined) return experimentGate(observed, { ...tidy, resuming: false }, step.experiment);
+  const gate = hasTemplates(step.analysis) ? analysisGate(observed, tidy, 'Step', step.analysis) : open(tidy);
   return { ...gate, control: { ...gate.control, resuming: false } };
 }
 
-function backgroundGate(situation: Situation, canary: CanaryStrategy, control: Control): Gate {
+function backgroundGate(observed: ObservedRollout, canary: CanaryStrategy, control: Control): Gate {
   const { analysis } = canary;
   const applies = hasTemplates(analysis) && (control.stepIndex ?? 0) >= (analysis.startingStep ?? 0);
   if (!applies) return open(withRun(control, 'Background', undefined));
   // It gates nothing by running, but a release must not go on without it.
-  const gate = analysisGate(situation, control, 'Background', analysis);
+  const gate = analysisGate(observed, control, 'Background', analysis);
   return gate.outcome === 'waiting' ? { ...gate, outcome: 'passed' } : gate;
 }
 
@@ -90,19 +90,19 @@ function advanced(control: Control, canary: CanaryStrategy, step: CanaryStep): C
 }
 
 /** Passes every step that is complete, and stops at the first that is not. */
-function runSteps(situation: Situation, canary: CanaryStrategy, before: Control, hold: Hold): Gate {
+function runSteps(observed: ObservedRollout, canary: CanaryStrategy, before: Control, hold: Hold): Gate {
   const step = canary.steps?.[before.stepIndex ?? 0];
-  const background = backgroundGate(situation, canary, before);
+  const background = backgroundGate(observed, canary, before);
   if (background.outcome === 'aborted') return background;
   const past = { ...withRun(background.control, 'Step', undefined), resuming: false, experiment: undefined };
-  const gate = step === undefined ? open(past) : stepGate(situation, background.control, step, hold);
+  const gate = step === undefined ? open(past) : stepGate(observed, background.control, step, hold);
   if (gate.outcome === 'aborted') return gate;
 
   const inconclusive = Object.values(gate.control.runs).some((run) => run?.status === 'Inconclusive');
   const control = inconclusive ? gate.control : withoutPause(gate.control, 'InconclusiveAnalysisRun');
   const effects = combine(background.effects, gate.effects);
   const stopped: Gate = { control, outcome: 'waiting', effects };
-  if (background.outcome !== 'passed' || gate.outcome !== 'passed' || situation.rollout.spec.paused === true)
+  if (background.outcome !== 'passed' || gate.outcome !== 'passed' || observed.rollout.spec.paused === true)
     return stopped;
   if (step === undefined) return { control, outcome: 'passed', effects };
 
@@ -110,30 +110,30 @@ function runSteps(situation: Situation, canary: CanaryStrategy, before: Control,
     (it) => it !== undefined,
   );
   if (step.pause === undefined && hold.since !== undefined) return stopped;
-  if (step.pause === undefined && movesPods && !move(situation, canary, control, hold).reached) return stopped;
-  return runSteps(situation, canary, advanced(control, canary, step), hold);
+  if (step.pause === undefined && movesPods && !move(observed, canary, control, hold).reached) return stopped;
+  return runSteps(observed, canary, advanced(control, canary, step), hold);
 }
 
-export function decideCanary(situation: Situation, canary: CanaryStrategy, before: Control): Decision {
-  const underway = situation.specState.kind === 'sound' && !isPromoted(situation, before) && before.abort === undefined;
+export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, before: Control): Decision {
+  const underway = observed.specState.kind === 'sound' && !isPromoted(observed, before) && before.abort === undefined;
   const steps: Gate =
     underway && !before.promoteFull
-      ? runSteps(situation, canary, withoutStalePause(situation, canary, before), assessHold(situation, before))
+      ? runSteps(observed, canary, withoutStalePause(observed, canary, before), assessHold(observed, before))
       : open(before);
-  const hold = assessHold(situation, steps.control);
-  const { effects, complete, routing, experimentRefusal } = move(situation, canary, steps.control, hold);
+  const hold = assessHold(observed, steps.control);
+  const { effects, complete, routing, experimentRefusal } = move(observed, canary, steps.control, hold);
   const starved =
-    experimentRefusal === undefined ? undefined : withoutItsTraffic(situation, steps.control, experimentRefusal);
+    experimentRefusal === undefined ? undefined : withoutItsTraffic(observed, steps.control, experimentRefusal);
   const { control } = starved ?? steps;
 
   // Fewer replicas may leave enough steady pods beside those that are held.
   const whole = complete && hold.since === undefined;
-  if (underway && steps.outcome === 'passed' && whole && situation.rollout.spec.paused !== true) {
+  if (underway && steps.outcome === 'passed' && whole && observed.rollout.spec.paused !== true) {
     const why = control.promoteFull
-      ? whyGatesWereSkipped(situation)
+      ? whyGatesWereSkipped(observed)
       : `Completed all ${canary.steps?.length ?? 0} canary steps`;
-    return { control: promoted(situation, control, why), hold, effects, routing };
+    return { control: promoted(observed, control, why), hold, effects, routing };
   }
-  const record = underway ? recordPause(situation, canary, control) : undefined;
+  const record = underway ? recordPause(observed, canary, control) : undefined;
   return { control, hold, effects: combine(steps.effects, effects, starved?.effects, record), routing };
 }

@@ -3,7 +3,7 @@ import type { Service } from '../../api/objects.ts';
 import type { CanaryStrategy } from '../../api/types.ts';
 import type { ObservedTraffic } from '../../traffic/core/router.ts';
 import type { Selector } from '../../traffic/ordering.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import type { Control } from '../release/control.ts';
 import { managerOf, selectedHash, serviceNamed } from '../revisions/services.ts';
 
@@ -15,15 +15,15 @@ export interface RoutedSelector extends Selector {
 }
 
 export function selectorsOf(
-  situation: Situation,
+  observed: ObservedRollout,
   canary: CanaryStrategy,
   control: Control,
   subsets: ObservedTraffic['subsets'],
 ): RoutedSelector[] {
-  const recorded = situation.stored.canary?.weights;
+  const recorded = observed.stored.canary?.weights;
   const ofService = (role: Selector['role'], serviceName: string | undefined, swapsRoles = false): RoutedSelector[] => {
     if (!serviceName) return [];
-    const service = serviceNamed(situation, serviceName);
+    const service = serviceNamed(observed, serviceName);
     const managed = service !== undefined && managerOf(service) !== undefined;
     const outOfReach = service === undefined;
     const remembered = outOfReach ? undefined : recorded?.[role].podTemplateHash;

@@ -10,7 +10,7 @@ import { observeTraffic, planRouters, verifyTargets } from '../../traffic/routin
 import { experimentDestinations } from '../gates/experiment.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, dependingOn, type Effects } from '../observe/effects.ts';
-import type { Situation } from '../observe/observed-rollout.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import type { Control } from '../release/control.ts';
 import { type Drain, readDrain } from '../revisions/drain.ts';
 import { pointService } from '../revisions/services.ts';
@@ -43,7 +43,7 @@ export interface TrafficRequest {
   readonly world: RouterWorld;
 }
 
-function stableStuckAt({ stable, now }: Situation, dynamic: boolean): number | undefined {
+function stableStuckAt({ stable, now }: ObservedRollout, dynamic: boolean): number | undefined {
   if (stable.available >= stable.size) return undefined;
   if (!dynamic || stable.pods.some((pod) => pod.blocker?.isError === true || crashLoopOf(pod, now))) return now;
   const waiting = stable.pods.filter((pod) => !pod.ready).map((pod) => pod.readyChangedAt + STARTUP_PATIENCE_MS);
@@ -62,14 +62,14 @@ function wantedRoutes(
 }
 
 function splitOf(
-  situation: Situation,
+  observed: ObservedRollout,
   request: TrafficRequest,
   selectors: readonly RoutedSelector[],
   order: Order,
 ): Omit<Split, 'routes'> {
   const { maxWeight } = request.sizing;
   let left = maxWeight - order.weight;
-  const additional = experimentDestinations(situation, request.canary, request.control).map((destination) => {
+  const additional = experimentDestinations(observed, request.canary, request.control).map((destination) => {
     const weight = Math.min(destination.weight, left);
     left -= weight;
     return { ...destination, weight };
@@ -93,7 +93,7 @@ function weightsOf(canary: CanaryStrategy, split: Split): TrafficWeights {
 
 /** After a promotion, weight returns to the stable Service only once a load balancer knows that Service's new pods. */
 function stableTargets(
-  { rollout, snapshot, stable, now }: Situation,
+  { rollout, snapshot, stable, now }: ObservedRollout,
   { canary, world }: TrafficRequest,
   selectors: readonly Selector[],
   liveWeights: readonly number[],
@@ -101,65 +101,65 @@ function stableTargets(
   const serviceName = canary.pingPong === undefined ? canary.stableService : undefined;
   const returning = liveWeights.some((weight) => weight > 0) && selectors.every(({ hash }) => hash === stable.hash);
   if (!returning || !serviceName) return undefined;
-  return verifyTargets({ rollout, serviceName, podTemplateHash: stable.hash, world, recall: snapshot, now });
+  return verifyTargets({ rollout, serviceName, podTemplateHash: stable.hash, world, previous: snapshot, now });
 }
 
-export function planTraffic(situation: Situation, request: TrafficRequest): TrafficPass {
-  if (situation.settings.drainSeconds > 0) return planPass(situation, request, true);
+export function planTraffic(observed: ObservedRollout, request: TrafficRequest): TrafficPass {
+  if (observed.settings.drainSeconds > 0) return planPass(observed, request, true);
   // A drain of no length keeps no record, and still begins only when the routers have confirmed what is there.
-  const before = planPass(situation, request, false);
+  const before = planPass(observed, request, false);
   if (!before.settled || !before.order.awaitsDrain) return before;
-  const after = planPass(situation, request, true);
+  const after = planPass(observed, request, true);
   return { ...after, effects: combine({ questions: before.effects.questions }, after.effects) };
 }
 
-function planPass(situation: Situation, request: TrafficRequest, drainMayEnd: boolean): TrafficPass {
-  const { snapshot, stored, sides, now } = situation;
+function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEnd: boolean): TrafficPass {
+  const { snapshot, stored, revisions: revisions, now } = observed;
   const { canary, control, sizing, goal, world } = request;
   // Routers tell a ping-pong pair apart by status, which this pass may have changed.
   const status = { ...stored, canary: { ...stored.canary, stablePingPong: control.stablePingPong } };
-  const rollout = { ...situation.rollout, status };
-  const observed = observeTraffic(rollout, world);
-  const selectors = selectorsOf(situation, canary, control, observed.subsets);
+  const rollout = { ...observed.rollout, status };
+  const live = observeTraffic(rollout, world);
+  const selectors = selectorsOf(observed, canary, control, live.subsets);
   const recorded = stored.canary?.weights;
 
-  const state = [observed.canaryWeights, observed.routes, selectors.map(({ hash }) => hash ?? '-')].join('|');
-  const drain = readDrain(situation, state);
-  const targets = stableTargets(situation, request, selectors, observed.canaryWeights);
+  const state = [live.canaryWeights, live.routes, selectors.map(({ hash }) => hash ?? '-')].join('|');
+  const drain = readDrain(observed, state);
+  const targets = stableTargets(observed, request, selectors, live.canaryWeights);
   const unregistered = targets?.verdict.kind === 'pending' ? targets.verdict.reason : undefined;
-  const current = { ...situation.current, available: request.hold.available };
-  const stuckAt = stableStuckAt(situation, sizing.dynamic);
+  const current = { ...observed.current, available: request.hold.available };
+  const stuckAt = stableStuckAt(observed, sizing.dynamic);
   const traffic: Traffic = {
     sizing,
     goal,
     current,
-    stable: situation.stable === situation.current ? current : situation.stable,
-    pools: [current, ...sides.slice(1)],
+    stable: observed.stable === observed.current ? current : observed.stable,
+    pools: [current, ...revisions.slice(1)],
     stableIsStuck: stuckAt !== undefined && stuckAt <= now,
     selectors,
-    liveWeights: observed.canaryWeights,
-    hasLiveRoutes: observed.routes.length > 0,
+    liveWeights: live.canaryWeights,
+    hasLiveRoutes: live.routes.length > 0,
     recordedWeight: recorded?.canary.podTemplateHash === current.hash ? recorded.canary.weight : 0,
     drained: drainMayEnd && drain.drained && unregistered === undefined,
   };
   const order = orderTraffic(traffic);
 
   const switches = selectors.flatMap(({ service }, index) => {
-    const side = sides.find(({ hash }) => hash === order.hashes[index]);
-    return side === undefined ? [] : pointService(situation, service, side);
+    const revision = revisions.find(({ hash }) => hash === order.hashes[index]);
+    return revision === undefined ? [] : pointService(observed, service, revision);
   });
   const split = {
-    routes: wantedRoutes(request, order, observed.routes),
-    ...splitOf(situation, request, selectors, order),
+    routes: wantedRoutes(request, order, live.routes),
+    ...splitOf(observed, request, selectors, order),
   };
   const wanted = weightsOf(canary, split);
   const verify = !jsonEqual(recorded, { verified: true, ...wanted });
-  const routers = planRouters({ rollout, split, world, recall: snapshot, now, verify });
+  const routers = planRouters({ rollout, split, world, previous: snapshot, now, verify });
   const { verdict } = routers;
 
   // Status says what the routers hold, so it follows their writes by one pass.
   const quiet = routers.writes.length === 0 && switches.length === 0;
-  const written = verdict.kind !== 'rejected' || observed.canaryWeights.includes(order.weight);
+  const written = verdict.kind !== 'rejected' || live.canaryWeights.includes(order.weight);
   const held = quiet && written ? wanted : recorded;
   const weights = held && { ...held, verified: routers.verifies ? verdict.kind === 'inForce' : undefined };
   const from = recorded === undefined ? '' : `from ${recorded.canary.weight} `;

@@ -2,7 +2,7 @@
 // a crash, or after the Rollout stopped naming it. At rest nothing is added, and there is no note.
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
 import type { KubeObject } from '../../api/objects.ts';
-import type { Subject } from './definition.ts';
+import type { RoutedRollout } from './definition.ts';
 import { withMetadata } from './objects.ts';
 
 const ADDITIONS = 'outrider/additions';
@@ -24,28 +24,28 @@ export function stringsIn(value: unknown): string[] {
 }
 
 /** Enough of a Rollout to find its note, even after it is gone. */
-type Author = Pick<Subject, 'namespace'> & { readonly rollout: KubeObject };
+type Author = Pick<RoutedRollout, 'namespace'> & { readonly rollout: KubeObject };
 
 const keyOf = ({ namespace, rollout }: Author): string => `${namespace}/${rollout.metadata.name}`;
 
-export function noted(subject: Subject, object: KubeObject, sort: keyof Additions): string[] {
-  const note = jsonAnnotation(object, ADDITIONS)[keyOf(subject)];
+export function noted(routed: RoutedRollout, object: KubeObject, sort: keyof Additions): string[] {
+  const note = jsonAnnotation(object, ADDITIONS)[keyOf(routed)];
   return isJsonObject(note) ? stringsIn(note[sort]) : [];
 }
 
-export function withAdditions<Item extends KubeObject>(subject: Author, object: Item, additions: Additions): Item {
+export function withAdditions<Item extends KubeObject>(routed: Author, object: Item, additions: Additions): Item {
   const lists = Object.entries(additions).filter(([, names]) => names.length > 0);
   const note = lists.length === 0 ? undefined : Object.fromEntries(lists);
-  const text = JSON.stringify({ ...jsonAnnotation(object, ADDITIONS), [keyOf(subject)]: note });
+  const text = JSON.stringify({ ...jsonAnnotation(object, ADDITIONS), [keyOf(routed)]: note });
   return withMetadata(object, 'annotations', { [ADDITIONS]: text === '{}' ? undefined : text });
 }
 
 /** The experiment Services that may be in an object. Status has those that Argo Rollouts added. */
-export function addedServices(subject: Subject, object: KubeObject): string[] {
-  const recorded = subject.rollout.status?.canary?.weights?.additional ?? [];
-  return [...noted(subject, object, 'services'), ...recorded.flatMap(({ serviceName }) => serviceName ?? [])];
+export function addedServices(routed: RoutedRollout, object: KubeObject): string[] {
+  const recorded = routed.rollout.status?.canary?.weights?.additional ?? [];
+  return [...noted(routed, object, 'services'), ...recorded.flatMap(({ serviceName }) => serviceName ?? [])];
 }
 
-export function managedRouteNames(subject: Subject, object: KubeObject): string[] {
-  return [...new Set([...subject.managedNames, ...noted(subject, object, 'routes')])];
+export function managedRouteNames(routed: RoutedRollout, object: KubeObject): string[] {
+  return [...new Set([...routed.managedNames, ...noted(routed, object, 'routes')])];
 }

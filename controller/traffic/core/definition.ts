@@ -1,5 +1,5 @@
 // What each router implements, and what it is given.
-import type { PlannedEvent, Question, Recall, Write } from '../../api/plan.ts';
+import type { PlannedEvent, Question, PreviousResults, Write } from '../../api/plan.ts';
 import type { PathSegment } from '../../api/problem.ts';
 import type { Resource } from '../../api/resources.ts';
 import type { LabelSelector, Rollout } from '../../api/types.ts';
@@ -9,7 +9,7 @@ type Canary = NonNullable<NonNullable<NonNullable<Rollout['spec']>['strategy']>[
 export type TrafficRouting = NonNullable<Canary['trafficRouting']>;
 
 /** A Rollout, as its routers see it. */
-export interface Subject {
+export interface RoutedRollout {
   readonly rollout: Rollout;
   readonly namespace: string;
   readonly canary: Canary;
@@ -20,9 +20,9 @@ export interface Subject {
   readonly world: RouterWorld;
 }
 
-export interface Request extends Subject {
+export interface RouteRequest extends RoutedRollout {
   readonly split: Split;
-  readonly recall: Recall;
+  readonly previous: PreviousResults;
   readonly now: number;
   readonly verify: boolean;
 }
@@ -60,7 +60,7 @@ export interface Fault {
 }
 
 /** What a router wants done about one object. With nothing set, that object is in force. */
-export interface Outcome {
+export interface RouteResult {
   readonly writes?: readonly Write[];
   readonly verdict?: RouterVerdict;
   readonly fault?: Fault;
@@ -75,9 +75,9 @@ export interface Router {
   readonly path: PathSegment;
   inUse(routing: TrafficRouting): boolean;
   /** What is wrong with its settings, whatever the cluster holds. */
-  check(subject: Subject): Fault[];
-  needs(subject: Subject): Need[];
-  observe(subject: Subject): Partial<ObservedTraffic>[];
-  plan(request: Request): Outcome[];
-  verifies?(request: Request): boolean;
+  check(routed: RoutedRollout): Fault[];
+  needs(routed: RoutedRollout): Need[];
+  observe(routed: RoutedRollout): Partial<ObservedTraffic>[];
+  plan(request: RouteRequest): RouteResult[];
+  verifies?(request: RouteRequest): boolean;
 }

@@ -1,4 +1,4 @@
-import type { Request } from './definition.ts';
+import type { RouteRequest } from './definition.ts';
 
 export interface StringMatch {
   readonly exact?: string;
@@ -17,7 +17,7 @@ export interface HeaderRoute {
 }
 
 /** A route without a match is left out: it would take every request. */
-export function headerRoutes({ split }: Request): HeaderRoute[] {
+export function headerRoutes({ split }: RouteRequest): HeaderRoute[] {
   return split.routes.flatMap((route) =>
     'header' in route && route.header.match?.length ? [{ name: route.name, match: route.header.match }] : [],
   );

@@ -1,7 +1,7 @@
 // The parts of an Ingress that the NGINX and ALB routers read.
 import type { KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Subject } from './definition.ts';
+import { RouteFault, type Need, type RoutedRollout } from './definition.ts';
 
 export const INGRESSES = defineResource('networking.k8s.io/v1', 'ingresses', 'Ingress');
 export const INGRESS_CLASS = 'kubernetes.io/ingress.class';
@@ -25,7 +25,11 @@ export interface Ingress extends KubeObject {
   readonly status?: { readonly loadBalancer?: { readonly ingress?: readonly { readonly hostname?: string }[] } };
 }
 
-export const ingressNamed = ({ namespace }: Subject, name: string): Need => ({ resource: INGRESSES, namespace, name });
+export const ingressNamed = ({ namespace }: RoutedRollout, name: string): Need => ({
+  resource: INGRESSES,
+  namespace,
+  name,
+});
 export const serviceOf = (path: IngressPath): string | undefined => path.backend?.service?.name;
 export const pathsOf = (rule: IngressRule): readonly IngressPath[] => rule.http?.paths ?? [];
 

@@ -4,7 +4,7 @@ import { controllerReference, type KubeObject, type ObjectMeta, type StringMap }
 import { targetOf, type PlannedEvent, type Write } from '../../api/plan.ts';
 import { apiVersionOf, defineResource, type Resource } from '../../api/resources.ts';
 import { selectorMatches } from '../../api/selector.ts';
-import { RouteFault, type Need, type Subject } from './definition.ts';
+import { RouteFault, type Need, type RoutedRollout } from './definition.ts';
 import type { RouterWorld } from './router.ts';
 
 export function satisfies(object: KubeObject, { resource, namespace, name, selector }: Need): boolean {
@@ -58,7 +58,11 @@ export function remove(resource: Resource, live: KubeObject): Write[] {
 }
 
 /** The frame of an object that goes when the Rollout does. */
-export function ownedObject({ rollout, namespace, world }: Subject, resource: Resource, name: string): KubeObject {
+export function ownedObject(
+  { rollout, namespace, world }: RoutedRollout,
+  resource: Resource,
+  name: string,
+): KubeObject {
   return {
     apiVersion: apiVersionOf(served(world, resource)),
     kind: resource.kind,

@@ -1,5 +1,5 @@
 import type { PathSegment } from '../../api/problem.ts';
-import { RouteFault, type Outcome } from './definition.ts';
+import { RouteFault, type RouteResult } from './definition.ts';
 import type { RouterVerdict } from './router.ts';
 
 export const IN_FORCE: RouterVerdict = { kind: 'inForce' };
@@ -13,7 +13,7 @@ export function worstOf(verdicts: readonly RouterVerdict[]): RouterVerdict {
 }
 
 /** Keeps the fault of one object, whose CRD may have let any shape in, from harming the others. */
-export function attempt(path: readonly PathSegment[], plan: () => Outcome | Outcome[]): Outcome[] {
+export function attempt(path: readonly PathSegment[], plan: () => RouteResult | RouteResult[]): RouteResult[] {
   try {
     return [plan()].flat();
   } catch (error) {

@@ -1,10 +1,10 @@
 // What the routers read from a Rollout.
 import type { PathSegment } from '../../api/problem.ts';
 import type { Rollout } from '../../api/types.ts';
-import { RouteFault, type Fault, type Request, type Subject } from './definition.ts';
+import { RouteFault, type Fault, type RouteRequest, type RoutedRollout } from './definition.ts';
 import type { RouterWorld } from './router.ts';
 
-export function subjectOf(rollout: Rollout, world: RouterWorld): Subject {
+export function routedRolloutOf(rollout: Rollout, world: RouterWorld): RoutedRollout {
   const canary = rollout.spec.strategy?.canary ?? {};
   const routing = canary.trafficRouting ?? {};
   return {
@@ -26,21 +26,21 @@ export interface ServicePair {
 }
 
 /** `stableService` and `canaryService`. Only for a Rollout that names neither, the ping-pong pair. */
-export function namedServices(subject: Subject | Request): ServicePair {
-  const { stableService, canaryService, pingPong } = subject.canary;
+export function namedServices(routed: RoutedRollout | RouteRequest): ServicePair {
+  const { stableService, canaryService, pingPong } = routed.canary;
   if (stableService && canaryService) return { stable: stableService, canary: canaryService };
-  if (pingPong) return pingPongServices(subject);
+  if (pingPong) return pingPongServices(routed);
   throw new RouteFault(SERVICES_MISSING);
 }
 
 /** The ping-pong pair in its present roles, else the named Services. A split knows of a flip before status does. */
-export function pingPongServices(subject: Subject | Request): ServicePair {
-  const { pingPong } = subject.canary;
-  if (!pingPong) return namedServices(subject);
+export function pingPongServices(routed: RoutedRollout | RouteRequest): ServicePair {
+  const { pingPong } = routed.canary;
+  if (!pingPong) return namedServices(routed);
   const { pingService: ping, pongService: pong } = pingPong;
-  const wanted = 'split' in subject ? subject.split.stable.serviceName : undefined;
+  const wanted = 'split' in routed ? routed.split.stable.serviceName : undefined;
   const pingIsStable =
-    wanted === ping || wanted === pong ? wanted === ping : subject.rollout.status?.canary?.stablePingPong === 'ping';
+    wanted === ping || wanted === pong ? wanted === ping : routed.rollout.status?.canary?.stablePingPong === 'ping';
   return pingIsStable ? { stable: ping, canary: pong } : { stable: pong, canary: ping };
 }
 
@@ -50,7 +50,7 @@ export interface ExperimentService {
   readonly weight: number;
 }
 
-export function experimentServices({ split }: Request): ExperimentService[] {
+export function experimentServices({ split }: RouteRequest): ExperimentService[] {
   return split.additional.flatMap(({ serviceName, ...rest }) => (serviceName ? [{ serviceName, ...rest }] : []));
 }
 

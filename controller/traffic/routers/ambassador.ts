@@ -3,7 +3,14 @@ import { controllerOf, controllerReference, isControlledBy, type KubeObject } fr
 import { normal } from '../../api/plan.ts';
 import { defineResource, type Resource } from '../../api/resources.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
-import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from '../core/definition.ts';
+import {
+  RouteFault,
+  type Need,
+  type RouteResult,
+  type RouteRequest,
+  type Router,
+  type RoutedRollout,
+} from '../core/definition.ts';
 import { canaryName, create, find, mustFind, ownedObject, remove, update, withMetadata } from '../core/objects.ts';
 import { attempt } from '../core/outcome.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
@@ -19,13 +26,13 @@ const LINGER_MS = 5000;
 export const ambassador: Router = {
   path: 'ambassador',
   inUse: (routing) => routing.ambassador != null,
-  check: (subject) => checkNotEmpty(['ambassador', 'mappings'], mappingsOf(subject)[0], 'Mapping'),
-  needs: (subject) => mappingsOf(subject).flatMap((name) => [named(subject, name), named(subject, canaryName(name))]),
+  check: (routed) => checkNotEmpty(['ambassador', 'mappings'], mappingsOf(routed)[0], 'Mapping'),
+  needs: (routed) => mappingsOf(routed).flatMap((name) => [named(routed, name), named(routed, canaryName(name))]),
 
-  observe: (subject) =>
-    mappingsOf(subject).map((name) => {
-      const weight = find<Mapping>(subject.world, named(subject, canaryName(name)))?.spec?.weight ?? 0;
-      return { canaryWeights: [canaryShare(weight, 100, subject.maxWeight)] };
+  observe: (routed) =>
+    mappingsOf(routed).map((name) => {
+      const weight = find<Mapping>(routed.world, named(routed, canaryName(name)))?.spec?.weight ?? 0;
+      return { canaryWeights: [canaryShare(weight, 100, routed.maxWeight)] };
     }),
 
   plan: (request) =>
@@ -37,9 +44,9 @@ export const ambassador: Router = {
     }),
 };
 
-const mappingsOf = ({ routing }: Subject): string[] => [...new Set(routing.ambassador?.mappings ?? [])];
+const mappingsOf = ({ routing }: RoutedRollout): string[] => [...new Set(routing.ambassador?.mappings ?? [])];
 
-function resourceOf({ world }: Subject): Resource {
+function resourceOf({ world }: RoutedRollout): Resource {
   const written = world.options.ambassadorApiVersion;
   const apiVersion = written.includes('/') ? written : `getambassador.io/${written}`;
   return apiVersion.startsWith('x.getambassador.io/')
@@ -47,13 +54,13 @@ function resourceOf({ world }: Subject): Resource {
     : defineResource(apiVersion, 'mappings', 'Mapping');
 }
 
-function named(subject: Subject, name: string): Need {
-  return { resource: resourceOf(subject), namespace: subject.namespace, name };
+function named(routed: RoutedRollout, name: string): Need {
+  return { resource: resourceOf(routed), namespace: routed.namespace, name };
 }
 
-function canarySpec(subject: Subject, name: string): Mapping['spec'] {
-  const { spec } = mustFind<Mapping>(subject.world, named(subject, name));
-  const { stable, canary } = namedServices(subject);
+function canarySpec(routed: RoutedRollout, name: string): Mapping['spec'] {
+  const { spec } = mustFind<Mapping>(routed.world, named(routed, name));
+  const { stable, canary } = namedServices(routed);
   if (spec?.weight) throw new RouteFault(`Ambassador mapping "${name}" can not define weight`);
   if (!spec?.service?.includes(stable)) {
     throw new RouteFault(`Ambassador mapping "${name}" must have the stable Service "${stable}" in spec.service`);
@@ -61,12 +68,12 @@ function canarySpec(subject: Subject, name: string): Mapping['spec'] {
   return { ...spec, service: spec.service.replace(stable, () => canary) };
 }
 
-function checkBase(subject: Subject, name: string): Outcome {
-  canarySpec(subject, name);
+function checkBase(routed: RoutedRollout, name: string): RouteResult {
+  canarySpec(routed, name);
   return {};
 }
 
-function planCopy(request: Request, baseName: string): Outcome {
+function planCopy(request: RouteRequest, baseName: string): RouteResult {
   const resource = resourceOf(request);
   const name = canaryName(baseName);
   const weight = canaryShare(request.split.canary.weight, request.maxWeight, 100);
@@ -93,7 +100,7 @@ function planCopy(request: Request, baseName: string): Outcome {
 }
 
 /** Argo Rollouts leaves its copies without an owner. */
-function adopted({ rollout }: Subject, copy: Mapping): Mapping {
+function adopted({ rollout }: RoutedRollout, copy: Mapping): Mapping {
   if (isControlledBy(copy, rollout)) return copy;
   if (controllerOf(copy)) throw new RouteFault(`Mapping "${copy.metadata.name}" is controlled by a different object`);
   const ownerReferences = [...(copy.metadata.ownerReferences ?? []), controllerReference(rollout, 'Rollout')];

@@ -1,7 +1,14 @@
 // Apache APISIX: weights in the user's ApisixRoute, and one more ApisixRoute for each header route.
 import { isControlledBy, type KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from '../core/definition.ts';
+import {
+  RouteFault,
+  type Need,
+  type RouteResult,
+  type RouteRequest,
+  type Router,
+  type RoutedRollout,
+} from '../core/definition.ts';
 import { headerRoutes, prefixPattern, type HeaderMatch } from '../core/header-match.ts';
 import { create, find, mustFind, ownedObject, remove, update } from '../core/objects.ts';
 import { attempt, readable } from '../core/outcome.ts';
@@ -36,14 +43,14 @@ const DEFAULT_WEIGHT = 100;
 export const apisix: Router = {
   path: 'apisix',
   inUse: (routing) => routing.apisix != null,
-  check: (subject) => checkNotEmpty(NAME_PATH, routeName(subject), 'ApisixRoute'),
-  needs: (subject) => [routeName(subject), ...subject.managedNames].map((name) => named(subject, name)),
+  check: (routed) => checkNotEmpty(NAME_PATH, routeName(routed), 'ApisixRoute'),
+  needs: (routed) => [routeName(routed), ...routed.managedNames].map((name) => named(routed, name)),
 
-  observe: (subject) => [
-    { routes: subject.managedNames.filter((name) => ownedCopy(subject, name) !== undefined) },
-    ...readable(() => weightedRules(subject, userRoute(subject))).map(({ stable, canary }) => {
+  observe: (routed) => [
+    { routes: routed.managedNames.filter((name) => ownedCopy(routed, name) !== undefined) },
+    ...readable(() => weightedRules(routed, userRoute(routed))).map(({ stable, canary }) => {
       const weight = canary.weight ?? DEFAULT_WEIGHT;
-      return { canaryWeights: [canaryShare(weight, weight + (stable.weight ?? DEFAULT_WEIGHT), subject.maxWeight)] };
+      return { canaryWeights: [canaryShare(weight, weight + (stable.weight ?? DEFAULT_WEIGHT), routed.maxWeight)] };
     }),
   ],
 
@@ -53,21 +60,21 @@ export const apisix: Router = {
   ],
 };
 
-const routeName = ({ routing }: Subject): string => routing.apisix?.route?.name ?? '';
-const userRoute = (subject: Subject): ApisixRoute => mustFind(subject.world, named(subject, routeName(subject)));
+const routeName = ({ routing }: RoutedRollout): string => routing.apisix?.route?.name ?? '';
+const userRoute = (routed: RoutedRollout): ApisixRoute => mustFind(routed.world, named(routed, routeName(routed)));
 
-function named({ namespace }: Subject, name: string): Need {
+function named({ namespace }: RoutedRollout, name: string): Need {
   return { resource: APISIX_ROUTES, namespace, name, byNameOnly: true };
 }
 
-function ownedCopy(subject: Subject, name: string): ApisixRoute | undefined {
-  const copy = find<ApisixRoute>(subject.world, named(subject, name));
-  return copy && isControlledBy(copy, subject.rollout) ? copy : undefined;
+function ownedCopy(routed: RoutedRollout, name: string): ApisixRoute | undefined {
+  const copy = find<ApisixRoute>(routed.world, named(routed, name));
+  return copy && isControlledBy(copy, routed.rollout) ? copy : undefined;
 }
 
-function weightedRules(subject: Subject, route: ApisixRoute): WeightedRule[] {
-  const names = subject.routing.apisix?.route?.rules;
-  const services = namedServices(subject);
+function weightedRules(routed: RoutedRollout, route: ApisixRoute): WeightedRule[] {
+  const names = routed.routing.apisix?.route?.rules;
+  const services = namedServices(routed);
   const where = `ApisixRoute "${route.metadata.name}"`;
   return [...new Set(names?.length ? names : [route.metadata.name])].map((name) => {
     const rule = route.spec?.http?.find((it) => it.name === name);
@@ -81,7 +88,7 @@ function weightedRules(subject: Subject, route: ApisixRoute): WeightedRule[] {
   });
 }
 
-function planWeights(request: Request): Outcome {
+function planWeights(request: RouteRequest): RouteResult {
   const live = userRoute(request);
   const weighted = weightedRules(request, live);
   const { weight } = request.split.canary;
@@ -98,7 +105,7 @@ function planWeights(request: Request): Outcome {
   return { writes: update(APISIX_ROUTES, live, wanted) };
 }
 
-function planHeaderRoute(request: Request, name: string): Outcome {
+function planHeaderRoute(request: RouteRequest, name: string): RouteResult {
   const route = headerRoutes(request).find((it) => it.name === name);
   const live = ownedCopy(request, name);
   if (!route) return live ? { writes: remove(APISIX_ROUTES, live) } : {};

@@ -3,7 +3,14 @@ import { controllerOf, isControlledBy } from '../../api/objects.ts';
 import { normal, type Write } from '../../api/plan.ts';
 import type { Rollout } from '../../api/types.ts';
 import { noted, withAdditions } from '../core/additions.ts';
-import { RouteFault, type Need, type Outcome, type Request, type Router, type Subject } from '../core/definition.ts';
+import {
+  RouteFault,
+  type Need,
+  type RouteResult,
+  type RouteRequest,
+  type Router,
+  type RoutedRollout,
+} from '../core/definition.ts';
 import {
   INGRESS_CLASS,
   INGRESSES,
@@ -29,29 +36,31 @@ export const nginx: Router = {
       routing.nginx?.stableIngress,
       routing.nginx?.stableIngresses,
     ),
-  needs: (subject) =>
-    stableIngresses(subject).flatMap(({ value }) => [ingressNamed(subject, value), canaryIngress(subject, value)]),
-  observe: (subject) => [{ canaryWeights: stableIngresses(subject).map(({ value }) => liveWeight(subject, value)) }],
+  needs: (routed) =>
+    stableIngresses(routed).flatMap(({ value }) => [ingressNamed(routed, value), canaryIngress(routed, value)]),
+  observe: (routed) => [{ canaryWeights: stableIngresses(routed).map(({ value }) => liveWeight(routed, value)) }],
   plan: (request) =>
     stableIngresses(request).flatMap(({ value, path }) => attempt(path, () => planIngress(request, value))),
 };
 
-function stableIngresses({ routing }: Pick<Subject, 'routing'>): Named<string>[] {
+function stableIngresses({ routing }: Pick<RoutedRollout, 'routing'>): Named<string>[] {
   const { stableIngress, stableIngresses: list } = routing.nginx ?? {};
   return singleOrList('nginx', ['stableIngress', stableIngress], ['stableIngresses', list]);
 }
 
 const nameFor = (rollout: Rollout, stableName: string): string => canaryName(`${rollout.metadata.name}-${stableName}`);
-const canaryIngress = (subject: Subject, name: string): Need => ingressNamed(subject, nameFor(subject.rollout, name));
-const prefixOf = ({ routing }: Subject): string => routing.nginx?.annotationPrefix || 'nginx.ingress.kubernetes.io';
+const canaryIngress = (routed: RoutedRollout, name: string): Need =>
+  ingressNamed(routed, nameFor(routed.rollout, name));
+const prefixOf = ({ routing }: RoutedRollout): string =>
+  routing.nginx?.annotationPrefix || 'nginx.ingress.kubernetes.io';
 
-function liveWeight(subject: Subject, stableName: string): number {
-  const annotations = find(subject.world, canaryIngress(subject, stableName))?.metadata.annotations ?? {};
-  const key = `${prefixOf(subject)}/canary-weight`;
-  return canaryShare(Number(annotations[key] ?? 0), Number(annotations[`${key}-total`] ?? 100), subject.maxWeight);
+function liveWeight(routed: RoutedRollout, stableName: string): number {
+  const annotations = find(routed.world, canaryIngress(routed, stableName))?.metadata.annotations ?? {};
+  const key = `${prefixOf(routed)}/canary-weight`;
+  return canaryShare(Number(annotations[key] ?? 0), Number(annotations[`${key}-total`] ?? 100), routed.maxWeight);
 }
 
-function planIngress(request: Request, stableName: string): Outcome {
+function planIngress(request: RouteRequest, stableName: string): RouteResult {
   const stable = mustFind<Ingress>(request.world, ingressNamed(request, stableName));
   const name = nameFor(request.rollout, stableName);
   const live = find<Ingress>(request.world, ingressNamed(request, name));
@@ -65,7 +74,7 @@ function planIngress(request: Request, stableName: string): Outcome {
   return { writes: update(INGRESSES, live, wanted, normal('PatchingCanaryIngress', `Updating ${change}`)) };
 }
 
-function canaryOf(request: Request, stable: Ingress, base: Ingress): Ingress {
+function canaryOf(request: RouteRequest, stable: Ingress, base: Ingress): Ingress {
   const services = namedServices(request);
   const toCanary = (path: IngressPath): IngressPath =>
     serviceOf(path) === services.stable

@@ -2,7 +2,7 @@
 import { isControlledBy, type KubeObject } from '../../api/objects.ts';
 import { normal } from '../../api/plan.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Router, type Subject } from '../core/definition.ts';
+import { RouteFault, type Need, type Router, type RoutedRollout } from '../core/definition.ts';
 import { create, find, ownedObject, update } from '../core/objects.ts';
 import { canaryShare, experimentServices, namedServices } from '../core/routed-rollout.ts';
 
@@ -20,13 +20,13 @@ export const smi: Router = {
   path: 'smi',
   inUse: (routing) => routing.smi != null,
   check: () => [],
-  needs: (subject) => [needOf(subject)],
+  needs: (routed) => [needOf(routed)],
 
-  observe(subject) {
-    const backends = find<TrafficSplit>(subject.world, needOf(subject))?.spec?.backends ?? [];
-    const canary = backends.find(({ service }) => service === namedServices(subject).canary);
+  observe(routed) {
+    const backends = find<TrafficSplit>(routed.world, needOf(routed))?.spec?.backends ?? [];
+    const canary = backends.find(({ service }) => service === namedServices(routed).canary);
     const total = backends.reduce((sum, backend) => sum + weightOf(backend), 0);
-    return [{ canaryWeights: [canaryShare(canary ? weightOf(canary) : 0, total, subject.maxWeight)] }];
+    return [{ canaryWeights: [canaryShare(canary ? weightOf(canary) : 0, total, routed.maxWeight)] }];
   },
 
   plan(request) {
@@ -54,7 +54,7 @@ export const smi: Router = {
   },
 };
 
-function needOf({ world, namespace, routing, rollout }: Subject): Need & { name: string } {
+function needOf({ world, namespace, routing, rollout }: RoutedRollout): Need & { name: string } {
   const apiVersion = `split.smi-spec.io/${world.options.trafficSplitApiVersion}`;
   const name = routing.smi?.trafficSplitName || rollout.metadata.name;
   return { resource: defineResource(apiVersion, 'trafficsplits', 'TrafficSplit'), namespace, name, byNameOnly: true };

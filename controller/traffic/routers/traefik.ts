@@ -1,7 +1,7 @@
 // Traefik: the weights of two entries in the user's weighted TraefikService.
 import type { KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Router, type Subject } from '../core/definition.ts';
+import { RouteFault, type Need, type Router, type RoutedRollout } from '../core/definition.ts';
 import { mustFind, update } from '../core/objects.ts';
 import { attempt } from '../core/outcome.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
@@ -22,12 +22,12 @@ export const traefik: Router = {
   path: 'traefik',
   inUse: (routing) => routing.traefik != null,
   check: ({ routing }) => checkNotEmpty(NAME_PATH, routing.traefik?.weightedTraefikServiceName, 'TraefikService'),
-  needs: (subject) => [needOf(subject)],
+  needs: (routed) => [needOf(routed)],
 
-  observe(subject) {
-    const { stable, canary } = read(subject);
+  observe(routed) {
+    const { stable, canary } = read(routed);
     const weight = canary.weight ?? DEFAULT_WEIGHT;
-    return [{ canaryWeights: [canaryShare(weight, weight + (stable.weight ?? DEFAULT_WEIGHT), subject.maxWeight)] }];
+    return [{ canaryWeights: [canaryShare(weight, weight + (stable.weight ?? DEFAULT_WEIGHT), routed.maxWeight)] }];
   },
 
   plan: (request) =>
@@ -43,19 +43,24 @@ export const traefik: Router = {
     }),
 };
 
-function needOf({ world, namespace, routing }: Subject): Need {
+function needOf({ world, namespace, routing }: RoutedRollout): Need {
   const resource = defineResource(world.options.traefikApiVersion, 'traefikservices', 'TraefikService');
   return { resource, namespace, name: routing.traefik?.weightedTraefikServiceName, byNameOnly: true };
 }
 
-function read(subject: Subject): { live: TraefikService; entries: readonly Entry[]; stable: Entry; canary: Entry } {
-  const live = mustFind<TraefikService>(subject.world, needOf(subject));
+function read(routed: RoutedRollout): {
+  live: TraefikService;
+  entries: readonly Entry[];
+  stable: Entry;
+  canary: Entry;
+} {
+  const live = mustFind<TraefikService>(routed.world, needOf(routed));
   const where = `TraefikService "${live.metadata.name}"`;
   const entries = live.spec?.weighted?.services;
   if (!entries) throw new RouteFault(`${where}: spec.weighted.services was not found in traefik service manifest`);
 
   const entryOf = (role: 'stable' | 'canary'): Entry => {
-    const name = namedServices(subject)[role];
+    const name = namedServices(routed)[role];
     const entry = entries.find((it) => it.name === name);
     if (entry) return entry;
     throw new RouteFault(`${where}: traefik ${role} service was not found: add "${name}" to spec.weighted.services`);

@@ -4,7 +4,7 @@ import { canonicalQuantity } from '../../../controller/api/quantity.ts';
 import { parseDuration } from '../../../controller/api/time.ts';
 import { tryJson } from '../../../controller/clients/http/replies.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
-import { attempt, evaluate, type Outcome } from '../../../controller/languages/expression/evaluate.ts';
+import { attempt, evaluate, type Evaluation } from '../../../controller/languages/expression/evaluate.ts';
 import { Budget } from '../../../controller/languages/expression/limits.ts';
 import { CONDITION_FUNCTIONS } from '../../../controller/languages/expression/number-functions.ts';
 import { toValue } from '../../../controller/languages/expression/values.ts';
@@ -16,7 +16,7 @@ import { MOST_TEMPLATE_STEPS } from '../../../controller/notify/compose.ts';
 /** Gives the refusal, or undefined if the text was taken. `data` is the JSON that the text is applied to. */
 type Reader = (text: string, data?: string) => string | undefined;
 
-const refusalIn = (outcome: Outcome<unknown>): string | undefined => (outcome.ok ? undefined : outcome.message);
+const refusalIn = (outcome: Evaluation<unknown>): string | undefined => (outcome.ok ? undefined : outcome.message);
 
 export const READERS = {
   yaml: (text) =>

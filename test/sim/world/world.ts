@@ -104,8 +104,8 @@ export class World {
     const rollout = this.view.one('Rollout', 'web');
     // As in the controller, a pass needs a cause. So a plan that forgets a timer gets stuck here too.
     if (rollout === undefined || !(this.queued || api.now >= this.wakeAt)) return;
-    const recall = { answers: this.answers, failures: this.failures };
-    const snapshot = { ...modelSnapshot(this.view, rollout, recall), problems: problemsOf(rollout.spec) };
+    const previous = { answers: this.answers, failures: this.failures };
+    const snapshot = { ...modelSnapshot(this.view, rollout, previous), problems: problemsOf(rollout.spec) };
     const planned = plan(bug.snapshot?.(snapshot) ?? snapshot, api.now);
     const writes = bug.writes?.(planned.writes, snapshot) ?? planned.writes;
     [this.questions, this.wakeAt] = [planned.questions, planned.wakeAt];

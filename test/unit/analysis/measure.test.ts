@@ -1,7 +1,11 @@
 import { expect } from 'chai';
 import type { NoDataPolicy } from '../../../controller/analysis/judge.ts';
 import { measure, release } from '../../../controller/analysis/providers/measure.ts';
-import { NoDataError, type Provider, type Surroundings } from '../../../controller/analysis/providers/provider.ts';
+import {
+  NoDataError,
+  type Provider,
+  type MeasureDependencies,
+} from '../../../controller/analysis/providers/provider.ts';
 import type { Measured, MeasurementRequest } from '../../../controller/analysis/questions.ts';
 import type { Metric, WebMetric } from '../../../controller/api/types.ts';
 import { redactor } from '../../../controller/clients/redact.ts';
@@ -53,7 +57,7 @@ describe('redactor', () => {
 
 describe('measure', () => {
   const holding = async () => ({ data: { token: base64(SECRET), region: base64('us') } });
-  const surroundings = (get: () => Promise<unknown> = holding): Surroundings => ({
+  const dependencies = (get: () => Promise<unknown> = holding): MeasureDependencies => ({
     now: () => 5000,
     signal: new AbortController().signal,
     kube: () => ({ get }) as unknown as KubeClient,
@@ -72,7 +76,7 @@ describe('measure', () => {
     };
   }
   const take = async (web: Provider<WebMetric>, asked = request()) =>
-    (await measure(asked, surroundings(), { web })) as Measured;
+    (await measure(asked, dependencies(), { web })) as Measured;
   const throwing = (error: Error): Provider<WebMetric> => ({ start: () => Promise.reject(error) });
   const times = { startedAt: '1970-01-01T00:00:05Z', finishedAt: '1970-01-01T00:00:05Z' };
 
@@ -130,7 +134,7 @@ describe('measure', () => {
       ...throwing(new Error()),
       cancel: ({ url }) => Promise.reject(new Error(`no ${url}`)),
     };
-    const failure = await release({ ...request(), action: 'cancel' }, surroundings(), { web }).catch((error) => error);
+    const failure = await release({ ...request(), action: 'cancel' }, dependencies(), { web }).catch((error) => error);
     expect(failure.message).to.equal('no *****');
   });
 
@@ -180,10 +184,10 @@ describe('measure', () => {
     const failing = (code: number) =>
       measure(
         request(),
-        surroundings(() => Promise.reject(new ApiError(code, `code ${code}`))),
+        dependencies(() => Promise.reject(new ApiError(code, `code ${code}`))),
         {},
       );
-    expect(await measure(request({}, 'pass', 'nope'), surroundings(), {})).to.deep.equal(
+    expect(await measure(request({}, 'pass', 'nope'), dependencies(), {})).to.deep.equal(
       unresolvable("key 'nope' does not exist in secret 'api'"),
     );
     expect(await failing(404)).to.deep.equal(unresolvable('code 404'));

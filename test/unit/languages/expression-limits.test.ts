@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { evaluate, type Outcome } from '../../../controller/languages/expression/evaluate.ts';
+import { evaluate, type Evaluation } from '../../../controller/languages/expression/evaluate.ts';
 import { interpret } from '../../../controller/languages/expression/interpret.ts';
 import { Budget } from '../../../controller/languages/expression/limits.ts';
 import { LIST_FUNCTIONS } from '../../../controller/languages/expression/list-functions.ts';
@@ -11,7 +11,7 @@ import { PREDICATE_FUNCTIONS } from '../../../controller/languages/expression/pr
 import { TEXT_FUNCTIONS } from '../../../controller/languages/expression/text-functions.ts';
 import { TIME_FUNCTIONS } from '../../../controller/languages/expression/time-functions.ts';
 
-const run = (source: string, result: unknown = null): Outcome<unknown> =>
+const run = (source: string, result: unknown = null): Evaluation<unknown> =>
   evaluate(source, { variables: { result }, functions: CONDITION_FUNCTIONS, now: 0 });
 const seeded = { seed: 5, numRuns: Number(process.env.OUTRIDER_FUZZ_RUNS ?? 2000) };
 

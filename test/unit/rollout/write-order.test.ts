@@ -7,7 +7,7 @@ import { Release } from './release.ts';
 
 const patienceOf = ({ api, rollout }) =>
   plan(modelSnapshot(api, rollout, { answers: new Map(), failures: [] }), api.now).writes.map(
-    ({ id, patienceMs }) => `${id} ${patienceMs}`,
+    ({ id, debounceMs }) => `${id} ${debounceMs}`,
   );
 
 /** The canary's pod has been made and is not ready, and the status does not count it yet. */

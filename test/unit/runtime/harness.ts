@@ -4,7 +4,7 @@ import { ANALYSIS_RUNS } from '../../../controller/api/resources.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
 import { createLogger } from '../../../controller/engine/log.ts';
 import type { Pass, Reconciler } from '../../../controller/engine/reconciler.ts';
-import { Runtime } from '../../../controller/manager/manager.ts';
+import { Manager } from '../../../controller/manager/manager.ts';
 import { Metrics } from '../../../controller/manager/metrics/metrics.ts';
 import type { ControllerOptions } from '../../../controller/manager/options.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
@@ -34,13 +34,13 @@ export class Harness {
   readonly clock = new ManualClock();
   readonly logged: { level: string; msg: string }[] = [];
   readonly events: string[] = [];
-  readonly runtime: Runtime;
+  readonly manager: Manager;
   passes = 0;
   private readonly stopping = new AbortController();
 
   constructor() {
     const { api, clock, logged, stopping } = this;
-    this.runtime = new Runtime({
+    this.manager = new Manager({
       options: {
         ephemeralMetadataThreads: 10,
         ephemeralMetadataUpdatePodRetries: 3,
@@ -54,16 +54,16 @@ export class Harness {
       metrics: new Metrics(clock),
       signal: stopping.signal,
     });
-    this.runtime.events.onEvent((_, { reason }) => this.events.push(reason));
+    this.manager.events.onEvent((_, { reason }) => this.events.push(reason));
   }
 
   async start(
     plan: (thing: Thing, pass: Pass) => Partial<Plan> | undefined,
     more: Partial<Reconciler<Thing>> = {},
   ): Promise<void> {
-    this.runtime.reconcile<Thing>({
+    this.manager.reconcile<Thing>({
       resource: THINGS,
-      store: this.runtime.caches.analysisRuns.store as never,
+      store: this.manager.caches.analysisRuns.store as never,
       workers: 2,
       plan: (thing, pass) => {
         this.passes++;
@@ -72,7 +72,7 @@ export class Harness {
       },
       ...more,
     });
-    await this.runtime.start();
+    await this.manager.start();
     await settle();
   }
 
@@ -88,6 +88,6 @@ export class Harness {
 
   async stop(): Promise<void> {
     this.stopping.abort();
-    await this.runtime.stop();
+    await this.manager.stop();
   }
 }

@@ -61,8 +61,8 @@ describe('the reconcile loop', () => {
         h.api.merge(thingTarget(), { spec: { want: 2 } });
       };
       await h.start(
-        (thing, { recall }) => (
-          recalled.push(...recall.failures),
+        (thing, { previous }) => (
+          recalled.push(...previous.failures),
           { writes: statusWrites(thing, { events: [normal('Done', 'done')] }) }
         ),
       );
@@ -82,7 +82,7 @@ describe('the reconcile loop', () => {
       let failures: unknown;
       failWith('create', 'services', new ApiError(403, 'no'));
       await h.start(
-        (thing, { recall }) => ((failures = recall.failures), { writes: [createService, ...statusWrites(thing)] }),
+        (thing, { previous }) => ((failures = previous.failures), { writes: [createService, ...statusWrites(thing)] }),
       );
       await h.want(1);
       expect([h.have(), failures]).to.deep.equal([1, [{ id: 'service', code: 403, message: 'no' }]]);
@@ -99,8 +99,8 @@ describe('the reconcile loop', () => {
         const message = verb === 'create' && plural === 'services' && errors.shift();
         return message && Promise.reject(new ApiError(parseInt(message), message));
       };
-      await h.start((_, { recall }) => {
-        told[h.api.count('create', 'services')] = recall.failures[0]?.message;
+      await h.start((_, { previous }) => {
+        told[h.api.count('create', 'services')] = previous.failures[0]?.message;
         return { writes: errors.length > 0 ? [createService] : [] };
       });
       await h.want(1);
@@ -122,7 +122,7 @@ describe('the reconcile loop', () => {
     it('lets lazy writes in a row share one, no later than their patience', async () => {
       let count = 0;
       await h.want(0);
-      await h.start((thing) => ({ writes: statusWrites({ ...thing, spec: { want: count } }, { patienceMs: 1000 }) }));
+      await h.start((thing) => ({ writes: statusWrites({ ...thing, spec: { want: count } }, { debounceMs: 1000 }) }));
       for (count = 1; count < 5; count++) {
         h.api.merge(thingTarget(), { metadata: { labels: { count: String(count) } } });
         await h.clock.advance(200);
@@ -133,11 +133,11 @@ describe('the reconcile loop', () => {
     });
 
     it('cuts a long wait short for a write that has less patience', async () => {
-      let patienceMs = 3000;
+      let debounceMs = 3000;
       await h.want(0);
-      await h.start((thing) => ({ writes: statusWrites({ ...thing, spec: { want: 1 } }, { patienceMs }) }));
+      await h.start((thing) => ({ writes: statusWrites({ ...thing, spec: { want: 1 } }, { debounceMs }) }));
       await h.clock.advance(1100);
-      patienceMs = 1000;
+      debounceMs = 1000;
       h.api.merge(thingTarget(), { metadata: { labels: { changed: 'yes' } } });
       await h.clock.advance(900);
       expect(patches()).to.equal(0);
@@ -146,7 +146,7 @@ describe('the reconcile loop', () => {
     });
 
     it('does not hold back the answer to an edit', async () => {
-      await h.start((thing) => ({ writes: statusWrites(thing, { patienceMs: 1000 }) }));
+      await h.start((thing) => ({ writes: statusWrites(thing, { debounceMs: 1000 }) }));
       await h.want(1);
       expect(h.have()).to.equal(1);
     });
@@ -195,7 +195,10 @@ describe('the reconcile loop', () => {
       let asked = 0;
       const ask = async () => (++asked === 1 ? Promise.reject(new ApiError(503, 'later')) : asked);
       await h.start(
-        (_, { recall }) => (seen.push(recall.answers.get('k')), { questions: [{ ...question, refreshMs: 10_000 }] }),
+        (_, { previous }) => (
+          seen.push(previous.answers.get('k')),
+          { questions: [{ ...question, refreshMs: 10_000 }] }
+        ),
         { answerers: { ask } },
       );
       await h.want(1);
@@ -230,7 +233,7 @@ describe('the reconcile loop', () => {
       put('new');
       h.api.deaf = false;
       await h.want(1);
-      expect([...h.runtime.caches.services.store.values()].map(({ metadata }) => metadata.name)).to.have.members([
+      expect([...h.manager.caches.services.store.values()].map(({ metadata }) => metadata.name)).to.have.members([
         'new',
         'far',
       ]);

@@ -6,7 +6,7 @@ import { checkEmbeddedTemplates, checkPodTemplate } from '../../../controller/po
 import { bundledPodSchema, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import { checkObjectStructure } from '../../../controller/schema/object-structure.ts';
 import { podSchemaFrom } from '../../../controller/schema/pod-schema.ts';
-import { fieldsOf, SUBJECTS } from '../../../controller/schema/template-fields.ts';
+import { fieldsOf, TEMPLATE_KINDS } from '../../../controller/schema/template-fields.ts';
 import { podTemplate, rollout } from '../../support/builders.ts';
 import { richTemplate, writtenCases } from '../../support/pod-template-cases.ts';
 
@@ -24,7 +24,7 @@ describe('checkPodTemplate', () => {
 
   it('never throws or changes its input, whatever a field holds', () => {
     const rich = richTemplate();
-    const paths = fieldsOf(rich, SUBJECTS.PodTemplateSpec, schema.definitions).map(({ path }) => path);
+    const paths = fieldsOf(rich, TEMPLATE_KINDS.PodTemplateSpec, schema.definitions).map(({ path }) => path);
     const odd = fc.oneof(
       fc.jsonValue({ maxDepth: 2 }),
       fc.constantFrom([null], [[]], [{}], { constructor: 1 }, 'toString'),

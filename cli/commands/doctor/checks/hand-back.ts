@@ -22,7 +22,7 @@ import { workloadOf } from '../cluster/preview.ts';
 import { cached, ownedBy } from '../cluster/sources.ts';
 import { command, kubectl } from './shell.ts';
 
-type Verdict = Omit<Finding, 'subject'>;
+type HandBackFinding = Omit<Finding, 'subject'>;
 
 /** The Kubernetes release whose pod fields the newest Argo Rollouts knows. */
 const NEWEST_KNOWN = '1.34';
@@ -31,7 +31,7 @@ function templateProblems(object: KubeObject): Problem[] {
   return checkEmbeddedTemplates(object, { schema: bundledPodSchema(NEWEST_KNOWN) ?? newestPodSchema() });
 }
 
-function unknownFields(object: KubeObject, release: ArgoRelease): Verdict[] {
+function unknownFields(object: KubeObject, release: ArgoRelease): HandBackFinding[] {
   const ends = fieldsUnknownTo(release);
   const visit = (value: unknown, path: Path, words: string): Path[] =>
     ends.some((end) => words.endsWith(end))
@@ -51,7 +51,7 @@ function unknownFields(object: KubeObject, release: ArgoRelease): Verdict[] {
   return [{ severity: 'problem', code: 'WouldPrune', message, items, remedy }];
 }
 
-function unreadableValues(object: KubeObject, release: ArgoRelease): Verdict[] {
+function unreadableValues(object: KubeObject, release: ArgoRelease): HandBackFinding[] {
   const items = templateProblems(object)
     .filter(({ code }) => code === 'InvalidQuantity' || code === 'WrongType')
     .map(({ path }) => formatPath(path));
@@ -62,7 +62,7 @@ function unreadableValues(object: KubeObject, release: ArgoRelease): Verdict[] {
   ];
 }
 
-function kstatus(facts: Facts, { metadata, status }: Rollout, release: ArgoRelease): Verdict[] {
+function kstatus(facts: Facts, { metadata, status }: Rollout, release: ArgoRelease): HandBackFinding[] {
   if (typeof status?.observedGeneration !== 'number') return [];
   const target = [crdName(ROLLOUTS), metadata.name, '-n', metadata.namespace ?? ''];
   return [
@@ -76,9 +76,9 @@ function kstatus(facts: Facts, { metadata, status }: Rollout, release: ArgoRelea
   ];
 }
 
-function resets(facts: Facts, rollout: Rollout, { name, dialect }: ArgoRelease): Verdict[] {
+function resets(facts: Facts, rollout: Rollout, { name, dialect }: ArgoRelease): HandBackFinding[] {
   const { spec, status = {} } = rollout;
-  const verdicts: Verdict[] = [];
+  const verdicts: HandBackFinding[] = [];
   const canary = spec.strategy?.canary;
   if (
     canary &&
@@ -110,8 +110,8 @@ function resets(facts: Facts, rollout: Rollout, { name, dialect }: ArgoRelease):
   return verdicts;
 }
 
-function leftBehind(facts: Facts, { metadata, spec }: Rollout, { name }: ArgoRelease): Verdict[] {
-  const verdicts: Verdict[] = [];
+function leftBehind(facts: Facts, { metadata, spec }: Rollout, { name }: ArgoRelease): HandBackFinding[] {
+  const verdicts: HandBackFinding[] = [];
   const items = ANNOTATION_SETTINGS.map((it) => SETTING_PREFIX + it.name).filter((key) => metadata.annotations?.[key]);
   if (items.length > 0) {
     const message = `${name} ignores ${listed(items)}`;

@@ -3,7 +3,7 @@ import { describeProblem } from '../../../../controller/api/problem.ts';
 import type { Rollout } from '../../../../controller/api/types.ts';
 import { type Facts, need } from '../cluster/facts.ts';
 import { type Finding, forEachObject, listed, nameOf, subjectOf, unchecked } from '../cluster/finding.ts';
-import { podsOf, restoredRollout, situationOf } from '../cluster/preview.ts';
+import { podsOf, restoredRollout, observedRolloutOf } from '../cluster/preview.ts';
 import { isUntraceable } from '../cluster/sources.ts';
 
 const WHEN = 'once its lost fields are back';
@@ -12,8 +12,8 @@ function afterRestoring(facts: Facts, rollout: Rollout): Finding[] {
   const restored = restoredRollout(facts, rollout);
   if (restored === undefined) return [];
   const subject = subjectOf(rollout);
-  const situation = situationOf(facts, restored);
-  const { specState, current, stored } = situation;
+  const observed = observedRolloutOf(facts, restored);
+  const { specState, current, stored } = observed;
   if (specState.kind === 'invalid') {
     const items = specState.problems.map(describeProblem);
     const remedy = 'Correct the manifest before the CRDs are upgraded. Its pods keep running meanwhile.';
@@ -22,7 +22,7 @@ function afterRestoring(facts: Facts, rollout: Rollout): Finding[] {
   }
   if (specState.kind === 'sound' && current.hash === stored.currentPodHash) return [];
 
-  const items = podsOf(situation);
+  const items = podsOf(observed);
   const message = `${WHEN}, it gains a revision${items.length > 0 ? `, which replaces ${listed(items)}` : ''}`;
   const remedy = 'Choose a time for that release, or remove the fields from the manifest if they were never meant.';
   return [

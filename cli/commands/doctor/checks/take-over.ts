@@ -5,13 +5,13 @@ import type { Write } from '../../../../controller/api/plan.ts';
 import { describeProblem, type Problem } from '../../../../controller/api/problem.ts';
 import { REPLICA_SETS } from '../../../../controller/api/resources.ts';
 import type { Rollout } from '../../../../controller/api/types.ts';
-import type { Situation } from '../../../../controller/rollout/observe/observed-rollout.ts';
+import type { ObservedRollout } from '../../../../controller/rollout/observe/observed-rollout.ts';
 import { plan } from '../../../../controller/rollout/plan.ts';
 import { type Facts, need } from '../cluster/facts.ts';
 import { type Finding, forEachObject, listed, subjectOf, unchecked } from '../cluster/finding.ts';
-import { podsOf, restoredRollout, situationOf } from '../cluster/preview.ts';
+import { podsOf, restoredRollout, observedRolloutOf } from '../cluster/preview.ts';
 
-type Verdict = Omit<Finding, 'subject'>;
+type TakeOverFinding = Omit<Finding, 'subject'>;
 
 function isTakenOver(rollout: Rollout): boolean {
   const writers = managedFieldsOf(rollout).filter(
@@ -20,7 +20,7 @@ function isTakenOver(rollout: Rollout): boolean {
   return writers.length > 0 && writers.every(({ manager }) => manager === 'outrider');
 }
 
-function refusal(problems: readonly Problem[], hasLostFields: boolean): Verdict[] {
+function refusal(problems: readonly Problem[], hasLostFields: boolean): TakeOverFinding[] {
   // The check of features has those.
   const others = problems.filter(({ code }) => code !== 'Unsupported');
   if (others.length === 0) return [];
@@ -35,17 +35,17 @@ function refusal(problems: readonly Problem[], hasLostFields: boolean): Verdict[
   ];
 }
 
-function removalBy(write: Write, { sides }: Situation): string[] {
+function removalBy(write: Write, { revisions }: ObservedRollout): string[] {
   if (write.verb === 'evict') return [`pod ${write.name}`];
-  const side = write.resource === REPLICA_SETS ? sides.find(({ name }) => name === write.name) : undefined;
+  const revision = write.resource === REPLICA_SETS ? revisions.find(({ name }) => name === write.name) : undefined;
   const size = write.verb === 'delete' ? 0 : valueAt(write, ['patch', 'spec', 'replicas']);
-  if (side === undefined || typeof size !== 'number' || size >= side.size) return [];
-  return [`${side.size - size} of the ${side.size} pods of ${side.name}`];
+  if (revision === undefined || typeof size !== 'number' || size >= revision.size) return [];
+  return [`${revision.size - size} of the ${revision.size} pods of ${revision.name}`];
 }
 
-function changes(situation: Situation): Verdict[] {
-  const { specState, current, stored, snapshot, now } = situation;
-  const pods = podsOf(situation);
+function changes(observed: ObservedRollout): TakeOverFinding[] {
+  const { specState, current, stored, snapshot, now } = observed;
+  const pods = podsOf(observed);
   if (pods.length === 0) return [];
   if (specState.kind === 'unchecked' || (specState.kind === 'sound' && current.hash !== stored.currentPodHash)) {
     const message = `its template is not that of its current ReplicaSet, so a take-over starts an update that replaces ${listed(pods)}`;
@@ -60,7 +60,7 @@ function changes(situation: Situation): Verdict[] {
     const message = `a take-over would send it back from step ${stored.currentStepIndex} to step ${step}`;
     return [{ severity: 'problem', code: 'WouldRepeatSteps', message, remedy }];
   }
-  const items = writes.flatMap((write) => removalBy(write, situation));
+  const items = writes.flatMap((write) => removalBy(write, observed));
   if (items.length === 0) return [];
   const message = `a take-over would go on with the work under way, and remove ${listed(items)}`;
   return [{ severity: 'warning', code: 'WouldRemovePods', message, items, remedy }];
@@ -69,14 +69,14 @@ function changes(situation: Situation): Verdict[] {
 export function checkTakeOver(facts: Facts): Finding[] {
   const rollouts = need(facts.rollouts).filter(({ metadata }) => metadata.deletionTimestamp === undefined);
   return forEachObject(rollouts, (rollout) => {
-    const situation = situationOf(facts, rollout);
-    const { specState } = situation;
+    const observed = observedRolloutOf(facts, rollout);
+    const { specState } = observed;
     return [
       ...(specState.kind === 'invalid'
         ? refusal(specState.problems, restoredRollout(facts, rollout) !== undefined)
         : []),
       ...(specState.kind === 'unchecked' ? [unchecked(`whether its template is valid: ${specState.error}`)] : []),
-      ...(isTakenOver(rollout) ? [] : changes(situation)),
+      ...(isTakenOver(rollout) ? [] : changes(observed)),
     ].map((verdict) => ({ ...verdict, subject: subjectOf(rollout) }));
   });
 }

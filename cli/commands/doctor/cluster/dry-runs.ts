@@ -13,7 +13,7 @@ import { attempt } from './attempt.ts';
 import { type Facts, type Objects, orNone, type Webhook, type WebhookProbe } from './facts.ts';
 import { type Installation, isOutrider } from './installations.ts';
 import { type Permission, permissionsFor } from './permissions.ts';
-import { restoredRollout, situationOf } from './preview.ts';
+import { restoredRollout, observedRolloutOf } from './preview.ts';
 
 const NAMESPACES = defineResource('v1', 'namespaces', 'Namespace');
 const WEBHOOK_CONFIGURATIONS = defineResource(
@@ -25,7 +25,7 @@ const WEBHOOK_CONFIGURATIONS = defineResource(
 function templateQuestions(objects: Objects, rollout: Rollout): TemplateQuestion[] {
   try {
     return [rollout, restoredRollout(objects, rollout)]
-      .flatMap((version) => (version && situationOf(objects, version).effects.questions) ?? [])
+      .flatMap((version) => (version && observedRolloutOf(objects, version).effects.questions) ?? [])
       .filter((question): question is TemplateQuestion => question.kind === 'checkTemplate');
   } catch {
     // The checks meet the same fault, and report it.
@@ -123,7 +123,7 @@ async function probeWebhooks(client: KubeClient, objects: Objects): Promise<Webh
   return Promise.all(probes);
 }
 
-export async function readOpinions(client: KubeClient, objects: Objects): Promise<Facts> {
+export async function runDryRuns(client: KubeClient, objects: Objects): Promise<Facts> {
   const reviews = orNone(objects.installations)
     .filter(isOutrider)
     .map(async (installation) => ({ installation, denied: await attempt(readDenied(client, installation, objects)) }));

@@ -8,8 +8,8 @@ import { DEFAULT_SETTINGS, settingsFor } from '../../../../controller/api/settin
 import type { AnalysisTemplate, Rollout } from '../../../../controller/api/types.ts';
 import { trimObject } from '../../../../controller/engine/trim.ts';
 import {
-  readSituation,
-  type Situation,
+  observeRollout,
+  type ObservedRollout,
   trustedSelector,
 } from '../../../../controller/rollout/observe/observed-rollout.ts';
 import { claimReplicaSets } from '../../../../controller/rollout/observe/ownership.ts';
@@ -85,9 +85,9 @@ function snapshotOf(facts: Objects & Partial<Facts>, stored: Rollout): RolloutSn
   };
 }
 
-export function situationOf(facts: Objects, rollout: Rollout): Situation {
+export function observedRolloutOf(facts: Objects, rollout: Rollout): ObservedRollout {
   const snapshot = snapshotOf(facts, rollout);
-  return readSituation(snapshot, claimReplicaSets(snapshot, trustedSelector(snapshot)).owned, facts.now);
+  return observeRollout(snapshot, claimReplicaSets(snapshot, trustedSelector(snapshot)).owned, facts.now);
 }
 
 /** The Rollout once its lost fields are back. Undefined if it has lost none. */
@@ -101,6 +101,6 @@ export function restoredRollout(facts: Objects, rollout: Rollout): Rollout | und
 }
 
 /** The pods that a new revision would replace. */
-export function podsOf({ sides }: Situation): string[] {
-  return sides.flatMap(({ pods }) => pods.filter(({ leaving }) => !leaving).map(({ metadata }) => metadata.name));
+export function podsOf({ revisions }: ObservedRollout): string[] {
+  return revisions.flatMap(({ pods }) => pods.filter(({ leaving }) => !leaving).map(({ metadata }) => metadata.name));
 }

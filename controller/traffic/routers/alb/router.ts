@@ -1,7 +1,7 @@
 // AWS Application Load Balancer: the weights are an action in an annotation of the user's Ingress.
 import { normal } from '../../../api/plan.ts';
 import { noted, withAdditions } from '../../core/additions.ts';
-import type { Outcome, Request, Router, Subject } from '../../core/definition.ts';
+import type { RouteResult, RouteRequest, Router, RoutedRollout } from '../../core/definition.ts';
 import { headerRoutes, type HeaderRoute } from '../../core/header-match.ts';
 import {
   INGRESSES,
@@ -29,14 +29,14 @@ import {
 } from './settings.ts';
 import { verifyWeights } from './verify-weights.ts';
 
-const verifies = (request: Request): boolean => request.world.options.awsVerifyTargetGroup;
+const verifies = (request: RouteRequest): boolean => request.world.options.awsVerifyTargetGroup;
 
 export const alb: Router = {
   path: 'alb',
   inUse: (routing) => routing.alb != null,
   check: checkSettings,
-  needs: (subject) => ingressesOf(subject).map(({ value }) => ingressNamed(subject, value)),
-  observe: (subject) => ingressesOf(subject).flatMap(({ value }) => readable(() => observeIngress(subject, value))),
+  needs: (routed) => ingressesOf(routed).map(({ value }) => ingressNamed(routed, value)),
+  observe: (routed) => ingressesOf(routed).flatMap(({ value }) => readable(() => observeIngress(routed, value))),
   verifies,
 
   plan(request) {
@@ -50,25 +50,25 @@ export const alb: Router = {
 };
 
 /** Those that the spec lists, and those that it listed when they were written. */
-function routeNames(subject: Subject, ingress: Ingress): string[] {
-  const written = headerRouteNames(managedKeys(ingress).get(subject.rollout.metadata.name) ?? []);
-  return [...new Set([...subject.managedNames, ...written])].filter((name) => name !== rootService(subject));
+function routeNames(routed: RoutedRollout, ingress: Ingress): string[] {
+  const written = headerRouteNames(managedKeys(ingress).get(routed.rollout.metadata.name) ?? []);
+  return [...new Set([...routed.managedNames, ...written])].filter((name) => name !== rootService(routed));
 }
 
-function observeIngress(subject: Subject, name: string): ObservedTraffic {
-  const ingress = mustFind<Ingress>(subject.world, ingressNamed(subject, name));
+function observeIngress(routed: RoutedRollout, name: string): ObservedTraffic {
+  const ingress = mustFind<Ingress>(routed.world, ingressNamed(routed, name));
   const actionOf = (key: string): string | undefined =>
-    ingress.metadata.annotations?.[annotationKey(subject, 'actions', key)];
-  const { targets } = readForward(actionOf(rootService(subject)));
-  const canary = targets.find(({ service }) => service === pingPongServices(subject).canary)?.weight ?? 0;
+    ingress.metadata.annotations?.[annotationKey(routed, 'actions', key)];
+  const { targets } = readForward(actionOf(rootService(routed)));
+  const canary = targets.find(({ service }) => service === pingPongServices(routed).canary)?.weight ?? 0;
   const total = targets.reduce((sum, { weight }) => sum + weight, 0);
   return {
-    canaryWeights: [canaryShare(canary, total, subject.maxWeight)],
-    routes: routeNames(subject, ingress).filter((route) => actionOf(route) !== undefined),
+    canaryWeights: [canaryShare(canary, total, routed.maxWeight)],
+    routes: routeNames(routed, ingress).filter((route) => actionOf(route) !== undefined),
   };
 }
 
-function planIngress(request: Request, name: string): Outcome {
+function planIngress(request: RouteRequest, name: string): RouteResult {
   const live = mustFind<Ingress>(request.world, ingressNamed(request, name));
   const routes = headerRoutes(request);
   const wanted = withAnnotations(request, withHeaderPaths(request, live, routes), routes);
@@ -77,7 +77,7 @@ function planIngress(request: Request, name: string): Outcome {
   return writes.length === 0 && request.verify && verifies(request) ? verifyWeights(request, live) : { writes };
 }
 
-function withAnnotations(request: Request, ingress: Ingress, routes: readonly HeaderRoute[]): Ingress {
+function withAnnotations(request: RouteRequest, ingress: Ingress, routes: readonly HeaderRoute[]): Ingress {
   const rootKey = annotationKey(request, 'actions', rootService(request));
   const { action, replaced } = rootAction(request, ingress, ingress.metadata.annotations?.[rootKey]);
   const toCanary = forwardAction([targetOf(request, pingPongServices(request).canary, 100)], stickySeconds(request));
@@ -98,7 +98,7 @@ function withAnnotations(request: Request, ingress: Ingress, routes: readonly He
 }
 
 /** An action that the user wrote for the state at rest is put aside during an update, and comes back to the letter. */
-function rootAction(request: Request, ingress: Ingress, live = ''): { action: string; replaced: string[] } {
+function rootAction(request: RouteRequest, ingress: Ingress, live = ''): { action: string; replaced: string[] } {
   const actionFor = (split: Split): string => forwardAction(targetsOf({ ...request, split }), stickySeconds(request));
   const { split, maxWeight } = request;
   const wanted = actionFor(split);
@@ -127,7 +127,7 @@ function conditionsOf({ match }: HeaderRoute): string {
 }
 
 /** Only rules that lead to the root Service get the paths: other hosts belong to other applications. */
-function withHeaderPaths(request: Request, ingress: Ingress, routes: readonly HeaderRoute[]): Ingress {
+function withHeaderPaths(request: RouteRequest, ingress: Ingress, routes: readonly HeaderRoute[]): Ingress {
   const root = rootService(request);
   const ours = rulesUsing(ingress, root);
   const names = routeNames(request, ingress);

@@ -1,4 +1,4 @@
-import type { Fault, Request, Subject } from '../../core/definition.ts';
+import type { Fault, RouteRequest, RoutedRollout } from '../../core/definition.ts';
 import {
   canaryShare,
   checkOneForm,
@@ -12,29 +12,29 @@ import type { Target } from './actions.ts';
 const LONGEST_STICKINESS_SECONDS = 604_800;
 const HIGHEST_WEIGHT = 999;
 
-export function ingressesOf({ routing }: Pick<Subject, 'routing'>): Named<string>[] {
+export function ingressesOf({ routing }: Pick<RoutedRollout, 'routing'>): Named<string>[] {
   return singleOrList('alb', ['ingress', routing.alb?.ingress], ['ingresses', routing.alb?.ingresses]);
 }
 
-export function rootService(subject: Subject): string {
-  return subject.routing.alb?.rootService || pingPongServices(subject).stable;
+export function rootService(routed: RoutedRollout): string {
+  return routed.routing.alb?.rootService || pingPongServices(routed).stable;
 }
 
-export function annotationKey({ routing }: Subject, sort: 'actions' | 'conditions', name: string): string {
+export function annotationKey({ routing }: RoutedRollout, sort: 'actions' | 'conditions', name: string): string {
   return `${routing.alb?.annotationPrefix || 'alb.ingress.kubernetes.io'}/${sort}.${name}`;
 }
 
-export function stickySeconds({ routing }: Subject): number | undefined {
+export function stickySeconds({ routing }: RoutedRollout): number | undefined {
   const config = routing.alb?.stickinessConfig;
   return config?.enabled ? config.durationSeconds : undefined;
 }
 
-export function targetOf({ routing }: Subject, service: string, weight: number): Target {
+export function targetOf({ routing }: RoutedRollout, service: string, weight: number): Target {
   return { service, port: String(routing.alb?.servicePort), weight };
 }
 
 /** The canary first, stable last. */
-export function targetsOf(request: Request): Target[] {
+export function targetsOf(request: RouteRequest): Target[] {
   const { stable, canary } = pingPongServices(request);
   const { split, maxWeight } = request;
   const fitted = (weight: number): number => canaryShare(weight, maxWeight, Math.min(maxWeight, HIGHEST_WEIGHT));
@@ -45,14 +45,14 @@ export function targetsOf(request: Request): Target[] {
   ];
 }
 
-export function checkSettings(subject: Subject): Fault[] {
-  const { ingress, ingresses, servicePort = 0, stickinessConfig } = subject.routing.alb ?? {};
+export function checkSettings(routed: RoutedRollout): Fault[] {
+  const { ingress, ingresses, servicePort = 0, stickinessConfig } = routed.routing.alb ?? {};
   const faults = checkOneForm('alb', 'Ingress or Ingresses', ingress, ingresses);
   if (!(servicePort >= 1 && servicePort <= 65_535)) {
     const hint = 'Write the port of the stable and canary Services.';
     faults.push({ path: ['alb', 'servicePort'], message: `${servicePort} is not a port`, hint });
   }
-  const seconds = stickySeconds(subject) ?? 0;
+  const seconds = stickySeconds(routed) ?? 0;
   if (stickinessConfig?.enabled && !(seconds >= 1 && seconds <= LONGEST_STICKINESS_SECONDS)) {
     faults.push({
       path: ['alb', 'stickinessConfig', 'durationSeconds'],

@@ -1,5 +1,5 @@
 // Whether a Service's pods are registered in its AWS target groups, so that the pods they replace may go.
-import { answerTo, normal, warning, type PlannedEvent, type Recall } from '../../../api/plan.ts';
+import { answerTo, normal, warning, type PlannedEvent, type PreviousResults } from '../../../api/plan.ts';
 import type { Rollout } from '../../../api/types.ts';
 import { IN_FORCE, pending } from '../../core/outcome.ts';
 import type { RouterWorld, TargetsPlan } from '../../core/router.ts';
@@ -11,11 +11,11 @@ export interface TargetsRequest {
   /** The hash that the Service must select. Defaults to `status.currentPodHash`. */
   readonly podTemplateHash?: string;
   readonly world: RouterWorld | undefined;
-  readonly recall: Recall;
+  readonly previous: PreviousResults;
   readonly now: number;
 }
 
-export function verifyTargets({ rollout, serviceName, podTemplateHash, world, recall }: TargetsRequest): TargetsPlan {
+export function verifyTargets({ rollout, serviceName, podTemplateHash, world, previous }: TargetsRequest): TargetsPlan {
   const { blueGreen, canary } = rollout.spec.strategy ?? {};
   if (!world?.options.awsVerifyTargetGroup || !(blueGreen ?? canary?.trafficRouting?.alb)) {
     return { verdict: IN_FORCE, questions: [], notices: [] };
@@ -31,7 +31,7 @@ export function verifyTargets({ rollout, serviceName, podTemplateHash, world, re
     notices,
   });
 
-  const answer = answerTo<Registrations>(recall, question);
+  const answer = answerTo<Registrations>(previous, question);
   if (!answer) return waiting(`the target groups of Service "${serviceName}" are being verified`);
   if (!answer.ok) {
     const message = `Failed to verify target group: ${answer.message}`;

@@ -1,13 +1,13 @@
 // Whether the load balancer's rules have the weights that the Ingress asks for.
 import { answerTo, warning } from '../../../api/plan.ts';
 import type { RolloutStatus } from '../../../api/types.ts';
-import type { Outcome, Request } from '../../core/definition.ts';
+import type { RouteResult, RouteRequest } from '../../core/definition.ts';
 import type { Ingress } from '../../core/ingress.ts';
 import { pending } from '../../core/outcome.ts';
 import type { AwsResource, LoadBalancer, LoadBalancerQuestion } from './questions.ts';
 import { targetsOf } from './settings.ts';
 
-export function verifyWeights(request: Request, ingress: Ingress): Outcome {
+export function verifyWeights(request: RouteRequest, ingress: Ingress): RouteResult {
   const { name } = ingress.metadata;
   const hostname = ingress.status?.loadBalancer?.ingress?.find((it) => it.hostname)?.hostname;
   if (hostname === undefined) return { verdict: pending(`Ingress "${name}" has no load balancer in its status yet`) };
@@ -16,7 +16,7 @@ export function verifyWeights(request: Request, ingress: Ingress): Outcome {
   const key = `router/alb/${request.namespace}/${name}/${ingress.metadata.resourceVersion}/${hostname}`;
   const question: LoadBalancerQuestion = { kind: 'albLoadBalancer', key, hostname };
   const again = [{ ...question, refreshMs: request.world.options.verifyRetryMs }];
-  const answer = answerTo<LoadBalancer | undefined>(request.recall, question);
+  const answer = answerTo<LoadBalancer | undefined>(request.previous, question);
   if (!answer) return { questions: again, verdict: pending(`the weights of Ingress "${name}" are being verified`) };
   if (!answer.ok || !answer.value) {
     const notice = answer.ok

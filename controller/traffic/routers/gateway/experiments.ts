@@ -2,7 +2,7 @@
 import type { Service } from '../../../api/objects.ts';
 import { answerTo, type ReadQuestion } from '../../../api/plan.ts';
 import { SERVICES } from '../../../api/resources.ts';
-import type { Request } from '../../core/definition.ts';
+import type { RouteRequest } from '../../core/definition.ts';
 import { experimentServices } from '../../core/routed-rollout.ts';
 import { backendNamed, type BackendRef, type Rule } from './route.ts';
 
@@ -15,8 +15,8 @@ export interface ExperimentBackends {
 
 const SERVICE_RETRY_MS = 2000;
 
-export function experimentBackends(request: Request, rule: Rule): ExperimentBackends {
-  const { namespace, recall } = request;
+export function experimentBackends(request: RouteRequest, rule: Rule): ExperimentBackends {
+  const { namespace, previous } = request;
   const backends: BackendRef[] = [];
   const questions: ReadQuestion[] = [];
   const awaited: string[] = [];
@@ -28,7 +28,7 @@ export function experimentBackends(request: Request, rule: Rule): ExperimentBack
     }
     const key = `router/service/${namespace}/${name}`;
     const question = { kind: 'read', key, resource: SERVICES, namespace, name, refreshMs: SERVICE_RETRY_MS } as const;
-    const answer = answerTo<Service | undefined>(recall, question);
+    const answer = answerTo<Service | undefined>(previous, question);
     const ports = (answer?.ok ? answer.value?.spec?.ports : undefined) ?? [];
     const port = (ports.find((it) => it.name === 'http') ?? ports[0])?.port;
     questions.push(question);

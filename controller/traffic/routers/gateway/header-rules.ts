@@ -1,7 +1,7 @@
 // Header routes: for each weighted rule, one more that adds header tests and has only the canary behind it.
 import { jsonEqual } from '../../../api/json.ts';
 import { managedRouteNames } from '../../core/additions.ts';
-import type { Subject } from '../../core/definition.ts';
+import type { RoutedRollout } from '../../core/definition.ts';
 import { prefixPattern, type HeaderMatch, type HeaderRoute } from '../../core/header-match.ts';
 import { namedServices } from '../../core/routed-rollout.ts';
 import { backendNamed, backendsOf, type HeaderTest, type Route, type Rule, type RuleMatch } from './route.ts';
@@ -16,15 +16,15 @@ const sameTest = (a: HeaderTest, b: HeaderTest): boolean =>
   sameHeader(a, b) && a.value === b.value && (a.type ?? 'Exact') === (b.type ?? 'Exact');
 
 /** The managed route that a rule belongs to: `<name>`, `<name>-1`, and so on. */
-export function managedNameOf(subject: Subject, route: Route, rule: Rule): string | undefined {
-  const names = managedRouteNames(subject, route);
+export function managedNameOf(routed: RoutedRollout, route: Route, rule: Rule): string | undefined {
+  const names = managedRouteNames(routed, route);
   if (rule.name !== undefined) return [rule.name, rule.name.replace(/-\d+$/, '')].find((name) => names.includes(name));
 
   // CRDs before Gateway API 1.4 drop a rule's name. A user's own canary-only rule lacks the headers of a step.
-  if (backendsOf(rule).length !== 1 || !backendNamed(rule, namedServices(subject).canary)) return undefined;
+  if (backendsOf(rule).length !== 1 || !backendNamed(rule, namedServices(routed).canary)) return undefined;
   const hasTest = (wanted: HeaderTest): boolean =>
     rule.matches?.every(({ headers = [] }) => headers.some((test) => sameTest(test, wanted))) === true;
-  return (subject.canary.steps ?? [])
+  return (routed.canary.steps ?? [])
     .map((step) => step.setHeaderRoute)
     .find((step) => step?.match?.length && step.match.map(testOf).every(hasTest))?.name;
 }

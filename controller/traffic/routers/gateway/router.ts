@@ -1,7 +1,13 @@
 // Gateway API: the weights of `backendRefs`, in each rule that has both Services.
 import { canonicalJson } from '../../../api/json.ts';
 import { addedServices, withAdditions } from '../../core/additions.ts';
-import { RouteFault, type Outcome, type Request, type Router, type Subject } from '../../core/definition.ts';
+import {
+  RouteFault,
+  type RouteResult,
+  type RouteRequest,
+  type Router,
+  type RoutedRollout,
+} from '../../core/definition.ts';
 import { headerRoutes } from '../../core/header-match.ts';
 import { findAll, mustFind, update, withMetadata } from '../../core/objects.ts';
 import { attempt, pending, readable } from '../../core/outcome.ts';
@@ -20,10 +26,10 @@ export const gateway: Router = {
   needs: routeChoices,
   verifies: () => true,
 
-  observe: (subject) =>
-    routeChoices(subject)
-      .flatMap((choice) => readable(() => routesOf(subject, choice)))
-      .flatMap((route) => readable(() => observeRoute(subject, route))),
+  observe: (routed) =>
+    routeChoices(routed)
+      .flatMap((choice) => readable(() => routesOf(routed, choice)))
+      .flatMap((route) => readable(() => observeRoute(routed, route))),
 
   plan(request) {
     // A route that is chosen twice is planned once, and has header routes if either choice asks for them.
@@ -43,7 +49,7 @@ export const gateway: Router = {
   },
 };
 
-function routesOf({ world }: Subject, choice: RouteChoice): Route[] {
+function routesOf({ world }: RoutedRollout, choice: RouteChoice): Route[] {
   return choice.selector ? findAll<Route>(world, choice) : [mustFind<Route>(world, choice)];
 }
 
@@ -54,27 +60,27 @@ interface SortedRules {
   readonly weighted: readonly Rule[];
 }
 
-function sortRules(subject: Subject, route: Route): SortedRules {
-  const { stable, canary } = namedServices(subject);
+function sortRules(routed: RoutedRollout, route: Route): SortedRules {
+  const { stable, canary } = namedServices(routed);
   const rules = route.spec?.rules ?? [];
-  const managed = rules.filter((rule) => managedNameOf(subject, route, rule) !== undefined);
+  const managed = rules.filter((rule) => managedNameOf(routed, route, rule) !== undefined);
   const users = rules.filter((rule) => !managed.includes(rule));
   return { managed, users, weighted: users.filter((rule) => backendNamed(rule, stable) && backendNamed(rule, canary)) };
 }
 
-function observeRoute(subject: Subject, route: Route): ObservedTraffic {
-  const { stable, canary } = namedServices(subject);
-  const { managed, weighted } = sortRules(subject, route);
+function observeRoute(routed: RoutedRollout, route: Route): ObservedTraffic {
+  const { stable, canary } = namedServices(routed);
+  const { managed, weighted } = sortRules(routed, route);
   const sum = (rule: Rule, names: readonly string[]): number =>
     backendsOf(rule).reduce((total, backend) => total + (names.includes(backend.name) ? weightOf(backend) : 0), 0);
-  const ours = [stable, canary, ...addedServices(subject, route)];
+  const ours = [stable, canary, ...addedServices(routed, route)];
   return {
-    canaryWeights: weighted.map((rule) => canaryShare(sum(rule, [canary]), sum(rule, ours), subject.maxWeight)),
-    routes: managed.flatMap((rule) => managedNameOf(subject, route, rule) ?? []),
+    canaryWeights: weighted.map((rule) => canaryShare(sum(rule, [canary]), sum(rule, ours), routed.maxWeight)),
+    routes: managed.flatMap((rule) => managedNameOf(routed, route, rule) ?? []),
   };
 }
 
-function planRoute(request: Request, choice: RouteChoice, live: Route): Outcome {
+function planRoute(request: RouteRequest, choice: RouteChoice, live: Route): RouteResult {
   const { stable, canary } = namedServices(request);
   const { managed, users, weighted } = sortRules(request, live);
   const [first] = weighted;
@@ -116,7 +122,7 @@ function withRules(live: Route, rules: readonly Rule[]): Route {
   return texts(live.spec?.rules) === texts(rules) ? live : { ...live, spec: { ...live.spec, rules } };
 }
 
-function withWeights(request: Request, route: Route, rule: Rule, experiments: readonly BackendRef[]): Rule {
+function withWeights(request: RouteRequest, route: Route, rule: Rule, experiments: readonly BackendRef[]): Rule {
   const { stable, canary } = namedServices(request);
   const { weight } = request.split.canary;
   const rest = experiments.reduce((left, backend) => left - weightOf(backend), request.maxWeight - weight);
@@ -130,14 +136,14 @@ function withWeights(request: Request, route: Route, rule: Rule, experiments: re
 }
 
 /** At full weight, Argo Rollouts leaves a rule whose only backend is stable at weight 0. It would stay dead. */
-function revived(request: Request, rule: Rule): Rule {
+function revived(request: RouteRequest, rule: Rule): Rule {
   const [only, ...others] = backendsOf(rule);
   const leftDead = only?.weight === 0 && others.length === 0 && only.name === namedServices(request).stable;
   if (!leftDead || request.rollout.status?.canary?.weights?.stable.weight !== 0) return rule;
   return { ...rule, backendRefs: [{ ...only, weight: request.maxWeight }] };
 }
 
-function labelled(request: Request, live: Route, edited: Route): Route {
+function labelled(request: RouteRequest, live: Route, edited: Route): Route {
   const label = inProgressLabel(request);
   if (!label) return edited;
   if (request.split.canary.weight > 0) return withMetadata(edited, 'labels', { [label.key]: label.value });

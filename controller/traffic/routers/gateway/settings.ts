@@ -3,7 +3,7 @@ import { isJsonObject, type JsonObject } from '../../../api/json.ts';
 import type { PathSegment } from '../../../api/problem.ts';
 import { defineResource } from '../../../api/resources.ts';
 import type { LabelSelector } from '../../../api/types.ts';
-import type { Fault, Need, Subject } from '../../core/definition.ts';
+import type { Fault, Need, RoutedRollout } from '../../core/definition.ts';
 
 export const GATEWAY_PLUGIN = 'argoproj-labs/gatewayAPI';
 
@@ -24,14 +24,14 @@ export interface RouteChoice extends Need {
 const pathTo = (...rest: PathSegment[]): PathSegment[] => ['plugins', GATEWAY_PLUGIN, ...rest];
 const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value !== '' ? value : undefined);
 
-function settingsOf({ routing }: Subject): JsonObject {
+function settingsOf({ routing }: RoutedRollout): JsonObject {
   const settings: unknown = routing.plugins?.[GATEWAY_PLUGIN];
   return isJsonObject(settings) ? settings : {};
 }
 
-export function routeChoices(subject: Subject): RouteChoice[] {
-  const settings = settingsOf(subject);
-  const namespace = textOf(settings.namespace) ?? subject.namespace;
+export function routeChoices(routed: RoutedRollout): RouteChoice[] {
+  const settings = settingsOf(routed);
+  const namespace = textOf(settings.namespace) ?? routed.namespace;
   return ROUTE_KINDS.flatMap(({ key, kind, hasHeaders }) => {
     const resource = defineResource('gateway.networking.k8s.io/v1', `${key.toLowerCase()}s`, kind);
     const common = { resource, namespace, key };
@@ -51,8 +51,8 @@ export function routeChoices(subject: Subject): RouteChoice[] {
 }
 
 /** The label that marks a route while the canary has weight, unless it is turned off. */
-export function inProgressLabel(subject: Subject): { key: string; value: string } | undefined {
-  const { disableInProgressLabel, inProgressLabelKey, inProgressLabelValue } = settingsOf(subject);
+export function inProgressLabel(routed: RoutedRollout): { key: string; value: string } | undefined {
+  const { disableInProgressLabel, inProgressLabelKey, inProgressLabelValue } = settingsOf(routed);
   if (disableInProgressLabel === true) return undefined;
   return {
     key: textOf(inProgressLabelKey) ?? 'rollouts.argoproj.io/gatewayapi-canary',
@@ -101,8 +101,8 @@ const SHAPES = new Map<string, Shape>([
   ]),
 ]);
 
-export function checkSettings(subject: Subject): Fault[] {
-  const faults = Object.entries(settingsOf(subject)).flatMap(([key, value]): Fault[] => {
+export function checkSettings(routed: RoutedRollout): Fault[] {
+  const faults = Object.entries(settingsOf(routed)).flatMap(([key, value]): Fault[] => {
     const shape = SHAPES.get(key);
     if (!shape) {
       const hint = `The settings are ${[...SHAPES.keys()].join(', ')}.`;
@@ -111,7 +111,7 @@ export function checkSettings(subject: Subject): Fault[] {
     if (value === null || shape[0](value)) return [];
     return [{ path: pathTo(key), message: `${JSON.stringify(value).slice(0, 200)} is not ${shape[1]}` }];
   });
-  if (routeChoices(subject).length > 0) return faults;
+  if (routeChoices(routed).length > 0) return faults;
   const hint = 'Name a route with httpRoute, grpcRoute, tcpRoute or tlsRoute, their list forms or their selectors.';
   return [...faults, { path: pathTo(), message: 'No routes configured.', hint }];
 }

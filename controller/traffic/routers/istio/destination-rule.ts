@@ -5,7 +5,7 @@ import type { Write } from '../../../api/plan.ts';
 import { defineResource } from '../../../api/resources.ts';
 import type { Rollout } from '../../../api/types.ts';
 import { addedServices, withAdditions } from '../../core/additions.ts';
-import { RouteFault, type Request, type TrafficRouting } from '../../core/definition.ts';
+import { RouteFault, type RouteRequest, type TrafficRouting } from '../../core/definition.ts';
 import { update, withEntries, withMetadata } from '../../core/objects.ts';
 import { experimentServices } from '../../core/routed-rollout.ts';
 
@@ -40,7 +40,7 @@ function withHash({ labels, ...subset }: Subset, hash: string | undefined): Subs
 
 /** `routed` names the hosts that routes still send to: an experiment's subset outlasts its destination. */
 export function withSubsets(
-  request: Request,
+  request: RouteRequest,
   choice: RuleChoice,
   live: DestinationRule,
   { stableHash, canaryHash }: SubsetHashes,

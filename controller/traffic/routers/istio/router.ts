@@ -1,7 +1,7 @@
 // Istio: weights in VirtualServices, between two Services or two subsets of a DestinationRule.
 import { normal, warning } from '../../../api/plan.ts';
 import { defineResource } from '../../../api/resources.ts';
-import type { Fault, Need, Outcome, Request, Router, Subject } from '../../core/definition.ts';
+import type { Fault, Need, RouteResult, RouteRequest, Router, RoutedRollout } from '../../core/definition.ts';
 import { find, mustFind, update } from '../../core/objects.ts';
 import { attempt, readable } from '../../core/outcome.ts';
 import { checkNotEmpty, singleOrList, type Named } from '../../core/routed-rollout.ts';
@@ -16,18 +16,18 @@ export const istio: Router = {
   inUse: (routing) => routing.istio != null,
   check,
 
-  needs(subject) {
-    const rule = subject.routing.istio?.destinationRule;
-    return [...choices(subject).map(({ value }) => needOf(subject, value)), ...(rule ? [ruleNeed(subject, rule)] : [])];
+  needs(routed) {
+    const rule = routed.routing.istio?.destinationRule;
+    return [...choices(routed).map(({ value }) => needOf(routed, value)), ...(rule ? [ruleNeed(routed, rule)] : [])];
   },
 
-  observe(subject) {
-    const rule = subject.routing.istio?.destinationRule;
-    const routes = choices(subject).flatMap(({ value }) =>
-      readable(() => observeRoutes(subject, value, mustFind(subject.world, needOf(subject, value)))),
+  observe(routed) {
+    const rule = routed.routing.istio?.destinationRule;
+    const routes = choices(routed).flatMap(({ value }) =>
+      readable(() => observeRoutes(routed, value, mustFind(routed.world, needOf(routed, value)))),
     );
     if (!rule) return routes;
-    const [subsets = {}] = readable(() => hashesOf(find(subject.world, ruleNeed(subject, rule)), rule));
+    const [subsets = {}] = readable(() => hashesOf(find(routed.world, ruleNeed(routed, rule)), rule));
     return [...routes, { subsets }];
   },
 
@@ -45,14 +45,14 @@ export const istio: Router = {
   },
 };
 
-function choices({ routing }: Subject): Named<VirtualServiceChoice>[] {
+function choices({ routing }: RoutedRollout): Named<VirtualServiceChoice>[] {
   const { virtualService, virtualServices } = routing.istio ?? {};
   return singleOrList('istio', ['virtualService', virtualService], ['virtualServices', virtualServices]);
 }
 
-function check(subject: Subject): Fault[] {
-  const { virtualService, virtualServices = [], destinationRule: rule } = subject.routing.istio ?? {};
-  const faults = choices(subject).flatMap(({ value, path }) =>
+function check(routed: RoutedRollout): Fault[] {
+  const { virtualService, virtualServices = [], destinationRule: rule } = routed.routing.istio ?? {};
+  const faults = choices(routed).flatMap(({ value, path }) =>
     checkNotEmpty([...path, 'name'], value.name, 'VirtualService'),
   );
   if (Boolean(virtualService) === virtualServices.length > 0) {
@@ -66,7 +66,7 @@ function check(subject: Subject): Fault[] {
 }
 
 /** The name may be `<name>.<namespace>`, with or without `.cluster.local`. */
-function needOf({ world, namespace }: Subject, choice: VirtualServiceChoice): Need {
+function needOf({ world, namespace }: RoutedRollout, choice: VirtualServiceChoice): Need {
   const apiVersion = `networking.istio.io/${world.options.istioApiVersion}`;
   const resource = defineResource(apiVersion, 'virtualservices', 'VirtualService');
   const written = choice.name.replace(/(\.svc)?\.cluster\.local$/, '');
@@ -75,17 +75,17 @@ function needOf({ world, namespace }: Subject, choice: VirtualServiceChoice): Ne
   return { resource, namespace: written.slice(dot + 1), name: written.slice(0, dot) };
 }
 
-function ruleNeed({ world, namespace }: Subject, { name }: RuleChoice): Need {
+function ruleNeed({ world, namespace }: RoutedRollout, { name }: RuleChoice): Need {
   return { resource: { ...DESTINATION_RULES, version: world.options.istioApiVersion }, namespace, name };
 }
 
-function movesStable(request: Request, choice: RuleChoice): boolean {
+function movesStable(request: RouteRequest, choice: RuleChoice): boolean {
   const [live] = readable(() => hashesOf(find(request.world, ruleNeed(request, choice)), choice));
   const wanted = request.split.stable.podTemplateHash;
   return wanted !== undefined && wanted !== live?.stableHash;
 }
 
-function planRule(request: Request, choice: RuleChoice): Outcome {
+function planRule(request: RouteRequest, choice: RuleChoice): RouteResult {
   const live = mustFind<DestinationRule>(request.world, ruleNeed(request, choice));
   const routed = choices(request)
     .flatMap(({ value }) => readable(() => find<VirtualService>(request.world, needOf(request, value))))
@@ -106,7 +106,7 @@ function hostsOf(service: VirtualService | undefined): string[] {
   );
 }
 
-function planVirtualServices(request: Request, after: readonly string[]): Outcome[] {
+function planVirtualServices(request: RouteRequest, after: readonly string[]): RouteResult[] {
   // Entries that name one VirtualService share one write, in which their routes add up.
   const merged = new Map<string, Named<VirtualServiceChoice>>();
   for (const { value, path } of choices(request)) {
@@ -130,7 +130,7 @@ function planVirtualServices(request: Request, after: readonly string[]): Outcom
   );
 }
 
-function withNotFoundNotice(outcome: Outcome): Outcome {
+function withNotFoundNotice(outcome: RouteResult): RouteResult {
   const { fault } = outcome;
   if (!fault?.missing) return outcome;
   return { ...outcome, notices: [warning(`${fault.missing.resource.kind}NotFound`, fault.message)] };

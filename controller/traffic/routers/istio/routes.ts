@@ -1,6 +1,6 @@
 // A VirtualService with a split's weights, header routes and mirror routes in it.
 import { managedRouteNames, withAdditions } from '../../core/additions.ts';
-import type { Request, Subject } from '../../core/definition.ts';
+import type { RouteRequest, RoutedRollout } from '../../core/definition.ts';
 import { placeAhead } from '../../core/objects.ts';
 import { canaryShare, experimentServices } from '../../core/routed-rollout.ts';
 import type { ManagedRoute, ObservedTraffic } from '../../core/router.ts';
@@ -19,11 +19,15 @@ import {
 const totalOf = (entries: readonly WeightedDestination[]): number =>
   entries.reduce((sum, { weight = 0 }) => sum + weight, 0);
 
-export function observeRoutes(subject: Subject, choice: VirtualServiceChoice, live: VirtualService): ObservedTraffic {
-  const { maxWeight } = subject;
-  const managed = managedRouteNames(subject, live);
+export function observeRoutes(
+  routed: RoutedRollout,
+  choice: VirtualServiceChoice,
+  live: VirtualService,
+): ObservedTraffic {
+  const { maxWeight } = routed;
+  const managed = managedRouteNames(routed, live);
   return {
-    canaryWeights: chooseRoutes(subject, choice, live).map(({ route, stable, canary: { weight = 0 } }) => {
+    canaryWeights: chooseRoutes(routed, choice, live).map(({ route, stable, canary: { weight = 0 } }) => {
       // The user's other destinations keep their weight when stable has none left to give, so the sum can pass the whole.
       const total = totalOf(route.route ?? []);
       return canaryShare(weight, stable.weight ? total : Math.min(total, maxWeight), maxWeight);
@@ -32,7 +36,7 @@ export function observeRoutes(subject: Subject, choice: VirtualServiceChoice, li
   };
 }
 
-export function withSplit(request: Request, choice: VirtualServiceChoice, live: VirtualService): VirtualService {
+export function withSplit(request: RouteRequest, choice: VirtualServiceChoice, live: VirtualService): VirtualService {
   const chosen = chooseRoutes(request, choice, live);
   const weighted = new Map(chosen.map((it) => [it.route, { ...it.route, route: destinationsOf(request, live, it) }]));
   const spec = { ...live.spec };
@@ -55,7 +59,7 @@ export function withSplit(request: Request, choice: VirtualServiceChoice, live: 
   );
 }
 
-function destinationsOf(request: Request, live: VirtualService, chosen: ChosenRoute): WeightedDestination[] {
+function destinationsOf(request: RouteRequest, live: VirtualService, chosen: ChosenRoute): WeightedDestination[] {
   const { route, stable, canary } = chosen;
   const entries = route.route ?? [];
   // A short host is looked up in the VirtualService's namespace, so an experiment's host is qualified as stable's is.

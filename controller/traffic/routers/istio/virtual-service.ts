@@ -1,7 +1,7 @@
 // Which routes of a VirtualService a Rollout weights, and which destinations in them are its own.
 import type { KubeObject } from '../../../api/objects.ts';
 import { addedServices, managedRouteNames } from '../../core/additions.ts';
-import { RouteFault, type Subject, type TrafficRouting } from '../../core/definition.ts';
+import { RouteFault, type RoutedRollout, type TrafficRouting } from '../../core/definition.ts';
 import { namedServices } from '../../core/routed-rollout.ts';
 
 export type VirtualServiceChoice = NonNullable<NonNullable<TrafficRouting['istio']>['virtualService']>;
@@ -40,15 +40,19 @@ export interface ChosenRoute {
 export const shortHost = ({ destination }: WeightedDestination): string => destination?.host?.split('.')[0] ?? '';
 
 /** The destinations that were added for an experiment. */
-export function addedDestinations(subject: Subject, live: VirtualService, route: IstioRoute): WeightedDestination[] {
-  const services = addedServices(subject, live);
+export function addedDestinations(
+  routed: RoutedRollout,
+  live: VirtualService,
+  route: IstioRoute,
+): WeightedDestination[] {
+  const services = addedServices(routed, live);
   return (route.route ?? []).filter((entry) => services.includes(shortHost(entry)));
 }
 
-export function chooseRoutes(subject: Subject, choice: VirtualServiceChoice, live: VirtualService): ChosenRoute[] {
+export function chooseRoutes(routed: RoutedRollout, choice: VirtualServiceChoice, live: VirtualService): ChosenRoute[] {
   const chosen = SECTIONS.flatMap((section) => {
     try {
-      return routesIn(subject, choice, live, section).map((route) => ({ section, route, ...ends(subject, route) }));
+      return routesIn(routed, choice, live, section).map((route) => ({ section, route, ...ends(routed, route) }));
     } catch (error) {
       if (!(error instanceof RouteFault)) throw error;
       const found = `Istio VirtualService has invalid ${section.toUpperCase()} routes. Error: ${error.message}`;
@@ -60,12 +64,12 @@ export function chooseRoutes(subject: Subject, choice: VirtualServiceChoice, liv
 }
 
 function routesIn(
-  subject: Subject,
+  routed: RoutedRollout,
   choice: VirtualServiceChoice,
   live: VirtualService,
   section: Section,
 ): readonly IstioRoute[] {
-  const managed = section === 'http' ? managedRouteNames(subject, live) : [];
+  const managed = section === 'http' ? managedRouteNames(routed, live) : [];
   const routes = (live.spec?.[section] ?? []).filter(({ name = '' }) => !managed.includes(name));
 
   const field = section === 'http' ? 'routes' : (`${section}Routes` as const);
@@ -100,10 +104,10 @@ function listensOn({ match = [] }: IstioRoute, wanted: { port?: number; sniHosts
   );
 }
 
-function ends(subject: Subject, { route = [] }: IstioRoute): Pick<ChosenRoute, 'stable' | 'canary'> {
-  const rule = subject.routing.istio?.destinationRule;
+function ends(routed: RoutedRollout, { route = [] }: IstioRoute): Pick<ChosenRoute, 'stable' | 'canary'> {
+  const rule = routed.routing.istio?.destinationRule;
   const find = (role: 'stable' | 'canary', title: string): WeightedDestination => {
-    const name = rule ? rule[`${role}SubsetName`] : namedServices(subject)[role];
+    const name = rule ? rule[`${role}SubsetName`] : namedServices(routed)[role];
     const entry = route.find((it) => (rule ? it.destination?.subset : shortHost(it)) === name);
     if (entry) return entry;
     throw new RouteFault(`${title} ${rule ? 'DestinationRule subset' : 'Service'} '${name}' not found in route`);

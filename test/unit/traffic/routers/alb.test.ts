@@ -178,7 +178,7 @@ describe('ALB target verification', () => {
       serviceName: STABLE,
       podTemplateHash: 'bbb',
       world: bench.snapshot(),
-      recall: bench,
+      previous: bench,
       now: 0,
     });
   const found = (registered: number, rest: Json = {}): Json => ({

@@ -83,7 +83,7 @@ export class Bench {
     const split = { maxWeight, stable: { weight: left }, canary: { weight }, additional, routes: [], ...rest };
     const { rollout, now, verify } = this;
     const before = stored(this.objects);
-    const plan = planRouters({ rollout, split, world: this.snapshot(), recall: this, now, verify });
+    const plan = planRouters({ rollout, split, world: this.snapshot(), previous: this, now, verify });
     expect(this.objects, 'the cached objects after planning').to.deep.equal(before);
     return plan;
   }
