@@ -91,7 +91,7 @@ async function holderOf(lock: string): Promise<number> {
   }
 }
 
-/** The lock only saves a second download. Should two installs run all the same, each publishes a whole folder. */
+/** Takes over the lock of a process that was killed. */
 async function tryLock(path: string): Promise<boolean> {
   try {
     await writeFile(path, String(process.pid), { flag: 'wx' });
@@ -106,7 +106,8 @@ async function tryLock(path: string): Promise<boolean> {
 
 async function install(target: string, tools: Toolset, host: Host): Promise<void> {
   await mkdir(cacheFolder(host), { recursive: true });
-  const lock = `${target}.lock`;
+  // One lock for all toolsets: two installs at once spoil each other's files in conda's package cache.
+  const lock = join(cacheFolder(host), 'install.lock');
   await eventually(`another install to release ${lock}`, () => tryLock(lock), { timeoutMs: INSTALL_TIMEOUT_MS });
   try {
     if (holdsAll(join(target, 'bin'), tools)) return;

@@ -37,9 +37,9 @@ describe('findPrograms', () => {
       () => expect.fail('it found them'),
       (error) => error.message,
     );
-  const fakeConda = (name: string) => {
+  const fakeConda = (name: string, first = '') => {
     const install = `mkdir -p "$4/bin"; for it in alpha beta; do printf '${script(name)}' >"$4/bin/$it"; chmod +x "$4/bin/$it"; done`;
-    writeProgram(at('path', name), `#!/bin/sh\nPATH=/usr/bin:/bin\necho "$@" >>${at('calls')}\n${install}`);
+    writeProgram(at('path', name), `#!/bin/sh\nPATH=/usr/bin:/bin\necho "$@" >>${at('calls')}\n${first}\n${install}`);
   };
 
   beforeEach(async () => {
@@ -114,8 +114,14 @@ describe('findPrograms', () => {
     expect(requests.filter((url) => url === '/alpha')).to.have.length(1);
   });
 
+  it('never runs conda twice at once, even for different toolsets', async () => {
+    fakeConda('micromamba', `mkdir ${at('package-cache')} || exit 1; sleep 0.2; rmdir ${at('package-cache')}`);
+    await Promise.all(['1.2.3', '1.2.4'].map((version) => findPrograms({ ...tools, version }, host())));
+    expect(cache()).to.include.members(['tools-1.2.3', 'tools-1.2.4']);
+  });
+
   it('is not held up by the lock of an install that was killed', async () => {
-    writeProgram(at('cache', 'outrider', 'programs', 'tools-1.2.3.lock'), await runOrThrow('sh', ['-c', 'echo $$']));
+    writeProgram(at('cache', 'outrider', 'programs', 'install.lock'), await runOrThrow('sh', ['-c', 'echo $$']));
     expect(await source(host())).to.equal('download');
   });
 
