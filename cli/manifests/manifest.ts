@@ -1,11 +1,7 @@
 import type { JsonObject } from '../../controller/api/json.ts';
-import { describeProblem, type PathSegment, type Problem } from '../../controller/api/problem.ts';
-
-/** Both count from 1. */
-export interface Position {
-  readonly line: number;
-  readonly column: number;
-}
+import { describeProblem, type PathSegment } from '../../controller/api/problem.ts';
+import type { Position } from '../../controller/languages/yaml/positions.ts';
+import { type FileProblem, formatPlace } from '../../controller/languages/yaml/problems.ts';
 
 /** One object of a file. It has a string `apiVersion` and `kind`; nothing else has been checked. */
 export interface Manifest {
@@ -16,20 +12,10 @@ export interface Manifest {
   locate(path: readonly PathSegment[], part?: 'key' | 'value'): Position;
 }
 
-export interface FileProblem extends Problem {
-  readonly file: string;
-  /** Absent if the file could not be read. */
-  readonly position?: Position;
-}
-
 export interface Manifests {
   readonly manifests: readonly Manifest[];
   /** A document with an error is left out of `manifests`; the others are still read. */
   readonly problems: readonly FileProblem[];
-}
-
-export function formatPlace({ file, position }: Pick<FileProblem, 'file' | 'position'>): string {
-  return position === undefined ? file : `${file}:${position.line}:${position.column}`;
 }
 
 /** For commands that act on what they read, and so must have all of it. */
@@ -37,18 +23,4 @@ export function wholeManifests({ manifests, problems }: Manifests): readonly Man
   const errors = problems.filter((problem) => problem.severity === 'error');
   if (errors.length === 0) return manifests;
   throw new Error(errors.map((problem) => `${formatPlace(problem)} ${describeProblem(problem)}`).join('\n'));
-}
-
-/** Ends the reading of one document. */
-export class DocumentError extends Error {
-  constructor(
-    readonly code: string,
-    /** Within the document. */
-    readonly offset: number,
-    message: string,
-    readonly hint?: string,
-  ) {
-    super(message);
-    this.name = 'DocumentError';
-  }
 }

@@ -2,10 +2,12 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { MAX_FILE_BYTES } from './limits.ts';
-import type { FileProblem, Manifests } from './manifest.ts';
+import { decodeText, isUtf16 } from '../../controller/languages/yaml/encoding.ts';
+import { MAX_FILE_BYTES } from '../../controller/languages/yaml/limits.ts';
+import { positionFinder } from '../../controller/languages/yaml/positions.ts';
+import type { FileProblem } from '../../controller/languages/yaml/problems.ts';
+import type { Manifests } from './manifest.ts';
 import { parseManifests } from './parse.ts';
-import { positionFinder } from './positions.ts';
 
 export interface ReadOptions {
   /** Also read the folders inside a folder, except hidden ones and `node_modules`. */
@@ -45,15 +47,6 @@ export async function readManifests(sources: readonly string[], options: ReadOpt
     }
   }
   return { manifests: results.flatMap((it) => it.manifests), problems: results.flatMap((it) => it.problems) };
-}
-
-const isUtf16 = (bytes: Buffer): boolean => ['fffe', 'feff'].includes(bytes.subarray(0, 2).toString('hex'));
-
-/** UTF-8, or UTF-16 with a byte order mark, which is what PowerShell's `>` writes. */
-export function decodeText(bytes: Buffer): string {
-  if (!isUtf16(bytes)) return bytes.toString().replace(/^\ufeff/, '');
-  const units = Buffer.from(bytes.subarray(2, bytes.length - (bytes.length % 2)));
-  return (bytes[0] === 0xfe ? units.swap16() : units).toString('utf16le');
 }
 
 export function decodeManifests(bytes: Buffer, file: string): Manifests {

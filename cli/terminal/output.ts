@@ -22,7 +22,7 @@ export function printOutcome({ message, notes = [] }: OperationResult): void {
 export async function printData(value: unknown, format: Format, oneOfMany = false): Promise<void> {
   const json = JSON.stringify(value, undefined, 2);
   if (format === 'json') return console.log(printableLines(json));
-  const { toYaml } = await import('../manifests/write.ts');
+  const { toYaml } = await import('../../controller/languages/yaml/write.ts');
   process.stdout.write(printableLines((oneOfMany ? '---\n' : '') + toYaml(JSON.parse(json))));
 }
 

@@ -1,12 +1,7 @@
 // What must hold of each parser for any input. A check throws if it does not, and says whether the input was taken.
 import assert from 'node:assert/strict';
 import fc, { type Arbitrary } from 'fast-check';
-import { countDocument } from '../../cli/manifests/count.ts';
-import { parseDocuments, parseManifests } from '../../cli/manifests/parse.ts';
-import { splitDocuments } from '../../cli/manifests/split.ts';
-import { parseSyntax } from '../../cli/manifests/syntax.ts';
-import { ValueReader } from '../../cli/manifests/values.ts';
-import { toYaml } from '../../cli/manifests/write.ts';
+import { parseManifests } from '../../cli/manifests/parse.ts';
 import { canonicalQuantity, formatQuantity, parseQuantity } from '../../controller/api/quantity.ts';
 import { parseDuration } from '../../controller/api/time.ts';
 import { attempt, evaluate } from '../../controller/languages/expression/evaluate.ts';
@@ -17,6 +12,12 @@ import { toValue } from '../../controller/languages/expression/values.ts';
 import { renderTemplate } from '../../controller/languages/go-template/execute.ts';
 import { findMatches } from '../../controller/languages/jsonpath/find.ts';
 import { JsonPathError, parseJsonPath } from '../../controller/languages/jsonpath/parse.ts';
+import { countDocument } from '../../controller/languages/yaml/count.ts';
+import { parseDocuments } from '../../controller/languages/yaml/documents.ts';
+import { splitDocuments } from '../../controller/languages/yaml/split.ts';
+import { parseSyntax } from '../../controller/languages/yaml/syntax.ts';
+import { ValueReader } from '../../controller/languages/yaml/values.ts';
+import { toYaml } from '../../controller/languages/yaml/write.ts';
 import { MOST_TEMPLATE_STEPS } from '../../controller/notify/compose.ts';
 import type { ParserName } from '../bench/parsers/readers.ts';
 import * as inputs from './inputs.ts';

@@ -3,9 +3,9 @@ import { readFile } from 'node:fs/promises';
 import type { ValidationContext } from '../../../controller/admission/validate-object.ts';
 import type { ConnectionOptions } from '../../../controller/kube/connection.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
+import { decodeText } from '../../../controller/languages/yaml/encoding.ts';
 import { BUNDLED_SCHEMAS, bundledPodSchema, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import { compareMinors, minorOf, podSchemaFrom, type PodSchema } from '../../../controller/schema/pod-schema.ts';
-import { decodeText } from '../../manifests/read.ts';
 
 export interface SchemaOptions extends Omit<ConnectionOptions, 'cluster'> {
   readonly kubeVersion?: string;

@@ -12,11 +12,12 @@ import { API_VERSION, workloadResource } from '../../../controller/api/resources
 import { settingsFor } from '../../../controller/api/settings.ts';
 import type { Rollout } from '../../../controller/api/types.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
+import type { FileProblem } from '../../../controller/languages/yaml/problems.ts';
 import { checkPodTemplate } from '../../../controller/pods/template/check.ts';
 import { applyCompat } from '../../../controller/validation/compat.ts';
 import { caution, refusal } from '../../../controller/validation/rule.ts';
 import { closest, showValue } from '../../../controller/validation/suggest.ts';
-import type { FileProblem, Manifest, Manifests } from '../../manifests/manifest.ts';
+import type { Manifest, Manifests } from '../../manifests/manifest.ts';
 import { ManifestIndex, namesOf } from './file-references.ts';
 
 export interface Finding extends FileProblem {

@@ -1,5 +1,5 @@
 import { formatPath } from '../../../controller/api/problem.ts';
-import { formatPlace } from '../../manifests/manifest.ts';
+import { formatPlace } from '../../../controller/languages/yaml/problems.ts';
 import { printable, printableLines } from '../../terminal/printable.ts';
 import type { Finding, LintResult } from './lint-manifests.ts';
 

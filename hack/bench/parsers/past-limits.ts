@@ -1,5 +1,5 @@
 // Input past each documented limit, with the words of the refusal that it must get.
-import { MAX_FILE_BYTES } from '../../../cli/manifests/limits.ts';
+import { MAX_FILE_BYTES } from '../../../controller/languages/yaml/limits.ts';
 import { type Input, joined, type ParserName } from './readers.ts';
 
 export const HEAP_MB = 128;

@@ -2,11 +2,11 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { lintManifests, type LintContext } from '../../../cli/commands/lint/lint-manifests.ts';
 import { parseManifests } from '../../../cli/manifests/parse.ts';
-import { toYamlDocuments } from '../../../cli/manifests/write.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { withValueAt } from '../../../controller/api/paths.ts';
 import { formatPath, type PathSegment } from '../../../controller/api/problem.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
+import { toYamlDocuments } from '../../../controller/languages/yaml/write.ts';
 import { newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import { deployment, podTemplate, rollout, service } from '../../support/builders.ts';
 

@@ -1,9 +1,11 @@
 import { expect } from 'chai';
-import { MAX_DEPTH, MAX_DOCUMENT_TOKENS, MAX_FILE_PROBLEMS } from '../../../cli/manifests/limits.ts';
-import { formatPlace, wholeManifests } from '../../../cli/manifests/manifest.ts';
-import { parseDocuments, parseManifests } from '../../../cli/manifests/parse.ts';
-import { parseSyntax } from '../../../cli/manifests/syntax.ts';
-import { ValueReader } from '../../../cli/manifests/values.ts';
+import { wholeManifests } from '../../../cli/manifests/manifest.ts';
+import { parseManifests } from '../../../cli/manifests/parse.ts';
+import { parseDocuments } from '../../../controller/languages/yaml/documents.ts';
+import { MAX_DEPTH, MAX_DOCUMENT_TOKENS, MAX_FILE_PROBLEMS } from '../../../controller/languages/yaml/limits.ts';
+import { formatPlace } from '../../../controller/languages/yaml/problems.ts';
+import { parseSyntax } from '../../../controller/languages/yaml/syntax.ts';
+import { ValueReader } from '../../../controller/languages/yaml/values.ts';
 import { REFUSED, sampleManifest, YAML_SAMPLES } from '../../support/yaml-samples.ts';
 
 const parse = (text: string) => parseManifests(text, 'f');

@@ -2,9 +2,9 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { parseManifests } from '../../../cli/manifests/parse.ts';
-import { positionFinder } from '../../../cli/manifests/positions.ts';
 import { decodeManifests } from '../../../cli/manifests/read.ts';
-import { toYaml } from '../../../cli/manifests/write.ts';
+import { positionFinder } from '../../../controller/languages/yaml/positions.ts';
+import { toYaml } from '../../../controller/languages/yaml/write.ts';
 import { sampleManifest, YAML_SAMPLES } from '../../support/yaml-samples.ts';
 
 const runs = { numRuns: Number(process.env.FUZZ_RUNS ?? 300), seed: Number(process.env.FUZZ_SEED ?? 1) };

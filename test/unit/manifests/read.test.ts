@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { expect } from 'chai';
-import { MAX_FILE_BYTES } from '../../../cli/manifests/limits.ts';
 import { readManifests, type ReadOptions } from '../../../cli/manifests/read.ts';
+import { MAX_FILE_BYTES } from '../../../controller/languages/yaml/limits.ts';
 import { sampleManifest } from '../../support/yaml-samples.ts';
 
 describe('readManifests', () => {

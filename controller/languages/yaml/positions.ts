@@ -1,4 +1,8 @@
-import type { Position } from './manifest.ts';
+/** Both count from 1. */
+export interface Position {
+  readonly line: number;
+  readonly column: number;
+}
 
 /** A mark for each line would take many times the memory of a file of short lines. */
 const CHARACTERS_PER_MARK = 256;

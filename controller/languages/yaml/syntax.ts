@@ -2,7 +2,7 @@
 import { Composer, CST, Lexer, Parser, type Document, type ParsedNode, type YAMLError } from 'yaml';
 import { countDocument } from './count.ts';
 import { MAX_DEPTH, MAX_DOCUMENT_TOKENS, MAX_QUOTED_LENGTH } from './limits.ts';
-import { DocumentError } from './manifest.ts';
+import { DocumentError } from './problems.ts';
 
 export interface SyntaxTree {
   readonly root: ParsedNode | null;

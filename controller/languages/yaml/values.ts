@@ -10,10 +10,10 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
-import type { PathSegment } from '../../controller/api/problem.ts';
+import { isJsonObject, type JsonObject } from '../../api/json.ts';
+import type { PathSegment } from '../../api/problem.ts';
 import { MAX_DEPTH, MAX_FILE_PROBLEMS, MAX_FILE_VALUES } from './limits.ts';
-import { DocumentError } from './manifest.ts';
+import { DocumentError } from './problems.ts';
 import { resolvePlain, type ScalarValue } from './scalars.ts';
 import { templateLeftIn, tooDeep } from './syntax.ts';
 
