@@ -1,5 +1,5 @@
-// One namespace of an API server, in memory and on a clock that its user moves. `outrider plan` and the simulation
-// run the real plan against it. Objects are replaced, never changed, so an old one can stand for a stale cache.
+// An API server in memory, whose clock moves only when the caller sets `now`. `outrider plan`, the simulation and the
+// unit tests run against it. A write replaces an object and never mutates it, so an old copy can act as a stale cache.
 import { applyMergePatch, jsonEqual } from '../api/json.ts';
 import type { KubeObject } from '../api/objects.ts';
 import type { Target } from '../api/plan.ts';
@@ -8,14 +8,15 @@ import { formatTime } from '../api/time.ts';
 import { ApiError, type KubeClient, type RawRequest, type Reply, type Scope } from '../kube/client-interface.ts';
 import type { Clock } from '../kube/clock.ts';
 
+/** For objects and requests that name no namespace. */
 export const MODEL_NAMESPACE = 'model';
 
-/** Objects by kind and name. */
+/** Objects by kind, namespace and name. */
 export class ModelObjects {
   private readonly kinds = new Map<string, Map<string, KubeObject>>();
 
-  one<Item extends KubeObject>(kind: string, name: string): Item | undefined {
-    return this.kinds.get(kind)?.get(name) as Item | undefined;
+  one<Item extends KubeObject>(kind: string, name: string, namespace = MODEL_NAMESPACE): Item | undefined {
+    return this.kinds.get(kind)?.get(`${namespace}/${name}`) as Item | undefined;
   }
 
   all<Item extends KubeObject>(kind: string): Item[] {
@@ -26,16 +27,17 @@ export class ModelObjects {
     return [...this.kinds.keys()];
   }
 
-  set(kind: string, name: string, object: KubeObject | undefined): void {
+  set({ kind, namespace, name, object }: ModelChange): void {
     const named = this.kinds.get(kind) ?? new Map<string, KubeObject>();
     this.kinds.set(kind, named);
-    if (object === undefined) named.delete(name);
-    else named.set(name, object);
+    if (object === undefined) named.delete(`${namespace}/${name}`);
+    else named.set(`${namespace}/${name}`, object);
   }
 }
 
 export interface ModelChange {
   readonly kind: string;
+  readonly namespace: string;
   readonly name: string;
   readonly version: number;
   /** Absent for a deletion. */
@@ -49,7 +51,7 @@ export class ModelApi extends ModelObjects implements KubeClient {
   /** Rises with every change. */
   version = 0;
   onChange?: (change: ModelChange) => void;
-  /** Nothing waits in a model: a timer fires at once. */
+  /** Timers fire at once, so a retry's backoff costs no real time. */
   readonly clock: Clock = {
     now: () => this.now,
     monotonic: () => this.now,
@@ -62,63 +64,67 @@ export class ModelApi extends ModelObjects implements KubeClient {
   /** Stores an object whole, as a new version unless nothing changed. */
   put<Item extends WithSpec>(object: Item): Item {
     const { kind = '', metadata } = object;
-    const before = this.one<Item>(kind, metadata.name);
+    const { name, namespace = MODEL_NAMESPACE } = metadata;
+    const before = this.one<Item>(kind, name, namespace);
     if (before !== undefined && jsonEqual(before, object)) return before;
     const version = ++this.version;
     const stored = {
       ...object,
       metadata: {
         ...metadata,
-        namespace: MODEL_NAMESPACE,
+        namespace,
         uid: before?.metadata.uid ?? `uid-${version}`,
         creationTimestamp: before?.metadata.creationTimestamp ?? formatTime(this.now),
         resourceVersion: String(version),
         generation: (before?.metadata.generation ?? 0) + Number(!before || !jsonEqual(before.spec, object.spec)),
       },
     };
-    this.set(kind, metadata.name, stored);
-    this.onChange?.({ kind, name: metadata.name, version, object: stored });
+    this.commit({ kind, namespace, name, version, object: stored });
     return stored;
   }
 
-  merge<Item extends KubeObject>(kind: string, name: string, patch: unknown): Item {
-    const before = this.one<Item>(kind, name);
+  merge<Item extends KubeObject>(kind: string, name: string, patch: unknown, namespace?: string): Item {
+    const before = this.one<Item>(kind, name, namespace);
     if (before === undefined) throw new ApiError(404, `${kind} "${name}" not found`, 'NotFound');
     const after = applyMergePatch(before, patch);
     this.checkPreconditions(before, after);
     return this.put(after);
   }
 
-  remove(kind: string, name: string): void {
-    if (this.one(kind, name) === undefined) throw new ApiError(404, `${kind} "${name}" not found`, 'NotFound');
-    this.set(kind, name, undefined);
-    this.onChange?.({ kind, name, version: ++this.version });
+  remove(kind: string, name: string, namespace = MODEL_NAMESPACE): void {
+    if (this.one(kind, name, namespace) === undefined)
+      throw new ApiError(404, `${kind} "${name}" not found`, 'NotFound');
+    this.commit({ kind, namespace, name, version: ++this.version });
   }
 
   /** Evictions are the only raw requests that a plan leads to. */
   request<Body>({ body }: RawRequest): Promise<Reply<Body>> {
     return this.reply(() => {
-      this.remove(PODS.kind, (body as KubeObject).metadata.name);
+      const { name, namespace } = (body as KubeObject).metadata;
+      this.remove(PODS.kind, name, namespace);
       return { body: {} as Body, warnings: [] };
     });
   }
 
-  get<Item extends KubeObject>({ resource, name }: Target): Promise<Item> {
-    return this.reply(() => this.merge(resource.kind, name, {}));
+  get<Item extends KubeObject>({ resource, name, namespace }: Target): Promise<Item> {
+    return this.reply(() => this.merge(resource.kind, name, {}, namespace));
   }
 
-  find<Item extends KubeObject>({ resource, name }: Target): Promise<Item | undefined> {
-    return this.reply(() => this.one(resource.kind, name));
+  find<Item extends KubeObject>({ resource, name, namespace }: Target): Promise<Item | undefined> {
+    return this.reply(() => this.one(resource.kind, name, namespace));
   }
 
-  list<Item extends KubeObject>({ resource }: Scope): Promise<Item[]> {
-    return this.reply(() => this.all(resource.kind));
+  list<Item extends KubeObject>({ resource, namespace }: Scope): Promise<Item[]> {
+    return this.reply(() =>
+      this.all<Item>(resource.kind).filter((it) => [undefined, it.metadata.namespace].includes(namespace)),
+    );
   }
 
   create<Item extends KubeObject>(resource: Resource, body: Item): Promise<Item> {
     return this.reply(() => {
-      const { name } = body.metadata;
-      if (this.one(resource.kind, name)) throw new ApiError(409, `"${name}" already exists`, 'AlreadyExists');
+      const { name, namespace } = body.metadata;
+      if (this.one(resource.kind, name, namespace))
+        throw new ApiError(409, `"${name}" already exists`, 'AlreadyExists');
       return this.put({ ...body, apiVersion: apiVersionOf(resource), kind: resource.kind });
     });
   }
@@ -128,20 +134,25 @@ export class ModelApi extends ModelObjects implements KubeClient {
   }
 
   async update<Item extends KubeObject>(resource: Resource, body: Item): Promise<Item> {
-    this.checkPreconditions(await this.get({ resource, name: body.metadata.name }), body);
+    this.checkPreconditions(await this.get({ resource, ...body.metadata }), body);
     return this.put(body);
   }
 
-  patch<Item extends KubeObject>({ resource, name }: Target, patch: unknown): Promise<Item> {
-    return this.reply(() => this.merge(resource.kind, name, patch));
+  patch<Item extends KubeObject>({ resource, name, namespace }: Target, patch: unknown): Promise<Item> {
+    return this.reply(() => this.merge(resource.kind, name, patch, namespace));
   }
 
-  delete({ resource, name }: Target): Promise<void> {
-    return this.reply(() => this.remove(resource.kind, name));
+  delete({ resource, name, namespace }: Target): Promise<void> {
+    return this.reply(() => this.remove(resource.kind, name, namespace));
   }
 
   close(): void {
     this.onChange = undefined;
+  }
+
+  private commit(change: ModelChange): void {
+    this.set(change);
+    this.onChange?.(change);
   }
 
   private reply<Value>(work: () => Value): Promise<Value> {

@@ -1,10 +1,10 @@
-// The ReplicaSet controller of a model cluster. Its pods are summaries, with what it takes to be read as a pod too.
+// The ReplicaSet controller of a model cluster. It stores each pod as a `PodSummary`, which is all that the plan reads.
 import { controllerOf, type ReplicaSet } from '../api/objects.ts';
 import { PODS, REPLICA_SETS } from '../api/resources.ts';
 import type { PodSummary } from '../pods/pod-summary.ts';
 import type { ModelApi, ModelObjects } from './model-api.ts';
 
-export function podsByOwner(objects: ModelObjects): Map<string, PodSummary[]> {
+function podsByOwner(objects: ModelObjects): Map<string, PodSummary[]> {
   const owned = new Map<string, PodSummary[]>();
   for (const pod of objects.all<PodSummary>(PODS.kind)) {
     const owner = controllerOf(pod)?.uid ?? '';
@@ -21,7 +21,13 @@ function newPod(api: ModelApi, { metadata, spec }: ReplicaSet): PodSummary {
   const name = `${metadata.name}-${api.version}`;
   return {
     kind: PODS.kind,
-    metadata: { name, labels, annotations, ownerReferences: [{ ...owner, controller: true }] },
+    metadata: {
+      name,
+      namespace: metadata.namespace,
+      labels,
+      annotations,
+      ownerReferences: [{ ...owner, controller: true }],
+    },
     readyContainers: 0,
     totalContainers: 1,
     status: 'Running',
@@ -47,7 +53,8 @@ export function syncReplicaSets(api: ModelApi): number | undefined {
     const pods = (owned.get(replicaSet.metadata.uid ?? '') ?? []).sort(
       (a, b) => Number(b.ready) - Number(a.ready) || a.readyChangedAt - b.readyChangedAt,
     );
-    for (const surplus of pods.splice(replicas)) api.remove(PODS.kind, surplus.metadata.name);
+    for (const surplus of pods.splice(replicas))
+      api.remove(PODS.kind, surplus.metadata.name, surplus.metadata.namespace);
     while (pods.length < replicas) pods.push(api.put(newPod(api, replicaSet)));
 
     const availableAt = pods.filter((pod) => pod.ready).map((pod) => pod.readyChangedAt + minReadySeconds * 1000);

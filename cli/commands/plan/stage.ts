@@ -16,8 +16,9 @@ import type { AnalysisRun, AnalysisTemplate, Experiment, Rollout } from '../../.
 import { applyWrites } from '../../../controller/engine/apply.ts';
 import { ModelApi } from '../../../controller/model/model-api.ts';
 import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
-import { answerInModel, modelSnapshot } from '../../../controller/model/model-snapshot.ts';
+import { answerInModel, modelView } from '../../../controller/model/model-view.ts';
 import type { PodSummary } from '../../../controller/pods/pod-summary.ts';
+import { buildSnapshot } from '../../../controller/rollout/build-snapshot.ts';
 import { plan } from '../../../controller/rollout/plan.ts';
 import { serviceNamesOf } from '../../../controller/rollout/revisions/services.ts';
 import { leastRunMs } from './least-duration.ts';
@@ -55,7 +56,11 @@ export class Stage {
     const template = rollout.spec.template ?? { spec: { containers: [] } };
     const metadata = { ...template.metadata, labels: { ...template.metadata?.labels, ...labels } };
     this.name = rollout.metadata.name || 'rollout';
-    const named = { ...rollout, metadata: { ...rollout.metadata, name: this.name }, status: undefined };
+    const named = {
+      ...rollout,
+      metadata: { ...rollout.metadata, name: this.name, namespace: undefined },
+      status: undefined,
+    };
     this.api.put({ ...named, spec: { ...spec, template: { ...template, metadata } } });
     for (const name of serviceNamesOf(rollout))
       this.api.put({ kind: SERVICES.kind, metadata: { name }, spec: { selector: labels } });
@@ -71,9 +76,13 @@ export class Stage {
 
   /** What the controller would do now. */
   plan(): Plan {
-    const snapshot = modelSnapshot(this.api, this.rollout, { answers: this.answers, failures: [] });
+    const snapshot = buildSnapshot(this.rollout, modelView(this.api, this.rollout), {
+      answers: this.answers,
+      failures: [],
+    });
+    // The command has validated the Rollout as written. This copy is altered, and may lack what it refers to.
     return plan(
-      { ...snapshot, findTemplate: (name, clusterScope) => this.findTemplate(name, clusterScope) },
+      { ...snapshot, problems: [], findTemplate: (name, clusterScope) => this.findTemplate(name, clusterScope) },
       this.api.now,
     );
   }

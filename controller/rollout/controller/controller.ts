@@ -10,7 +10,9 @@ import { managerKeyOf } from '../../manager/caches/caches.ts';
 import type { Manager } from '../../manager/manager.ts';
 import { Notifier } from '../../notify/controller/notifier.ts';
 import type { TemplateQuestion } from '../../pods/template/verdict.ts';
+import { buildSnapshot } from '../build-snapshot.ts';
 import { plan } from '../plan.ts';
+import { awaitsWorkload, type CacheSources, cacheView } from './cache-view.ts';
 import { cleanUpAfterRollouts } from './deleted.ts';
 import { fleetDialectOf } from './dialect.ts';
 import { trackFindings } from './finding-metrics.ts';
@@ -18,14 +20,13 @@ import { rolloutPriority, rolloutPriorityAtStart } from './priority.ts';
 import { recheckQuietReleases } from './recheck.ts';
 import { createRouterCache, routerAnswerers } from './routers.ts';
 import { ServedCrds } from './served-crds.ts';
-import { snapshotOf, type SnapshotSources } from './snapshot.ts';
 
 const DIALECT_PERIOD_MS = 60_000;
 
 export function reconcileRollouts(manager: Manager): void {
   const { caches, replica } = manager;
   let dialect: HashDialect = 'v1.9';
-  const sources: SnapshotSources = {
+  const sources: CacheSources = {
     caches,
     settings: replica.settings,
     crds: new ServedCrds(manager, () => loop.wakeAll()),
@@ -49,8 +50,8 @@ export function reconcileRollouts(manager: Manager): void {
     },
     plan(rollout, pass) {
       if (rollout.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
-      const snapshot = snapshotOf(rollout, pass, sources);
-      if (snapshot === undefined) return undefined;
+      if (awaitsWorkload(rollout, pass)) return undefined;
+      const snapshot = buildSnapshot(rollout, cacheView(rollout, pass, sources), pass.previous);
       recordFindings(snapshot);
       const planned = plan(snapshot, pass.now);
       const record = notifier.recordWrites(rollout, snapshot.frozen !== undefined);

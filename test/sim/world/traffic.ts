@@ -1,5 +1,5 @@
 // G3: where requests go is read from the routers' own objects and the Services, before and after each write.
-import { routerObjects } from '../../../controller/model/model-snapshot.ts';
+import { routerObjects } from '../../../controller/model/model-view.ts';
 import { hashOf, isLooping, replicaSetOf, servingIn } from './pods.ts';
 import { demand } from './violation.ts';
 

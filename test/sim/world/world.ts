@@ -1,21 +1,19 @@
 // A model cluster with one Rollout, and a controller that runs the real plan and the real apply loop from caches
 // that lag. Every write of the controller goes past the guarantees.
 import { isFinal } from '../../../controller/analysis/phase.ts';
-import { memoize } from '../../../controller/api/memoize.ts';
 import { earliest } from '../../../controller/api/plan.ts';
 import { applyWrites } from '../../../controller/engine/apply.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { ModelApi, ModelObjects } from '../../../controller/model/model-api.ts';
 import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
-import { answerInModel, modelSnapshot } from '../../../controller/model/model-snapshot.ts';
+import { answerInModel, modelView } from '../../../controller/model/model-view.ts';
+import { buildSnapshot } from '../../../controller/rollout/build-snapshot.ts';
 import { plan } from '../../../controller/rollout/plan.ts';
-import { validateRollout } from '../../../controller/rollout/validation/rollout.ts';
 import { Guarantees } from './guarantees.ts';
 import { crashed, LOST_FIELD, tagOfPod } from './pods.ts';
 import { Violation } from './violation.ts';
 
 const MOST_ROUNDS = 600;
-const problemsOf = memoize((spec) => validateRollout({ metadata: { name: 'web' }, spec }));
 
 export class World {
   readonly api = new ModelApi();
@@ -66,7 +64,7 @@ export class World {
     const isDue = (change) => kind === undefined || change.kind === kind;
     for (const change of this.undelivered) {
       const overtaken = change.version < (this.written.get(`${change.kind}/${change.name}`) ?? 0);
-      if (isDue(change) && !overtaken) this.view.set(change.kind, change.name, change.object);
+      if (isDue(change) && !overtaken) this.view.set(change);
       this.queued ||= isDue(change);
     }
     this.undelivered = this.undelivered.filter((change) => !isDue(change));
@@ -105,7 +103,7 @@ export class World {
     // As in the controller, a pass needs a cause. So a plan that forgets a timer gets stuck here too.
     if (rollout === undefined || !(this.queued || api.now >= this.wakeAt)) return;
     const previous = { answers: this.answers, failures: this.failures };
-    const snapshot = { ...modelSnapshot(this.view, rollout, previous), problems: problemsOf(rollout.spec) };
+    const snapshot = buildSnapshot(rollout, modelView(this.view, rollout), previous);
     const planned = plan(bug.snapshot?.(snapshot) ?? snapshot, api.now);
     const writes = bug.writes?.(planned.writes, snapshot) ?? planned.writes;
     [this.questions, this.wakeAt] = [planned.questions, planned.wakeAt];
@@ -155,7 +153,7 @@ export class World {
         this.writes++;
         this.written.set(`${change.kind}/${change.name}`, change.version);
         try {
-          this.guarantees.onWrite(write, change, () => this.view.set(change.kind, change.name, change.object));
+          this.guarantees.onWrite(write, change, () => this.view.set(change));
           this.afterWrite?.();
         } catch (error) {
           violation ??= error;

@@ -2,8 +2,8 @@ import { mock } from 'node:test';
 import { expect } from 'chai';
 import { CONFIG_MAPS } from '../../../controller/api/resources.ts';
 import { settle } from '../../support/manual-clock.ts';
-import { MemoryApi } from '../../support/memory-api.ts';
 import { watchUntil } from '../../support/waiting.ts';
+import { WatchedApi } from '../../support/watched-api.ts';
 
 describe('a wait of a cluster test', () => {
   beforeEach(() => mock.timers.enable({ apis: ['setTimeout'] }));
@@ -11,7 +11,7 @@ describe('a wait of a cluster test', () => {
 
   /** Waits for the fifth change, with a limit of a second. */
   async function outcomeWith(pausesMs: number[]): Promise<string> {
-    const api = new MemoryApi();
+    const api = new WatchedApi();
     const isDone = (items: unknown[]) => items.length === 5 && 'done';
     const outcome = watchUntil(api.client, { resource: CONFIG_MAPS }, 'five', isDone, { timeoutMs: 1000 }).catch(
       (error) => error.message.split('\n')[0],

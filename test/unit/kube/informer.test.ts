@@ -8,7 +8,7 @@ import { isNewer, Store } from '../../../controller/kube/store.ts';
 import { MOST_REPEATED_EVENTS } from '../../../controller/kube/watch-replay-window.ts';
 import { STALL_MS, type WatchScope } from '../../../controller/kube/watcher.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
-import { MemoryApi } from '../../support/memory-api.ts';
+import { WatchedApi } from '../../support/watched-api.ts';
 
 const at = (version: number, uid = 'one', owner = 'a'): KubeObject => ({
   metadata: { namespace: 'shop', name: 'web', uid, resourceVersion: String(version), labels: { owner } },
@@ -64,7 +64,7 @@ describe('Store', () => {
 });
 
 describe('Informer', () => {
-  let api: MemoryApi;
+  let api: WatchedApi;
   let clock: ManualClock;
   let informer: Informer<KubeObject>;
   const target = (name: string) => ({ resource: CONFIG_MAPS, namespace: 'shop', name });
@@ -77,7 +77,7 @@ describe('Informer', () => {
   };
 
   beforeEach(() => {
-    [api, clock] = [new MemoryApi(), new ManualClock()];
+    [api, clock] = [new WatchedApi(), new ManualClock()];
     put('a');
   });
   afterEach(() => informer.stop());

@@ -2,14 +2,14 @@ import { expect } from 'chai';
 import { LEASES } from '../../../controller/api/resources.ts';
 import { Election, type Lease } from '../../../controller/kube/lease.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
-import { MemoryApi } from '../../support/memory-api.ts';
+import { WatchedApi } from '../../support/watched-api.ts';
 
 describe('Election', () => {
   const target = { resource: LEASES, namespace: 'system', name: 'lock' };
   const timing = { leaseDurationMs: 15_000, renewDeadlineMs: 10_000, retryPeriodMs: 2000 };
-  let api: MemoryApi;
+  let api: WatchedApi;
   let clock: ManualClock;
-  beforeEach(() => void ([api, clock] = [new MemoryApi(), new ManualClock()]));
+  beforeEach(() => void ([api, clock] = [new WatchedApi(), new ManualClock()]));
 
   function candidate(identity: string, onError = (_error: unknown, _failures: number): unknown => undefined) {
     const stop = new AbortController();

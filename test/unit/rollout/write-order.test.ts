@@ -1,12 +1,13 @@
 import { expect } from 'chai';
 import { syncReplicaSets } from '../../../controller/model/model-pods.ts';
-import { modelSnapshot } from '../../../controller/model/model-snapshot.ts';
+import { modelView } from '../../../controller/model/model-view.ts';
+import { buildSnapshot } from '../../../controller/rollout/build-snapshot.ts';
 import { plan } from '../../../controller/rollout/plan.ts';
 import { release } from '../../sim/world/events.ts';
 import { Release } from './release.ts';
 
 const patienceOf = ({ api, rollout }) =>
-  plan(modelSnapshot(api, rollout, { answers: new Map(), failures: [] }), api.now).writes.map(
+  plan(buildSnapshot(rollout, modelView(api, rollout), { answers: new Map(), failures: [] }), api.now).writes.map(
     ({ id, debounceMs }) => `${id} ${debounceMs}`,
   );
 

@@ -15,7 +15,7 @@ import {
   WEBHOOK_CONFIGURATIONS,
 } from '../../../controller/server/webhook/own-certificate.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
-import { MemoryApi } from '../../support/memory-api.ts';
+import { WatchedApi } from '../../support/watched-api.ts';
 
 type Configuration = KubeObject & { webhooks: { clientConfig: { caBundle?: string; service: object } }[] };
 
@@ -23,7 +23,7 @@ const SECRET = { resource: SECRETS, namespace: 'ns', name: 'cert' };
 const DNS_NAME = 'hook.ns.svc';
 
 describe("the webhook's own certificate", () => {
-  let api: MemoryApi;
+  let api: WatchedApi;
   let clock: ManualClock;
 
   const bundles = (): string[] =>
@@ -42,7 +42,7 @@ describe("the webhook's own certificate", () => {
   const failureOf = (work: Promise<unknown>) => work.then(expect.fail, (error: Error) => error);
 
   beforeEach(() => {
-    [api, clock] = [new MemoryApi(), new ManualClock()];
+    [api, clock] = [new WatchedApi(), new ManualClock()];
     const webhooks = ['hook', 'foreign'].map((name) => ({ clientConfig: { service: { namespace: 'ns', name } } }));
     api.put(WEBHOOK_CONFIGURATIONS, { metadata: { name: 'config' }, webhooks });
   });

@@ -8,7 +8,7 @@ import { Manager } from '../../../controller/manager/manager.ts';
 import { Metrics } from '../../../controller/manager/metrics/metrics.ts';
 import type { ControllerOptions } from '../../../controller/manager/options.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
-import { MemoryApi } from '../../support/memory-api.ts';
+import { WatchedApi } from '../../support/watched-api.ts';
 
 /** Any kind would do. */
 export const THINGS = ANALYSIS_RUNS;
@@ -30,7 +30,7 @@ export function statusWrites(thing: Thing, more: Partial<Write> = {}): Write[] {
 
 /** The real runtime over an API server in memory, on a manual clock. */
 export class Harness {
-  readonly api = new MemoryApi();
+  readonly api = new WatchedApi();
   readonly clock = new ManualClock();
   readonly logged: { level: string; msg: string }[] = [];
   readonly events: string[] = [];

@@ -5,11 +5,11 @@ import { EventRecorder, MOST_QUEUED_EVENTS } from '../../../controller/engine/ev
 import { createLogger } from '../../../controller/engine/log.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
-import { MemoryApi } from '../../support/memory-api.ts';
+import { WatchedApi } from '../../support/watched-api.ts';
 
 describe('EventRecorder', () => {
   const web = { kind: 'Rollout', metadata: { namespace: 'shop', name: 'web', uid: 'u' } };
-  let api: MemoryApi;
+  let api: WatchedApi;
   let clock: ManualClock;
   let recorder: EventRecorder;
   const emit = (message: string) => recorder.emit(web, normal('Reason', message));
@@ -18,7 +18,7 @@ describe('EventRecorder', () => {
       .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name))
       .map(({ message, count }) => `${message} x${count}`);
   beforeEach(() => {
-    [api, clock] = [new MemoryApi(), new ManualClock()];
+    [api, clock] = [new WatchedApi(), new ManualClock()];
     recorder = new EventRecorder(api.client, clock, createLogger({ loglevel: 'error' }));
   });
 

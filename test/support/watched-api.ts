@@ -1,12 +1,12 @@
-// Just enough of an API server, in memory, to test the runtime's timing on a manual clock.
-import { applyMergePatch, jsonEqual } from '../../controller/api/json.ts';
+// The model's API server as unit tests of the controller need it: with watches, a log of calls, and injected faults.
 import type { KubeObject } from '../../controller/api/objects.ts';
 import type { Target } from '../../controller/api/plan.ts';
 import type { Resource } from '../../controller/api/resources.ts';
 import { selectorMatches } from '../../controller/api/selector.ts';
-import { ApiError, type RawRequest, type Scope } from '../../controller/kube/client-interface.ts';
+import type { RawRequest, Scope } from '../../controller/kube/client-interface.ts';
 import type { Client, WatchEvent, WatchRequest } from '../../controller/kube/client.ts';
 import { parseLabelSelector } from '../../controller/kube/label-selector.ts';
+import { ModelApi, type ModelChange, ModelObjects } from '../../controller/model/model-api.ts';
 
 export interface Call {
   readonly verb: string;
@@ -21,27 +21,39 @@ interface OpenWatch {
   end(error?: Error): void;
 }
 
-const pathOf = ({ resource, namespace, name }: Target): string => `${resource.plural}/${namespace}/${name}`;
-
-function inScope(scope: Scope, plural: string, { metadata }: KubeObject): boolean {
+function inScope(scope: Scope, { kind, metadata }: KubeObject): boolean {
   return (
-    scope.resource.plural === plural &&
+    scope.resource.kind === kind &&
     (scope.namespace ?? metadata.namespace) === metadata.namespace &&
     [undefined, `metadata.name=${metadata.name}`].includes(scope.fieldSelector) &&
     selectorMatches(parseLabelSelector(scope.labelSelector ?? ''), metadata.labels)
   );
 }
 
-export class MemoryApi {
+export class WatchedApi {
   readonly calls: Call[] = [];
   readonly watches = new Set<OpenWatch>();
   /** Runs before each call. It may throw, or delay the call. */
   intercept: (call: Call) => unknown = () => undefined;
   /** Open watches then miss every change. */
   deaf = false;
-  version = 100;
-  private readonly objects = new Map<string, KubeObject>();
-  readonly history: [plural: string, WatchEvent<KubeObject>][] = [];
+  readonly history: WatchEvent<KubeObject>[] = [];
+  private readonly server = new ModelApi();
+  /** Each object as it was before the change in hand, which a DELETED event must carry. */
+  private readonly announced = new ModelObjects();
+
+  constructor() {
+    this.server.version = 100;
+    this.server.onChange = (change) => this.announce(change);
+  }
+
+  get version(): number {
+    return this.server.version;
+  }
+
+  set version(version: number) {
+    this.server.version = version;
+  }
 
   readonly client = {
     inLane: () => this.client,
@@ -58,13 +70,10 @@ export class MemoryApi {
       return String(version);
     },
     create: (resource: Resource, body: KubeObject) =>
-      this.on('create', { resource, ...body.metadata }, body, () => {
-        if (this.peek({ resource, ...body.metadata })) throw new ApiError(409, 'already exists', 'AlreadyExists');
-        return this.put(resource, body);
-      }),
+      this.on('create', { resource, ...body.metadata }, body, () => this.server.create(resource, body)),
     update: (resource: Resource, body: KubeObject) =>
       this.on('update', { resource, ...body.metadata }, body, () =>
-        this.change({ resource, ...body.metadata }, () => body),
+        this.server.update(resource, { kind: resource.kind, ...body }),
       ),
     patch: (target: Target, patch: object) => this.on('patch', target, patch, () => this.merge(target, patch)),
     delete: (target: Target, options: object) => this.on('delete', target, options, () => this.remove(target)),
@@ -85,8 +94,8 @@ export class MemoryApi {
         if (!request.resourceVersion)
           for (const object of this.select(scope)) request.onEvent({ type: 'ADDED', object });
         const from = Number(request.resourceVersion || Infinity);
-        for (const [plural, event] of this.history) {
-          if (Number(event.object.metadata.resourceVersion) > from && inScope(scope, plural, event.object))
+        for (const event of this.history) {
+          if (Number(event.object.metadata.resourceVersion) > from && inScope(scope, event.object))
             request.onEvent(event);
         }
       });
@@ -97,62 +106,37 @@ export class MemoryApi {
     return this.calls.filter((call) => call.verb === verb && call.plural === plural).length;
   }
 
-  peek<Item extends KubeObject>(target: Target): Item | undefined {
-    return structuredClone(this.objects.get(pathOf(target))) as Item | undefined;
+  peek<Item extends KubeObject>({ resource, name, namespace }: Target): Item | undefined {
+    return structuredClone(this.server.one<Item>(resource.kind, name, namespace));
   }
 
   select(scope: Scope): KubeObject[] {
-    const chosen = [...this.objects].filter(([path, object]) => inScope(scope, path.split('/')[0] ?? '', object));
-    return chosen.map(([, object]) => structuredClone(object));
+    return structuredClone(this.server.all(scope.resource.kind).filter((object) => inScope(scope, object)));
   }
 
-  /** These three are another client's writes, and are not among the calls. */
+  /** `put`, `merge` and `remove` are another client's writes, and are not among the calls. */
   put<Item extends KubeObject>(resource: Resource, body: Item): Item {
-    const target = { resource, ...body.metadata };
-    const before = this.peek<KubeObject & { spec?: unknown }>(target);
-    const generation =
-      (before?.metadata.generation ?? 0) +
-      Number(!before || !jsonEqual(before.spec, (body as { spec?: unknown }).spec));
-    const resourceVersion = String(++this.version);
-    const object = {
-      kind: resource.kind,
-      ...body,
-      metadata: { uid: `uid-${resourceVersion}`, ...before?.metadata, ...body.metadata, generation, resourceVersion },
-    };
-    this.objects.set(pathOf(target), object);
-    this.tell(resource.plural, { type: before ? 'MODIFIED' : 'ADDED', object });
-    return structuredClone(object);
+    return structuredClone(this.server.put({ kind: resource.kind, ...body }));
   }
 
-  merge(target: Target, patch: object): KubeObject {
-    return this.change(target, (live) => applyMergePatch(live, patch));
+  merge({ resource, name, namespace }: Target, patch: object): KubeObject {
+    return structuredClone(this.server.merge(resource.kind, name, patch, namespace));
   }
 
-  remove(target: Target): void {
-    const object = this.existing(target);
-    this.objects.delete(pathOf(target));
-    const metadata = { ...object.metadata, resourceVersion: String(++this.version) };
-    this.tell(target.resource.plural, { type: 'DELETED', object: { ...object, metadata } });
+  remove({ resource, name, namespace }: Target): void {
+    this.server.remove(resource.kind, name, namespace);
   }
 
-  private existing(target: Target): KubeObject {
-    const object = this.peek(target);
-    if (object === undefined) throw new ApiError(404, `${target.name} not found`, 'NotFound');
-    return object;
-  }
-
-  private change(target: Target, edit: (live: KubeObject) => KubeObject): KubeObject {
-    const live = this.existing(target);
-    const edited = edit(live);
-    if (edited.metadata.resourceVersion !== live.metadata.resourceVersion)
-      throw new ApiError(409, 'modified', 'Conflict');
-    return jsonEqual(live, edited) ? live : this.put(target.resource, edited);
-  }
-
-  private tell(plural: string, event: WatchEvent<KubeObject>): void {
-    this.history.push([plural, event]);
+  private announce(change: ModelChange): void {
+    const { kind, namespace, name, version, object } = change;
+    const before = this.announced.one(kind, name, namespace);
+    this.announced.set(change);
+    const event = object
+      ? { type: before ? 'MODIFIED' : 'ADDED', object }
+      : { type: 'DELETED', object: { ...before, metadata: { ...before.metadata, resourceVersion: String(version) } } };
+    this.history.push(event);
     for (const { scope, request } of this.deaf ? [] : this.watches) {
-      if (inScope(scope, plural, event.object)) request.onEvent(structuredClone(event));
+      if (inScope(scope, event.object)) request.onEvent(structuredClone(event));
     }
   }
 

@@ -5,10 +5,10 @@ import { PODS } from '../../../controller/api/resources.ts';
 import { type ApplyOptions, applyWrites } from '../../../controller/engine/apply.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { ManualClock, settle } from '../../support/manual-clock.ts';
-import { MemoryApi } from '../../support/memory-api.ts';
+import { WatchedApi } from '../../support/watched-api.ts';
 
 describe('applyWrites', () => {
-  let api: MemoryApi;
+  let api: WatchedApi;
   let clock: ManualClock;
   const pod = (name: string) => ({ resource: PODS, namespace: 'shop', name });
   const label = (name: string, more: object = {}) =>
@@ -18,7 +18,7 @@ describe('applyWrites', () => {
     return outcomes.map(({ kind }) => kind);
   };
   beforeEach(() => {
-    [api, clock] = [new MemoryApi(), new ManualClock()];
+    [api, clock] = [new WatchedApi(), new ManualClock()];
     for (const name of ['a', 'b', 'c', 'd']) api.put(PODS, { metadata: { namespace: 'shop', name } });
   });
 

@@ -1,0 +1,68 @@
+// A model cluster as the plan sees it: the view that its snapshot is built from, and the answers to its questions.
+import { MANAGED_BY } from '../api/keys.ts';
+import { memoize } from '../api/memoize.ts';
+import { controllerOf, type KubeObject, type ReplicaSet, type Service } from '../api/objects.ts';
+import type { ListQuestion, Question, ReadQuestion } from '../api/plan.ts';
+import { foundOrAbsent } from '../api/references.ts';
+import {
+  ANALYSIS_RUNS,
+  ANALYSIS_TEMPLATES,
+  EXPERIMENTS,
+  PODS,
+  REPLICA_SETS,
+  type Resource,
+  ROLLOUTS,
+  SERVICES,
+} from '../api/resources.ts';
+import { DEFAULT_SETTINGS } from '../api/settings.ts';
+import type { Rollout } from '../api/types.ts';
+import { cacheReplicaSet } from '../pods/identity/cached-replica-set.ts';
+import type { PodSummary } from '../pods/pod-summary.ts';
+import type { TemplateVerdict } from '../pods/template/verdict.ts';
+import type { ClusterView } from '../rollout/build-snapshot.ts';
+import { DEFAULT_ROUTER_OPTIONS } from '../traffic/core/router.ts';
+import type { ModelObjects } from './model-api.ts';
+
+const OWN_KINDS = [ROLLOUTS, REPLICA_SETS, PODS, SERVICES, ANALYSIS_RUNS, ANALYSIS_TEMPLATES, EXPERIMENTS].map(
+  ({ kind }) => kind,
+);
+const cached = memoize((replicaSet: ReplicaSet) => cacheReplicaSet(replicaSet));
+
+export function routerObjects(objects: ModelObjects): KubeObject[] {
+  return objects.allKinds().flatMap((kind) => (OWN_KINDS.includes(kind) ? [] : objects.all(kind)));
+}
+
+export function modelView(objects: ModelObjects, { metadata }: Rollout): ClusterView {
+  const { namespace } = metadata;
+  const inNamespace = <Item extends KubeObject>({ kind }: Resource): Item[] =>
+    objects.all<Item>(kind).filter((it) => it.metadata.namespace === namespace);
+  const replicaSets = inNamespace<ReplicaSet>(REPLICA_SETS).map(cached);
+  return {
+    flags: DEFAULT_SETTINGS,
+    fleetDialect: 'v1.9',
+    routers: { synced: true, options: DEFAULT_ROUTER_OPTIONS, objects: routerObjects(objects) },
+    find: ({ kind, clusterScoped }, name, inOther) =>
+      foundOrAbsent(objects.one(kind, name, clusterScoped ? undefined : (inOther ?? namespace))),
+    controlledBy: (owner, resource) =>
+      (resource === REPLICA_SETS ? replicaSets : objects.all(resource.kind)).filter(
+        (it) => controllerOf(it)?.uid === owner.metadata.uid,
+      ),
+    orphanReplicaSets: () => replicaSets.filter((it) => controllerOf(it) === undefined),
+    managedServices: () =>
+      inNamespace<Service>(SERVICES).filter((it) => it.metadata.annotations?.[MANAGED_BY] === metadata.name),
+  };
+}
+
+function asPod({ metadata, ready }: PodSummary): object {
+  return { metadata, status: { phase: 'Running', conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] } };
+}
+
+/** A template's dry run always passes, because the model's API server drops no field. */
+export function answerInModel(objects: ModelObjects, question: Question): unknown {
+  if (question.kind === 'checkTemplate') return { problems: [], lost: [] } satisfies TemplateVerdict;
+  const { resource, name, namespace } = question as ReadQuestion;
+  if (question.kind === 'read') return objects.one(resource.kind, name, namespace);
+  if (question.kind !== 'list') throw new Error(`a model cluster cannot answer a question of kind "${question.kind}"`);
+  const { kind } = (question as ListQuestion).resource;
+  return kind === PODS.kind ? objects.all<PodSummary>(kind).map(asPod) : objects.all(kind);
+}
