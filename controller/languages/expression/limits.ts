@@ -1,4 +1,4 @@
-// What keeps an expression from using much time or memory. docs/conditions.md states these figures.
+// What keeps an expression from using much time or memory. docs/limits.md states these figures.
 
 export const LONGEST_SOURCE = 16_384;
 /** Of an expression, and of a value. */

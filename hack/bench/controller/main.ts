@@ -1,4 +1,4 @@
-// npm run bench: Outrider against Argo Rollouts and plain Deployments. docs/performance.md has the method.
+// npm run bench: Outrider against Argo Rollouts and plain Deployments. docs/benchmarks.md has the method.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { dirname, join, resolve } from 'node:path';

@@ -1,4 +1,4 @@
-// npm run bench:parsers [-- PARSER...]: how cost grows with size, and what a refusal costs. See docs/limits.md.
+// npm run bench:parsers [-- PARSER...]: how cost grows with size, and what a refusal costs. See docs/benchmarks.md.
 import { SHAPES } from './growth.ts';
 import { HEAP_MB, PAST_LIMITS } from './past-limits.ts';
 import { cpuMs, type Input, type ParserName, read, READERS } from './readers.ts';
