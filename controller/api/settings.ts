@@ -1,11 +1,12 @@
 // Outrider's own settings. Each is a controller flag, and the annotation `outrider/<flag>` overrides it for one object.
 import type { StringMap } from './objects.ts';
+import { type Compat, POLICIES, type Policy } from './policy.ts';
 
 export type HashDialect = 'v1.8' | 'v1.9';
 
-export interface Settings {
-  /** `argo` turns every check that is stricter than Argo Rollouts into a warning. A flag only. */
-  readonly compat: 'off' | 'argo';
+/** The settings as users write them. */
+export interface SettingValues {
+  readonly compat: Compat;
   /** A flag only. */
   readonly hashDialect: HashDialect | 'detect';
   readonly droppedFields: 'refuse' | 'warn';
@@ -17,7 +18,12 @@ export interface Settings {
   readonly statusConvention: 'argo' | 'kstatus';
 }
 
-export const DEFAULT_SETTINGS: Settings = {
+/** The settings as decisions read them: `compat` has been turned into a policy. */
+export interface Settings extends Omit<SettingValues, 'compat'> {
+  readonly policy: Policy;
+}
+
+export const DEFAULT_VALUES: SettingValues = {
   compat: 'off',
   hashDialect: 'detect',
   droppedFields: 'refuse',
@@ -28,8 +34,21 @@ export const DEFAULT_SETTINGS: Settings = {
   statusConvention: 'argo',
 };
 
+function withValue(settings: Settings, key: keyof SettingValues, value: unknown): Settings {
+  if (value === undefined) return settings;
+  return key === 'compat' ? { ...settings, policy: POLICIES[value as Compat] } : { ...settings, [key]: value };
+}
+
+/** From the flags of a command. Those that it lacks have their defaults. */
+export function settingsFrom(flags: Partial<SettingValues>): Settings {
+  const keys = Object.keys(DEFAULT_VALUES) as (keyof SettingValues)[];
+  return keys.reduce((settings, key) => withValue(settings, key, flags[key] ?? DEFAULT_VALUES[key]), {} as Settings);
+}
+
+export const DEFAULT_SETTINGS = settingsFrom({});
+
 export interface SettingDefinition {
-  readonly key: keyof Settings;
+  readonly key: keyof SettingValues;
   /** The flag without its dashes, and the annotation without `outrider/`. */
   readonly name: string;
   /** Absent for a whole number. */
@@ -40,6 +59,12 @@ export interface SettingDefinition {
 export const SETTING_PREFIX = 'outrider/';
 
 export const ANNOTATION_SETTINGS: readonly SettingDefinition[] = [
+  {
+    key: 'compat',
+    name: 'compat',
+    choices: ['off', 'argo'],
+    description: '"argo" behaves as Argo Rollouts does, and warns of what the default would have stopped',
+  },
   {
     key: 'droppedFields',
     name: 'dropped-fields',
@@ -88,7 +113,7 @@ export function settingsFor(annotations: StringMap | undefined, defaults: Settin
   for (const definition of ANNOTATION_SETTINGS) {
     const text = annotations?.[SETTING_PREFIX + definition.name];
     const value = text === undefined ? undefined : parseSetting(definition, text);
-    if (value !== undefined) settings = { ...settings, [definition.key]: value };
+    settings = withValue(settings, definition.key, value);
   }
   return settings;
 }

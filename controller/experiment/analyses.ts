@@ -1,14 +1,14 @@
 // The AnalysisRuns of an Experiment. A run's name is stored before the run is made, so a crash makes no second one.
+import { mergeTemplates, type MergeResult } from '../analysis/merge.ts';
+import { isFinal, passesGate } from '../analysis/phase.ts';
+import { STATUS_WRITE } from '../analysis/status-write.ts';
+import { fillTags } from '../analysis/substitute.ts';
 import { jsonEqual } from '../api/json.ts';
 import { HASH_LABEL } from '../api/keys.ts';
 import { isControlledBy } from '../api/objects.ts';
 import { normal, targetOf, type Write } from '../api/plan.ts';
 import { ANALYSIS_RUNS } from '../api/resources.ts';
 import type { AnalysisRun, AnalysisRunSpec, ExperimentAnalysis, ExperimentAnalysisStatus } from '../api/types.ts';
-import { mergeTemplates, type MergeResult } from '../analysis/merge.ts';
-import { isFinal, passesGate } from '../analysis/phase.ts';
-import { STATUS_WRITE } from '../analysis/status-write.ts';
-import { fillTags } from '../analysis/substitute.ts';
 import { argumentTags, childName, runFor } from './objects.ts';
 import { type ExperimentSnapshot, isRefusal } from './snapshot.ts';
 import { replicaSetOf } from './template-state.ts';
@@ -94,7 +94,7 @@ function statusOf(
   const { phase = 'Pending', message } = run.status ?? {};
   const status = { name: analysis.name, analysisRun: run.metadata.name, phase, message };
   const isOver = experiment.spec.terminate === true || isFinal(experiment.status?.phase);
-  const isGate = analysis.requiredForCompletion === true && !isOver && settings.compat !== 'argo';
+  const isGate = analysis.requiredForCompletion === true && !isOver && settings.policy.distrustsCancelledRuns;
   if (!isGate || phase !== 'Successful' || passesGate(run)) return status;
   return {
     ...status,

@@ -58,7 +58,7 @@ export function templateState(
   const taken = wantsService && service === undefined ? named : undefined;
 
   const pods = replicaSet === undefined ? [] : snapshot.podsOf(replicaSet.metadata.uid ?? '');
-  const holds = settings.crashLoop === 'hold' && settings.compat !== 'argo';
+  const holds = settings.crashLoop === 'hold' && settings.policy.holdsCrashLoops;
   const loops = holds ? pods.flatMap((pod) => crashLoopOf(pod, now) ?? []) : [];
   const held = loops.length > 0;
   const { replicas = 0, readyReplicas = 0, availableReplicas = 0 } = replicaSet?.status ?? {};

@@ -1,7 +1,7 @@
 // What the parts of a running controller are given. Each part is a function in `parts.ts` that takes one of these.
 import type { KubeObject } from '../api/objects.ts';
 import type { ListQuestion, ReadQuestion } from '../api/plan.ts';
-import { DEFAULT_SETTINGS, type Settings } from '../api/settings.ts';
+import type { Settings } from '../api/settings.ts';
 import { EventRecorder } from '../engine/events.ts';
 import { type Logger, worthLogging } from '../engine/log.ts';
 import { Loop } from '../engine/loop.ts';
@@ -33,11 +33,6 @@ export interface Replica {
   readonly metrics: Metrics;
   /** Fires when the process starts to stop. */
   readonly signal: AbortSignal;
-}
-
-export function settingsOf(options: ControllerOptions): Settings {
-  const keys = Object.keys(DEFAULT_SETTINGS) as (keyof Settings)[];
-  return { ...DEFAULT_SETTINGS, ...Object.fromEntries(keys.map((key) => [key, options[key]])) };
 }
 
 /** What the leader has besides. It is made when the Lease is won, so that it starts from fresh lists. */

@@ -1,8 +1,8 @@
-import type { Settings } from '../api/settings.ts';
+import type { SettingValues } from '../api/settings.ts';
 import type { ConnectionOptions } from '../kube/connection.ts';
 
 /** Each member is a flag in camel case. Durations are in milliseconds. */
-export interface ControllerOptions extends ConnectionOptions, Settings {
+export interface ControllerOptions extends ConnectionOptions, SettingValues {
   readonly namespaced?: boolean;
   readonly instanceId?: string;
   readonly selector?: string;

@@ -1,5 +1,5 @@
 // The controller's flags. Those of Argo Rollouts keep their names and meanings, so that an existing Deployment works.
-import { ANNOTATION_SETTINGS, DEFAULT_SETTINGS } from '../api/settings.ts';
+import { ANNOTATION_SETTINGS, DEFAULT_VALUES } from '../api/settings.ts';
 import { DEFAULT_LIMITS } from '../kube/limiter.ts';
 
 export interface Flag {
@@ -29,9 +29,8 @@ export const FLAGS: readonly Flag[] = [
   flag('controllers', 'list', '"analysis" runs AnalysisRuns and nothing else'),
   flag('rollout-resync', 'number', 'seconds between fresh lists of everything (0: never)', 900),
 
-  flag('compat', ['off', 'argo'], '"argo" turns every check that is stricter than Argo Rollouts into a warning', DEFAULT_SETTINGS.compat),
-  flag('hash-dialect', ['detect', 'v1.8', 'v1.9'], 'the Argo Rollouts release whose hashes to write', DEFAULT_SETTINGS.hashDialect),
-  ...ANNOTATION_SETTINGS.map(({ key, name, choices, description }) => flag(name, choices ?? 'number', description, DEFAULT_SETTINGS[key])),
+  flag('hash-dialect', ['detect', 'v1.8', 'v1.9'], 'the Argo Rollouts release whose hashes to write', DEFAULT_VALUES.hashDialect),
+  ...ANNOTATION_SETTINGS.map(({ key, name, choices, description }) => flag(name, choices ?? 'number', description, DEFAULT_VALUES[key])),
 
   flag('logformat', ['text', 'json', ''], 'the form of log lines', 'text'),
   flag('bind-address', 'text', 'the address that every port listens on (default: all)'),

@@ -1,5 +1,6 @@
 // The life of the process: serve the probes, win the Lease, reconcile, and stop cleanly.
 import { once, setMaxListeners } from 'node:events';
+import { settingsFrom } from '../api/settings.ts';
 import { VERSION } from '../api/version.ts';
 import { createLogger } from '../engine/log.ts';
 import { type Client, type ClientOptions, connect } from '../kube/client.ts';
@@ -7,7 +8,7 @@ import { systemClock as clock, within } from '../kube/clock.ts';
 import { accountNamespace } from '../kube/connection.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { Election } from '../kube/lease.ts';
-import { type Replica, Manager, settingsOf } from '../manager/manager.ts';
+import { type Replica, Manager } from '../manager/manager.ts';
 import { Metrics } from '../manager/metrics/metrics.ts';
 import type { ControllerOptions } from '../manager/options.ts';
 import { checkOptions } from './check-options.ts';
@@ -43,7 +44,7 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
   const stopping = new AbortController();
   const replica: Replica = {
     options,
-    settings: settingsOf(options),
+    settings: settingsFrom(options),
     namespace: process.env.POD_NAMESPACE || accountNamespace() || options.namespace || 'argo-rollouts',
     watchedNamespace: options.namespaced ? client.namespace : undefined,
     client,

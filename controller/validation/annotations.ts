@@ -9,7 +9,7 @@ import { closest, showValue } from './suggest.ts';
 
 const SETTINGS = new Map(ANNOTATION_SETTINGS.map((setting) => [SETTING_PREFIX + setting.name, setting]));
 const RECORDS = new Set<unknown>(Object.values(keys));
-const FLAGS_ONLY = ['compat', 'hash-dialect'];
+const FLAGS_ONLY = ['hash-dialect'];
 
 export function* settingProblems({ annotations, labels }: ObjectMeta): Generator<Problem> {
   yield* misplacedSettings(labels, ['metadata', 'labels']);

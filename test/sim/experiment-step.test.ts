@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { POLICIES } from '../../controller/api/policy.ts';
 import { formatTime } from '../../controller/api/time.ts';
 import { ISTIO_HOSTS } from '../support/router-fixtures.ts';
 import { release, resume } from './world/events.ts';
@@ -11,7 +12,7 @@ async function atWeightedExperiment(podSpec, { analyses, compat = 'off', ...spec
   const experiment = { templates: [{ name: 'trial', specRef: 'canary', weight: 20 }], duration: '10s', analyses };
   const world = new World(
     setupOf({ router: ISTIO_HOSTS, canary: { steps: [{ experiment }, { pause: {} }] }, ...spec }),
-    { snapshot: (snapshot) => ({ ...snapshot, settings: { ...snapshot.settings, compat } }) },
+    { snapshot: (snapshot) => ({ ...snapshot, settings: { ...snapshot.settings, policy: POLICIES[compat] } }) },
   );
   await world.settle();
   release(world, 'v2', podSpec);

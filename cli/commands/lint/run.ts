@@ -1,10 +1,10 @@
-import { DEFAULT_SETTINGS, type Settings } from '../../../controller/api/settings.ts';
+import { settingsFrom, type SettingValues } from '../../../controller/api/settings.ts';
 import { readManifests } from '../../manifests/read.ts';
 import { chooseSchema, type SchemaOptions } from './choose-schema.ts';
 import { lintManifests } from './lint-manifests.ts';
 import { formatJson, formatSummary, formatText } from './report.ts';
 
-export interface LintOptions extends SchemaOptions, Partial<Pick<Settings, 'compat' | 'droppedFields'>> {
+export interface LintOptions extends SchemaOptions, Partial<Pick<SettingValues, 'compat' | 'droppedFields'>> {
   readonly filename?: readonly string[];
   readonly recursive: boolean;
   readonly output: 'text' | 'json';
@@ -17,12 +17,12 @@ export async function runLint(paths: readonly string[], options: LintOptions): P
   const sources = [...(options.filename ?? []), ...paths];
   if (sources.length === 0) throw new Error('name what to check: -f FILE, -f FOLDER, or -f - for standard input');
 
-  const { compat = DEFAULT_SETTINGS.compat, droppedFields = DEFAULT_SETTINGS.droppedFields, namespace } = options;
+  const { namespace } = options;
   const schema = await chooseSchema(options);
   const read = await readManifests(sources, { recursive: options.recursive });
   const result = lintManifests(read, {
     ...schema,
-    settings: { ...DEFAULT_SETTINGS, compat, droppedFields },
+    settings: settingsFrom(options),
     namespace,
   });
 

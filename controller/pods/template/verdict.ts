@@ -23,7 +23,7 @@ export interface TemplateVerdict {
 }
 
 export interface JudgeOptions {
-  readonly settings: Pick<Settings, 'compat' | 'droppedFields'>;
+  readonly settings: Pick<Settings, 'policy' | 'droppedFields'>;
   /** What the stable revision lost too, as an earlier judgement gave it. */
   readonly alreadyLost: readonly string[];
   /** The name of the owner, for the command in a hint. */
@@ -51,7 +51,7 @@ const LOSSES = {
 
 export function judgeTemplate(verdict: TemplateVerdict, options: JudgeOptions): TemplateDecision {
   const { settings, alreadyLost, rolloutName, namespace, kind = 'rollout', path = ['spec', 'template'] } = options;
-  const tolerant = settings.droppedFields === 'warn' || settings.compat === 'argo';
+  const tolerant = settings.droppedFields === 'warn' || !settings.policy.refusesDroppedFields;
   const accepted = new Set(alreadyLost);
   const losses = verdict.lost.map(({ id, cause, path: at, hint }): Problem => ({
     severity: tolerant || cause === 'admission' || accepted.has(id) ? 'warning' : 'error',

@@ -1,6 +1,7 @@
 // Series for what is amiss with a Rollout. One that is sound has none.
 import { isJsonObject } from '../../api/json.ts';
 import { LOST_FIELDS, HASH_LABEL } from '../../api/keys.ts';
+import { WAIVER_REASON } from '../../api/policy.ts';
 import type { Rollout } from '../../api/types.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Caches } from '../../manager/caches/caches.ts';
@@ -15,9 +16,6 @@ interface Findings {
   readonly dropped: number;
   readonly waived: number;
 }
-
-/** How every event starts that tells of something which only Outrider would have stopped. */
-const WAIVER = 'Without --compat=argo';
 
 /** Returns the function to call with each snapshot. */
 export function trackFindings({ caches, events, replica: { metrics } }: Manager): (snapshot: RolloutSnapshot) => void {
@@ -55,8 +53,8 @@ export function trackFindings({ caches, events, replica: { metrics } }: Manager)
     .talliesFor(store)
     .counter('outrider_rollout_compat_waivers_total', 'Holds and gates that --compat=argo let pass.', ['reason']);
   events.onEvent(
-    (regarding, { reason, message }) =>
-      regarding.kind === 'Rollout' && message.startsWith(WAIVER) && countWaiver(keyOf(regarding), reason),
+    (regarding, { reason }) =>
+      regarding.kind === 'Rollout' && reason === WAIVER_REASON && countWaiver(keyOf(regarding), reason),
   );
   store.onChange((before, after) => before !== undefined && after === undefined && findings.delete(keyOf(before)));
 
@@ -69,8 +67,9 @@ export function trackFindings({ caches, events, replica: { metrics } }: Manager)
 
 function findingsOf(snapshot: RolloutSnapshot): Findings {
   const { frozen, prunedPaths, unexplainedPaths = [], problems, settings } = snapshot;
-  const waived =
-    settings.compat === 'argo' ? problems.filter((it) => it.stricterThanArgo && it.severity === 'warning') : [];
+  const waived = settings.policy.refusesDoubtfulSpecs
+    ? []
+    : problems.filter((it) => it.stricterThanArgo && it.severity === 'warning');
   return {
     frozen: Number(frozen !== undefined),
     pruned: prunedPaths.length + unexplainedPaths.length,

@@ -5,6 +5,7 @@ import { resolveRolloutArgs } from '../../analysis/rollout-args.ts';
 import { ROLLOUT_TYPE_LABEL, STEP_INDEX_LABEL } from '../../api/keys.ts';
 import { isControlledBy } from '../../api/objects.ts';
 import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
+import { waiver } from '../../api/policy.ts';
 import { ANALYSIS_RUNS, API_VERSION } from '../../api/resources.ts';
 import type { AnalysisRun, AnalysisRunReference, RolloutAnalysis } from '../../api/types.ts';
 import type { Effects } from '../observe/effects.ts';
@@ -72,7 +73,7 @@ function startRun(
 function resultOf({ settings }: ObservedRollout, slot: RunSlot, run: AnalysisRun): AnalysisRunReference {
   const { name } = run.metadata;
   const { phase = 'Pending', message } = run.status ?? {};
-  const isGate = slot !== 'Background' && settings.compat !== 'argo';
+  const isGate = slot !== 'Background' && settings.policy.distrustsCancelledRuns;
   if (isGate && phase === 'Successful' && !passesGate(run)) {
     return { name, status: 'Inconclusive', message: 'The run was cancelled before it had a result' };
   }
@@ -110,8 +111,8 @@ export function analysisGate(observed: ObservedRollout, control: Control, slot: 
   const next = withEvents(withRun(control, slot, result), ...phaseEvents(slot, named.status, result));
   if (!isFinal(result.status)) return asking({ control: next, outcome: 'waiting', effects: {} });
   if (result.status === 'Successful') {
-    const message = `Without --compat=argo, the cancelled run '${result.name}' would not pass its gate`;
-    const notices = slot === 'Background' || passesGate(run) ? [] : [warning('WouldHold', message)];
+    const message = `the cancelled run '${result.name}' would not pass its gate`;
+    const notices = slot === 'Background' || passesGate(run) ? [] : [waiver(message)];
     return asking({ control: next, outcome: 'passed', effects: { notices } });
   }
   if (result.status === 'Inconclusive') {

@@ -3,6 +3,7 @@ import { isFinal } from '../../analysis/phase.ts';
 import { resolveRolloutArgs } from '../../analysis/rollout-args.ts';
 import { isControlledBy, type ReplicaSet } from '../../api/objects.ts';
 import { answerTo, normal, warning, type Write } from '../../api/plan.ts';
+import { waiver } from '../../api/policy.ts';
 import { API_VERSION, EXPERIMENTS } from '../../api/resources.ts';
 import { parseTime } from '../../api/time.ts';
 import type {
@@ -62,9 +63,8 @@ function startExperiment(observed: ObservedRollout, control: Control, step: Expe
   // Without a port there is no Service, and the Experiment would pass on pods that got no request.
   const unreachable = templates.find((it, at) => step.templates[at]?.weight && servicePorts(it).length === 0);
   const noPort = unreachable && `template '${unreachable.name}' has a weight but no port: add \`ports\` to a container`;
-  if (noPort !== undefined && observed.settings.compat !== 'argo') return cannotStart(noPort);
-  const notices =
-    noPort === undefined ? [] : [warning('WouldHold', `Without --compat=argo, the step would wait: ${noPort}`)];
+  if (noPort !== undefined && observed.settings.policy.experimentsNeedTraffic) return cannotStart(noPort);
+  const notices = noPort === undefined ? [] : [waiver(`the step would wait: ${noPort}`)];
 
   const analyses: ExperimentAnalysis[] = [];
   for (const analysis of step.analyses ?? []) {
@@ -120,7 +120,7 @@ export function experimentGate(observed: ObservedRollout, control: Control, step
 
   const { phase, message } = found.status ?? {};
   if (!isFinal(phase)) return asking({ control, outcome: 'waiting', effects: {} });
-  const cancelled = found.spec.terminate === true && observed.settings.compat !== 'argo';
+  const cancelled = found.spec.terminate === true && observed.settings.policy.distrustsCancelledRuns;
   if (phase === 'Successful' && !cancelled) return asking({ control, outcome: 'passed', effects: {} });
   if (phase === 'Failed' || phase === 'Error') {
     const cause = `Experiment analysis phase is error/failed${message ? `: ${message}` : ''}`;
@@ -141,8 +141,8 @@ export function withoutItsTraffic(observed: ObservedRollout, control: Control, r
   if (now < dueAt) return { control, outcome: 'waiting', effects: { wakeAt: dueAt } };
 
   const why = `Experiment '${control.experiment}' does not get its traffic: ${refusal}`;
-  if (observed.settings.compat === 'argo') {
-    const notices = [warning('WouldHold', `Without --compat=argo, the step would pause: ${why}`)];
+  if (!observed.settings.policy.experimentsNeedTraffic) {
+    const notices = [waiver(`the step would pause: ${why}`)];
     return { control, outcome: 'waiting', effects: { notices } };
   }
   const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', observed.now);

@@ -1,6 +1,7 @@
 // The crash-loop hold: a pod that keeps crashing may be Ready in between, and must not carry a release forward.
 import { HELD_SINCE } from '../../api/keys.ts';
 import { earliest, warning } from '../../api/plan.ts';
+import { waiver } from '../../api/policy.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
 import { nameContainer } from '../../pods/blocker.ts';
 import { crashLoopOf } from '../../pods/crash-loop.ts';
@@ -33,9 +34,9 @@ export function assessHold(observed: ObservedRollout, control: Control): Hold {
   const loops = current.pods.map((pod) => crashLoopOf(pod, now));
   const heldPods = loops.filter((loop) => loop !== undefined).length;
   if (heldPods === 0) return released;
-  if (settings.compat === 'argo') {
-    const message = `Without --compat=argo, revision ${current.number} would be held: a pod is crash-looping`;
-    return { ...released, effects: { ...released.effects, notices: [warning('WouldHold', message)] } };
+  if (!settings.policy.holdsCrashLoops) {
+    const message = `revision ${current.number} would be held: a pod is crash-looping`;
+    return { ...released, effects: { ...released.effects, notices: [waiver(message)] } };
   }
 
   const steadyPods = current.pods.filter((pod, index) => pod.ready && loops[index] === undefined).length;

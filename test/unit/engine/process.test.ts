@@ -1,9 +1,9 @@
 import { Writable } from 'node:stream';
 import { expect } from 'chai';
 import { createProgram } from '../../../cli/program.ts';
-import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
+import { POLICIES } from '../../../controller/api/policy.ts';
+import { DEFAULT_SETTINGS, settingsFrom } from '../../../controller/api/settings.ts';
 import { createLogger } from '../../../controller/engine/log.ts';
-import { settingsOf } from '../../../controller/manager/manager.ts';
 import { gaugeOf, writeFamilies } from '../../../controller/manager/metrics/exposition.ts';
 import type { ControllerOptions } from '../../../controller/manager/options.ts';
 import { checkOptions } from '../../../controller/server/check-options.ts';
@@ -20,13 +20,13 @@ function parse(line: string): ControllerOptions {
 }
 
 describe("the controller's flags", () => {
-  it('default to the default settings', () => expect(settingsOf(parse(''))).to.deep.equal(DEFAULT_SETTINGS));
+  it('default to the default settings', () => expect(settingsFrom(parse(''))).to.deep.equal(DEFAULT_SETTINGS));
 
   it('set each setting', () => {
     const line =
       '--compat=argo --hash-dialect v1.8 --dropped-fields=warn --crash-loop=ignore --abort-after-restarts=3 --drain-seconds=0 --no-data=fail --status-convention=kstatus';
-    expect(settingsOf(parse(line))).to.deep.equal({
-      compat: 'argo',
+    expect(settingsFrom(parse(line))).to.deep.equal({
+      policy: POLICIES.argo,
       hashDialect: 'v1.8',
       droppedFields: 'warn',
       crashLoop: 'ignore',

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { withValueAt } from '../../../controller/api/paths.ts';
 import { describeProblem } from '../../../controller/api/problem.ts';
-import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
+import { DEFAULT_SETTINGS, settingsFrom } from '../../../controller/api/settings.ts';
 import { ApiError, type KubeClient } from '../../../controller/kube/client-interface.ts';
 import { isRefusal } from '../../../controller/pods/template/dry-run.ts';
 import { findLostFields } from '../../../controller/pods/template/lost-fields.ts';
@@ -133,12 +133,8 @@ describe('judgeTemplate', () => {
   const cases: [name: string, options: Partial<JudgeOptions>, want: string][] = [
     ['refuses new losses, but not what admission removed', {}, 'error error warning'],
     ['only warns of what stable lost too', { alreadyLost: ['spec.a'] }, 'warning error warning'],
-    ['only warns when told to', { settings: { compat: 'off', droppedFields: 'warn' } }, 'warning warning warning'],
-    [
-      'only warns in compatibility mode',
-      { settings: { compat: 'argo', droppedFields: 'refuse' } },
-      'warning warning warning',
-    ],
+    ['only warns when told to', { settings: settingsFrom({ droppedFields: 'warn' }) }, 'warning warning warning'],
+    ['only warns in compatibility mode', { settings: settingsFrom({ compat: 'argo' }) }, 'warning warning warning'],
   ];
   for (const [name, options, want] of cases) {
     it(name, () => {

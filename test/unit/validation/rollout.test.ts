@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { describeProblem, formatPath, type Problem } from '../../../controller/api/problem.ts';
+import { settingsFrom } from '../../../controller/api/settings.ts';
 import type { Rollout } from '../../../controller/api/types.ts';
 import { validateRollout } from '../../../controller/rollout/validation/rollout.ts';
 import { MAX_STEPS } from '../../../controller/rollout/validation/steps.ts';
@@ -91,7 +92,7 @@ describe('validateRollout', () => {
     ['refuses a value that a setting lacks', { annotations: { 'outrider/crash-loop': 'off' } }, ['stricter', '["outrider/crash-loop"]', 'hold, ignore']],
     ['refuses a unit on a number', { annotations: { 'outrider/drain-seconds': '5s' } }, ['stricter', '["outrider/drain-seconds"]', 'whole number']],
     ['suggests the setting that was meant', { annotations: { 'outrider/drain-second': '5' } }, ['warning', '["outrider/drain-second"]', 'did you mean `outrider/drain-seconds`?']],
-    ['says what is only a flag', { annotations: { 'outrider/compat': 'argo' } }, ['warning', '["outrider/compat"]', '--compat']],
+    ['says what is only a flag', { annotations: { 'outrider/hash-dialect': 'v1.8' } }, ['warning', '["outrider/hash-dialect"]', '--hash-dialect']],
   ]);
 
   // prettier-ignore
@@ -187,7 +188,7 @@ describe('validateRollout', () => {
 describe('applyCompat', () => {
   const problems = check({ steps: [{ setWeight: 101 }, { plugin: { name: 'a/b' } }], canary: { maxSurge: -1 } });
   const errors = (compat: 'off' | 'argo', given = problems) =>
-    applyCompat(given, { compat }).flatMap(({ severity, code }) => (severity === 'error' ? [code] : []));
+    applyCompat(given, settingsFrom({ compat })).flatMap(({ severity, code }) => (severity === 'error' ? [code] : []));
 
   it('changes nothing when off', () =>
     expect(errors('off')).to.deep.equal(['InvalidValue', 'OutOfRange', 'Unsupported']));

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import type { AdmissionRequest } from '../../../controller/admission/admission.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { INSTANCE_ID_LABEL } from '../../../controller/api/keys.ts';
-import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
+import { DEFAULT_SETTINGS, settingsFrom } from '../../../controller/api/settings.ts';
 import type { TemplateVerdict } from '../../../controller/pods/template/verdict.ts';
 import { newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import {
@@ -58,7 +58,7 @@ describe('Reviewer', function () {
     ['leaves unlabelled objects alone when it has an instance id', { object: bad }, 'silent', { instanceId: 'a' }],
     ['leaves other namespaces alone when it is namespaced', { object: badWith({ namespace: 'b' }) }, 'silent', { watchedNamespace: 'a' }],
     ['refuses a typo by the schema when the dry run is late', { object: typo }, 'refused'],
-    ['only warns of it under --compat=argo', { object: typo }, 'warned', { settings: { ...DEFAULT_SETTINGS, compat: 'argo' } }],
+    ['only warns of it under --compat=argo', { object: typo }, 'warned', { settings: settingsFrom({ compat: 'argo' }) }],
     ["only warns of it without the cluster's schema", { object: typo }, 'warned', { checker: { schema: never, checkReplicaSet: never } }],
     ['lets the API server overrule our rules for pods', { object: badName }, 'silent', answering({ problems: [], lost: [] })],
     ["does not take a policy's objection for a verdict", { object: rollout({ podSpec: { hostnameOverride: 'a' } }) }, 'warned', answering({ problems: [policy], lost: [] })],

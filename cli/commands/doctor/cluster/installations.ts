@@ -48,7 +48,6 @@ function settingsOf(args: readonly string[]): Settings {
   const dialect = flagValue(args, 'hash-dialect');
   return {
     ...settingsFor(Object.fromEntries(given), DEFAULT_SETTINGS),
-    compat: flagValue(args, 'compat') === 'argo' ? 'argo' : 'off',
     hashDialect: dialect === 'v1.8' || dialect === 'v1.9' ? dialect : 'detect',
   };
 }

@@ -1,0 +1,32 @@
+// Every way in which Outrider's default departs from Argo Rollouts. Decisions read these fields, never `--compat`.
+// docs/compatibility.md describes each one, and a test keeps the two lists equal.
+import { type PlannedEvent, warning } from './plan.ts';
+
+const SAFE_POLICY = {
+  /** A spec that Argo Rollouts accepts, and then mishandles, is invalid. */
+  refusesDoubtfulSpecs: true,
+  /** No ReplicaSet is made from a template whose fields the API server would drop. */
+  refusesDroppedFields: true,
+  /** A crash-looping pod holds a release, even while it shows Ready. */
+  holdsCrashLoops: true,
+  /** A cancelled AnalysisRun or Experiment ends Successful, and still passes no gate. */
+  distrustsCancelledRuns: true,
+  /** A weighted Experiment passes no gate unless it can get its traffic. */
+  experimentsNeedTraffic: true,
+};
+
+export type Policy = Readonly<typeof SAFE_POLICY>;
+
+const ARGO_POLICY = Object.fromEntries(Object.keys(SAFE_POLICY).map((field) => [field, false])) as Policy;
+
+/** By the value of `--compat`, or of the annotation `outrider/compat`. */
+export const POLICIES = { off: SAFE_POLICY as Policy, argo: ARGO_POLICY };
+
+export type Compat = keyof typeof POLICIES;
+
+export const WAIVER_REASON = 'WouldHold';
+
+/** Reports, and has the metrics count, something that the default policy would have stopped. */
+export function waiver(whatWouldHappen: string): PlannedEvent {
+  return warning(WAIVER_REASON, `Without --compat=argo, ${whatWouldHappen}`);
+}
