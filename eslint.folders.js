@@ -4,6 +4,7 @@ import { dirname, join, relative, sep } from 'node:path';
 
 export const FOLDER_ORDER = {
   '': ['schemas', 'controller', 'cli', 'dashboard', 'hack'],
+  schemas: ['.', 'kubernetes'],
   controller: [
     ...['api', 'validation', 'schema', 'languages', 'kube', 'clients', 'pods', 'engine', 'manager'],
     ...['traffic', 'analysis', 'experiment', 'notify', 'rollout', 'admission', 'model', 'server'],

@@ -348,6 +348,78 @@ spec:
                                 podReplacementPolicy:
                                   type: string
                                   nullable: true
+                                scheduling:
+                                  type: object
+                                  properties:
+                                    disruptionMode:
+                                      type: object
+                                      properties:
+                                        all:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        single:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    resourceClaims:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          resourceClaimName:
+                                            type: string
+                                            nullable: true
+                                          resourceClaimTemplateName:
+                                            type: string
+                                            nullable: true
+                                        required:
+                                        - name
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      nullable: true
+                                    schedulingConstraints:
+                                      type: object
+                                      properties:
+                                        topology:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: atomic
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    schedulingPolicy:
+                                      type: object
+                                      properties:
+                                        basic:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        gang:
+                                          type: object
+                                          properties:
+                                            minCount:
+                                              type: integer
+                                              format: int32
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 selector:
                                   type: object
                                   properties:
@@ -1149,6 +1221,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1216,6 +1291,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1269,6 +1347,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1303,6 +1384,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1390,6 +1474,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1424,6 +1511,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1662,6 +1752,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1696,6 +1789,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1772,6 +1868,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2039,6 +2141,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2106,6 +2211,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2159,6 +2267,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2193,6 +2304,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2280,6 +2394,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2314,6 +2431,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2552,6 +2672,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2586,6 +2709,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2665,6 +2791,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2698,6 +2830,25 @@ spec:
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: map
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          nullable: true
+                                        evictionResponders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                              priority:
+                                                type: integer
+                                                format: int32
+                                                nullable: true
+                                            required:
+                                            - name
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            x-kubernetes-map-type: atomic
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
@@ -2942,6 +3093,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3009,6 +3163,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3062,6 +3219,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3096,6 +3256,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3183,6 +3346,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3217,6 +3383,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3455,6 +3624,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3489,6 +3661,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3565,6 +3740,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -3660,6 +3841,17 @@ spec:
                                               resourceClaimTemplateName:
                                                 type: string
                                                 nullable: true
+                                              source:
+                                                type: object
+                                                properties:
+                                                  resourceClaimName:
+                                                    type: string
+                                                    nullable: true
+                                                  resourceClaimTemplateName:
+                                                    type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
@@ -3723,6 +3915,14 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        schedulingGroup:
+                                          type: object
+                                          properties:
+                                            podGroupName:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                         securityContext:
                                           type: object
@@ -4065,6 +4265,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4079,6 +4283,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4127,6 +4335,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4166,6 +4378,10 @@ spec:
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           x-kubernetes-map-type: atomic
                                                           nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
+                                                          nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
                                                     nullable: true
@@ -4176,6 +4392,10 @@ spec:
                                                 properties:
                                                   medium:
                                                     type: string
+                                                    nullable: true
+                                                  mode:
+                                                    type: integer
+                                                    format: int32
                                                     nullable: true
                                                   sizeLimit:
                                                     x-kubernetes-preserve-unknown-fields: true
@@ -4555,6 +4775,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   sources:
                                                     type: array
                                                     items:
@@ -4607,6 +4831,10 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         configMap:
@@ -4626,6 +4854,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4680,6 +4912,10 @@ spec:
                                                                     x-kubernetes-preserve-unknown-fields: true
                                                                     x-kubernetes-map-type: atomic
                                                                     nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
+                                                                    nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
                                                               nullable: true
@@ -4707,6 +4943,16 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
+                                                            userAnnotations:
+                                                              type: object
+                                                              additionalProperties:
+                                                                type: string
+                                                                nullable: true
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         secret:
@@ -4726,6 +4972,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4750,6 +5000,10 @@ spec:
                                                               nullable: true
                                                             path:
                                                               type: string
+                                                              nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
                                                               nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
@@ -4867,6 +5121,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4881,6 +5139,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4942,6 +5204,20 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        workloadRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              nullable: true
+                                            podGroup:
+                                              type: string
+                                              nullable: true
+                                            podGroupReplicaKey:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                       nullable: true

@@ -345,6 +345,78 @@ spec:
                                 podReplacementPolicy:
                                   type: string
                                   nullable: true
+                                scheduling:
+                                  type: object
+                                  properties:
+                                    disruptionMode:
+                                      type: object
+                                      properties:
+                                        all:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        single:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    resourceClaims:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          resourceClaimName:
+                                            type: string
+                                            nullable: true
+                                          resourceClaimTemplateName:
+                                            type: string
+                                            nullable: true
+                                        required:
+                                        - name
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      nullable: true
+                                    schedulingConstraints:
+                                      type: object
+                                      properties:
+                                        topology:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: atomic
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    schedulingPolicy:
+                                      type: object
+                                      properties:
+                                        basic:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        gang:
+                                          type: object
+                                          properties:
+                                            minCount:
+                                              type: integer
+                                              format: int32
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 selector:
                                   type: object
                                   properties:
@@ -1146,6 +1218,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1213,6 +1288,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1266,6 +1344,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1300,6 +1381,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1387,6 +1471,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1421,6 +1508,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1659,6 +1749,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1693,6 +1786,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1769,6 +1865,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2036,6 +2138,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2103,6 +2208,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2156,6 +2264,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2190,6 +2301,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2277,6 +2391,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2311,6 +2428,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2549,6 +2669,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2583,6 +2706,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2662,6 +2788,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2695,6 +2827,25 @@ spec:
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: map
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          nullable: true
+                                        evictionResponders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                              priority:
+                                                type: integer
+                                                format: int32
+                                                nullable: true
+                                            required:
+                                            - name
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            x-kubernetes-map-type: atomic
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
@@ -2939,6 +3090,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3006,6 +3160,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3059,6 +3216,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3093,6 +3253,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3180,6 +3343,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3214,6 +3380,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3452,6 +3621,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3486,6 +3658,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3562,6 +3737,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -3657,6 +3838,17 @@ spec:
                                               resourceClaimTemplateName:
                                                 type: string
                                                 nullable: true
+                                              source:
+                                                type: object
+                                                properties:
+                                                  resourceClaimName:
+                                                    type: string
+                                                    nullable: true
+                                                  resourceClaimTemplateName:
+                                                    type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
@@ -3720,6 +3912,14 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        schedulingGroup:
+                                          type: object
+                                          properties:
+                                            podGroupName:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                         securityContext:
                                           type: object
@@ -4062,6 +4262,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4076,6 +4280,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4124,6 +4332,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4163,6 +4375,10 @@ spec:
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           x-kubernetes-map-type: atomic
                                                           nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
+                                                          nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
                                                     nullable: true
@@ -4173,6 +4389,10 @@ spec:
                                                 properties:
                                                   medium:
                                                     type: string
+                                                    nullable: true
+                                                  mode:
+                                                    type: integer
+                                                    format: int32
                                                     nullable: true
                                                   sizeLimit:
                                                     x-kubernetes-preserve-unknown-fields: true
@@ -4552,6 +4772,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   sources:
                                                     type: array
                                                     items:
@@ -4604,6 +4828,10 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         configMap:
@@ -4623,6 +4851,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4677,6 +4909,10 @@ spec:
                                                                     x-kubernetes-preserve-unknown-fields: true
                                                                     x-kubernetes-map-type: atomic
                                                                     nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
+                                                                    nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
                                                               nullable: true
@@ -4704,6 +4940,16 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
+                                                            userAnnotations:
+                                                              type: object
+                                                              additionalProperties:
+                                                                type: string
+                                                                nullable: true
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         secret:
@@ -4723,6 +4969,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4747,6 +4997,10 @@ spec:
                                                               nullable: true
                                                             path:
                                                               type: string
+                                                              nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
                                                               nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
@@ -4864,6 +5118,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4878,6 +5136,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4939,6 +5201,20 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        workloadRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              nullable: true
+                                            podGroup:
+                                              type: string
+                                              nullable: true
+                                            podGroupReplicaKey:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                       nullable: true

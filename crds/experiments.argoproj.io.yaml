@@ -837,6 +837,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -904,6 +907,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -957,6 +963,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -991,6 +1000,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1078,6 +1090,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -1112,6 +1127,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1350,6 +1368,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -1384,6 +1405,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1460,6 +1484,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -1727,6 +1757,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -1794,6 +1827,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -1847,6 +1883,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -1881,6 +1920,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1968,6 +2010,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2002,6 +2047,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -2240,6 +2288,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2274,6 +2325,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -2353,6 +2407,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -2386,6 +2446,25 @@ spec:
                                 required:
                                 - name
                                 x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-list-type: map
+                              x-kubernetes-list-map-keys:
+                              - name
+                              nullable: true
+                            evictionResponders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  priority:
+                                    type: integer
+                                    format: int32
+                                    nullable: true
+                                required:
+                                - name
+                                x-kubernetes-preserve-unknown-fields: true
+                                x-kubernetes-map-type: atomic
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
@@ -2630,6 +2709,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -2697,6 +2779,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -2750,6 +2835,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2784,6 +2872,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -2871,6 +2962,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2905,6 +2999,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -3143,6 +3240,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -3177,6 +3277,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -3253,6 +3356,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -3348,6 +3457,17 @@ spec:
                                   resourceClaimTemplateName:
                                     type: string
                                     nullable: true
+                                  source:
+                                    type: object
+                                    properties:
+                                      resourceClaimName:
+                                        type: string
+                                        nullable: true
+                                      resourceClaimTemplateName:
+                                        type: string
+                                        nullable: true
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
                                 required:
                                 - name
                                 x-kubernetes-preserve-unknown-fields: true
@@ -3411,6 +3531,14 @@ spec:
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
+                              nullable: true
+                            schedulingGroup:
+                              type: object
+                              properties:
+                                podGroupName:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                             securityContext:
                               type: object
@@ -3753,6 +3881,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -3767,6 +3899,10 @@ spec:
                                               nullable: true
                                             path:
                                               type: string
+                                              nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
                                               nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
@@ -3815,6 +3951,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -3854,6 +3994,10 @@ spec:
                                               x-kubernetes-preserve-unknown-fields: true
                                               x-kubernetes-map-type: atomic
                                               nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
+                                              nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
                                         nullable: true
@@ -3864,6 +4008,10 @@ spec:
                                     properties:
                                       medium:
                                         type: string
+                                        nullable: true
+                                      mode:
+                                        type: integer
+                                        format: int32
                                         nullable: true
                                       sizeLimit:
                                         x-kubernetes-preserve-unknown-fields: true
@@ -4243,6 +4391,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       sources:
                                         type: array
                                         items:
@@ -4295,6 +4447,10 @@ spec:
                                                 signerName:
                                                   type: string
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
                                             configMap:
@@ -4314,6 +4470,10 @@ spec:
                                                         nullable: true
                                                       path:
                                                         type: string
+                                                        nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
                                                         nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
@@ -4368,6 +4528,10 @@ spec:
                                                         x-kubernetes-preserve-unknown-fields: true
                                                         x-kubernetes-map-type: atomic
                                                         nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
+                                                        nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
                                                   nullable: true
@@ -4395,6 +4559,16 @@ spec:
                                                 signerName:
                                                   type: string
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
+                                                userAnnotations:
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                    nullable: true
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
                                             secret:
@@ -4414,6 +4588,10 @@ spec:
                                                         nullable: true
                                                       path:
                                                         type: string
+                                                        nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
                                                         nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
@@ -4438,6 +4616,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
@@ -4555,6 +4737,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -4569,6 +4755,10 @@ spec:
                                               nullable: true
                                             path:
                                               type: string
+                                              nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
                                               nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
@@ -4630,6 +4820,20 @@ spec:
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
+                              nullable: true
+                            workloadRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  nullable: true
+                                podGroup:
+                                  type: string
+                                  nullable: true
+                                podGroupReplicaKey:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           nullable: true

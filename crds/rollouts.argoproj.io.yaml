@@ -849,6 +849,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -916,6 +919,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -969,6 +975,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1003,6 +1012,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1090,6 +1102,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1124,6 +1139,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1362,6 +1380,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1396,6 +1417,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1472,6 +1496,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -1739,6 +1769,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -1806,6 +1839,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -1859,6 +1895,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1893,6 +1932,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1980,6 +2022,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2014,6 +2059,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2252,6 +2300,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2286,6 +2337,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2365,6 +2419,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -2398,6 +2458,25 @@ spec:
                           required:
                           - name
                           x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys:
+                        - name
+                        nullable: true
+                      evictionResponders:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            priority:
+                              type: integer
+                              format: int32
+                              nullable: true
+                          required:
+                          - name
+                          x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-map-type: atomic
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
@@ -2642,6 +2721,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -2709,6 +2791,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -2762,6 +2847,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2796,6 +2884,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2883,6 +2974,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2917,6 +3011,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -3155,6 +3252,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -3189,6 +3289,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -3265,6 +3368,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -3360,6 +3469,17 @@ spec:
                             resourceClaimTemplateName:
                               type: string
                               nullable: true
+                            source:
+                              type: object
+                              properties:
+                                resourceClaimName:
+                                  type: string
+                                  nullable: true
+                                resourceClaimTemplateName:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
                           required:
                           - name
                           x-kubernetes-preserve-unknown-fields: true
@@ -3423,6 +3543,14 @@ spec:
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
+                        nullable: true
+                      schedulingGroup:
+                        type: object
+                        properties:
+                          podGroupName:
+                            type: string
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                         nullable: true
                       securityContext:
                         type: object
@@ -3765,6 +3893,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -3779,6 +3911,10 @@ spec:
                                         nullable: true
                                       path:
                                         type: string
+                                        nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
                                         nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
@@ -3827,6 +3963,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -3866,6 +4006,10 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-map-type: atomic
                                         nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
                                   nullable: true
@@ -3876,6 +4020,10 @@ spec:
                               properties:
                                 medium:
                                   type: string
+                                  nullable: true
+                                mode:
+                                  type: integer
+                                  format: int32
                                   nullable: true
                                 sizeLimit:
                                   x-kubernetes-preserve-unknown-fields: true
@@ -4255,6 +4403,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 sources:
                                   type: array
                                   items:
@@ -4307,6 +4459,10 @@ spec:
                                           signerName:
                                             type: string
                                             nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
+                                            nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
                                       configMap:
@@ -4326,6 +4482,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
@@ -4380,6 +4540,10 @@ spec:
                                                   x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-map-type: atomic
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
                                             nullable: true
@@ -4407,6 +4571,16 @@ spec:
                                           signerName:
                                             type: string
                                             nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
+                                            nullable: true
+                                          userAnnotations:
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                              nullable: true
+                                            nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
                                       secret:
@@ -4426,6 +4600,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
@@ -4450,6 +4628,10 @@ spec:
                                             nullable: true
                                           path:
                                             type: string
+                                            nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
                                             nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
@@ -4567,6 +4749,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -4581,6 +4767,10 @@ spec:
                                         nullable: true
                                       path:
                                         type: string
+                                        nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
                                         nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
@@ -4642,6 +4832,20 @@ spec:
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
+                        nullable: true
+                      workloadRef:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            nullable: true
+                          podGroup:
+                            type: string
+                            nullable: true
+                          podGroupReplicaKey:
+                            type: string
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true

@@ -857,6 +857,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -924,6 +927,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -977,6 +983,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1011,6 +1020,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1098,6 +1110,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1132,6 +1147,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1370,6 +1388,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1404,6 +1425,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1480,6 +1504,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -1747,6 +1777,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -1814,6 +1847,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -1867,6 +1903,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1901,6 +1940,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1988,6 +2030,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2022,6 +2067,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2260,6 +2308,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2294,6 +2345,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2373,6 +2427,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -2406,6 +2466,25 @@ spec:
                           required:
                           - name
                           x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys:
+                        - name
+                        nullable: true
+                      evictionResponders:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            priority:
+                              type: integer
+                              format: int32
+                              nullable: true
+                          required:
+                          - name
+                          x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-map-type: atomic
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
@@ -2650,6 +2729,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -2717,6 +2799,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -2770,6 +2855,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2804,6 +2892,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2891,6 +2982,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2925,6 +3019,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -3163,6 +3260,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -3197,6 +3297,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -3273,6 +3376,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -3368,6 +3477,17 @@ spec:
                             resourceClaimTemplateName:
                               type: string
                               nullable: true
+                            source:
+                              type: object
+                              properties:
+                                resourceClaimName:
+                                  type: string
+                                  nullable: true
+                                resourceClaimTemplateName:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
                           required:
                           - name
                           x-kubernetes-preserve-unknown-fields: true
@@ -3431,6 +3551,14 @@ spec:
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
+                        nullable: true
+                      schedulingGroup:
+                        type: object
+                        properties:
+                          podGroupName:
+                            type: string
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                         nullable: true
                       securityContext:
                         type: object
@@ -3773,6 +3901,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -3787,6 +3919,10 @@ spec:
                                         nullable: true
                                       path:
                                         type: string
+                                        nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
                                         nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
@@ -3835,6 +3971,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -3874,6 +4014,10 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-map-type: atomic
                                         nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
                                   nullable: true
@@ -3884,6 +4028,10 @@ spec:
                               properties:
                                 medium:
                                   type: string
+                                  nullable: true
+                                mode:
+                                  type: integer
+                                  format: int32
                                   nullable: true
                                 sizeLimit:
                                   x-kubernetes-preserve-unknown-fields: true
@@ -4263,6 +4411,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 sources:
                                   type: array
                                   items:
@@ -4315,6 +4467,10 @@ spec:
                                           signerName:
                                             type: string
                                             nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
+                                            nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
                                       configMap:
@@ -4334,6 +4490,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
@@ -4388,6 +4548,10 @@ spec:
                                                   x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-map-type: atomic
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
                                             nullable: true
@@ -4415,6 +4579,16 @@ spec:
                                           signerName:
                                             type: string
                                             nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
+                                            nullable: true
+                                          userAnnotations:
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                              nullable: true
+                                            nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
                                       secret:
@@ -4434,6 +4608,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
@@ -4458,6 +4636,10 @@ spec:
                                             nullable: true
                                           path:
                                             type: string
+                                            nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
                                             nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
@@ -4575,6 +4757,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -4589,6 +4775,10 @@ spec:
                                         nullable: true
                                       path:
                                         type: string
+                                        nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
                                         nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
@@ -4650,6 +4840,20 @@ spec:
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
+                        nullable: true
+                      workloadRef:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            nullable: true
+                          podGroup:
+                            type: string
+                            nullable: true
+                          podGroupReplicaKey:
+                            type: string
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true
@@ -6705,6 +6909,78 @@ spec:
                                 podReplacementPolicy:
                                   type: string
                                   nullable: true
+                                scheduling:
+                                  type: object
+                                  properties:
+                                    disruptionMode:
+                                      type: object
+                                      properties:
+                                        all:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        single:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    resourceClaims:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          resourceClaimName:
+                                            type: string
+                                            nullable: true
+                                          resourceClaimTemplateName:
+                                            type: string
+                                            nullable: true
+                                        required:
+                                        - name
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      nullable: true
+                                    schedulingConstraints:
+                                      type: object
+                                      properties:
+                                        topology:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: atomic
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    schedulingPolicy:
+                                      type: object
+                                      properties:
+                                        basic:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        gang:
+                                          type: object
+                                          properties:
+                                            minCount:
+                                              type: integer
+                                              format: int32
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 selector:
                                   type: object
                                   properties:
@@ -7506,6 +7782,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -7573,6 +7852,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -7626,6 +7908,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -7660,6 +7945,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -7747,6 +8035,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -7781,6 +8072,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -8019,6 +8313,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -8053,6 +8350,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -8129,6 +8429,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -8396,6 +8702,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -8463,6 +8772,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -8516,6 +8828,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -8550,6 +8865,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -8637,6 +8955,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -8671,6 +8992,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -8909,6 +9233,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -8943,6 +9270,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -9022,6 +9352,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -9055,6 +9391,25 @@ spec:
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: map
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          nullable: true
+                                        evictionResponders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                              priority:
+                                                type: integer
+                                                format: int32
+                                                nullable: true
+                                            required:
+                                            - name
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            x-kubernetes-map-type: atomic
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
@@ -9299,6 +9654,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -9366,6 +9724,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -9419,6 +9780,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -9453,6 +9817,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -9540,6 +9907,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -9574,6 +9944,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -9812,6 +10185,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -9846,6 +10222,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -9922,6 +10301,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -10017,6 +10402,17 @@ spec:
                                               resourceClaimTemplateName:
                                                 type: string
                                                 nullable: true
+                                              source:
+                                                type: object
+                                                properties:
+                                                  resourceClaimName:
+                                                    type: string
+                                                    nullable: true
+                                                  resourceClaimTemplateName:
+                                                    type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
@@ -10080,6 +10476,14 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        schedulingGroup:
+                                          type: object
+                                          properties:
+                                            podGroupName:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                         securityContext:
                                           type: object
@@ -10422,6 +10826,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -10436,6 +10844,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -10484,6 +10896,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -10523,6 +10939,10 @@ spec:
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           x-kubernetes-map-type: atomic
                                                           nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
+                                                          nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
                                                     nullable: true
@@ -10533,6 +10953,10 @@ spec:
                                                 properties:
                                                   medium:
                                                     type: string
+                                                    nullable: true
+                                                  mode:
+                                                    type: integer
+                                                    format: int32
                                                     nullable: true
                                                   sizeLimit:
                                                     x-kubernetes-preserve-unknown-fields: true
@@ -10912,6 +11336,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   sources:
                                                     type: array
                                                     items:
@@ -10964,6 +11392,10 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         configMap:
@@ -10983,6 +11415,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -11037,6 +11473,10 @@ spec:
                                                                     x-kubernetes-preserve-unknown-fields: true
                                                                     x-kubernetes-map-type: atomic
                                                                     nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
+                                                                    nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
                                                               nullable: true
@@ -11064,6 +11504,16 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
+                                                            userAnnotations:
+                                                              type: object
+                                                              additionalProperties:
+                                                                type: string
+                                                                nullable: true
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         secret:
@@ -11083,6 +11533,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -11107,6 +11561,10 @@ spec:
                                                               nullable: true
                                                             path:
                                                               type: string
+                                                              nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
                                                               nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
@@ -11224,6 +11682,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -11238,6 +11700,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -11299,6 +11765,20 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        workloadRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              nullable: true
+                                            podGroup:
+                                              type: string
+                                              nullable: true
+                                            podGroupReplicaKey:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                       nullable: true
@@ -12254,6 +12734,78 @@ spec:
                                 podReplacementPolicy:
                                   type: string
                                   nullable: true
+                                scheduling:
+                                  type: object
+                                  properties:
+                                    disruptionMode:
+                                      type: object
+                                      properties:
+                                        all:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        single:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    resourceClaims:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          resourceClaimName:
+                                            type: string
+                                            nullable: true
+                                          resourceClaimTemplateName:
+                                            type: string
+                                            nullable: true
+                                        required:
+                                        - name
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      nullable: true
+                                    schedulingConstraints:
+                                      type: object
+                                      properties:
+                                        topology:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: atomic
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    schedulingPolicy:
+                                      type: object
+                                      properties:
+                                        basic:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        gang:
+                                          type: object
+                                          properties:
+                                            minCount:
+                                              type: integer
+                                              format: int32
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 selector:
                                   type: object
                                   properties:
@@ -13055,6 +13607,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -13122,6 +13677,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -13175,6 +13733,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -13209,6 +13770,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -13296,6 +13860,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -13330,6 +13897,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -13568,6 +14138,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -13602,6 +14175,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -13678,6 +14254,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -13945,6 +14527,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -14012,6 +14597,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -14065,6 +14653,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -14099,6 +14690,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -14186,6 +14780,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -14220,6 +14817,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -14458,6 +15058,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -14492,6 +15095,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -14571,6 +15177,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -14604,6 +15216,25 @@ spec:
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: map
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          nullable: true
+                                        evictionResponders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                              priority:
+                                                type: integer
+                                                format: int32
+                                                nullable: true
+                                            required:
+                                            - name
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            x-kubernetes-map-type: atomic
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
@@ -14848,6 +15479,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -14915,6 +15549,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -14968,6 +15605,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -15002,6 +15642,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -15089,6 +15732,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -15123,6 +15769,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -15361,6 +16010,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -15395,6 +16047,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -15471,6 +16126,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -15566,6 +16227,17 @@ spec:
                                               resourceClaimTemplateName:
                                                 type: string
                                                 nullable: true
+                                              source:
+                                                type: object
+                                                properties:
+                                                  resourceClaimName:
+                                                    type: string
+                                                    nullable: true
+                                                  resourceClaimTemplateName:
+                                                    type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
@@ -15629,6 +16301,14 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        schedulingGroup:
+                                          type: object
+                                          properties:
+                                            podGroupName:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                         securityContext:
                                           type: object
@@ -15971,6 +16651,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -15985,6 +16669,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -16033,6 +16721,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -16072,6 +16764,10 @@ spec:
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           x-kubernetes-map-type: atomic
                                                           nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
+                                                          nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
                                                     nullable: true
@@ -16082,6 +16778,10 @@ spec:
                                                 properties:
                                                   medium:
                                                     type: string
+                                                    nullable: true
+                                                  mode:
+                                                    type: integer
+                                                    format: int32
                                                     nullable: true
                                                   sizeLimit:
                                                     x-kubernetes-preserve-unknown-fields: true
@@ -16461,6 +17161,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   sources:
                                                     type: array
                                                     items:
@@ -16513,6 +17217,10 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         configMap:
@@ -16532,6 +17240,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -16586,6 +17298,10 @@ spec:
                                                                     x-kubernetes-preserve-unknown-fields: true
                                                                     x-kubernetes-map-type: atomic
                                                                     nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
+                                                                    nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
                                                               nullable: true
@@ -16613,6 +17329,16 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
+                                                            userAnnotations:
+                                                              type: object
+                                                              additionalProperties:
+                                                                type: string
+                                                                nullable: true
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         secret:
@@ -16632,6 +17358,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -16656,6 +17386,10 @@ spec:
                                                               nullable: true
                                                             path:
                                                               type: string
+                                                              nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
                                                               nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
@@ -16773,6 +17507,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -16787,6 +17525,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -16848,6 +17590,20 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        workloadRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              nullable: true
+                                            podGroup:
+                                              type: string
+                                              nullable: true
+                                            podGroupReplicaKey:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                       nullable: true
@@ -17637,6 +18393,78 @@ spec:
                                 podReplacementPolicy:
                                   type: string
                                   nullable: true
+                                scheduling:
+                                  type: object
+                                  properties:
+                                    disruptionMode:
+                                      type: object
+                                      properties:
+                                        all:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        single:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    resourceClaims:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          resourceClaimName:
+                                            type: string
+                                            nullable: true
+                                          resourceClaimTemplateName:
+                                            type: string
+                                            nullable: true
+                                        required:
+                                        - name
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      nullable: true
+                                    schedulingConstraints:
+                                      type: object
+                                      properties:
+                                        topology:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: atomic
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    schedulingPolicy:
+                                      type: object
+                                      properties:
+                                        basic:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        gang:
+                                          type: object
+                                          properties:
+                                            minCount:
+                                              type: integer
+                                              format: int32
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 selector:
                                   type: object
                                   properties:
@@ -18438,6 +19266,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -18505,6 +19336,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -18558,6 +19392,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -18592,6 +19429,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -18679,6 +19519,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -18713,6 +19556,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -18951,6 +19797,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -18985,6 +19834,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -19061,6 +19913,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -19328,6 +20186,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -19395,6 +20256,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -19448,6 +20312,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -19482,6 +20349,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -19569,6 +20439,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -19603,6 +20476,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -19841,6 +20717,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -19875,6 +20754,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -19954,6 +20836,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -19987,6 +20875,25 @@ spec:
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: map
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          nullable: true
+                                        evictionResponders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                              priority:
+                                                type: integer
+                                                format: int32
+                                                nullable: true
+                                            required:
+                                            - name
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            x-kubernetes-map-type: atomic
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
@@ -20231,6 +21138,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -20298,6 +21208,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -20351,6 +21264,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -20385,6 +21301,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -20472,6 +21391,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -20506,6 +21428,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -20744,6 +21669,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -20778,6 +21706,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -20854,6 +21785,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -20949,6 +21886,17 @@ spec:
                                               resourceClaimTemplateName:
                                                 type: string
                                                 nullable: true
+                                              source:
+                                                type: object
+                                                properties:
+                                                  resourceClaimName:
+                                                    type: string
+                                                    nullable: true
+                                                  resourceClaimTemplateName:
+                                                    type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
@@ -21012,6 +21960,14 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        schedulingGroup:
+                                          type: object
+                                          properties:
+                                            podGroupName:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                         securityContext:
                                           type: object
@@ -21354,6 +22310,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -21368,6 +22328,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -21416,6 +22380,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -21455,6 +22423,10 @@ spec:
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           x-kubernetes-map-type: atomic
                                                           nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
+                                                          nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
                                                     nullable: true
@@ -21465,6 +22437,10 @@ spec:
                                                 properties:
                                                   medium:
                                                     type: string
+                                                    nullable: true
+                                                  mode:
+                                                    type: integer
+                                                    format: int32
                                                     nullable: true
                                                   sizeLimit:
                                                     x-kubernetes-preserve-unknown-fields: true
@@ -21844,6 +22820,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   sources:
                                                     type: array
                                                     items:
@@ -21896,6 +22876,10 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         configMap:
@@ -21915,6 +22899,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -21969,6 +22957,10 @@ spec:
                                                                     x-kubernetes-preserve-unknown-fields: true
                                                                     x-kubernetes-map-type: atomic
                                                                     nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
+                                                                    nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
                                                               nullable: true
@@ -21996,6 +22988,16 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
+                                                            userAnnotations:
+                                                              type: object
+                                                              additionalProperties:
+                                                                type: string
+                                                                nullable: true
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         secret:
@@ -22015,6 +23017,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -22039,6 +23045,10 @@ spec:
                                                               nullable: true
                                                             path:
                                                               type: string
+                                                              nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
                                                               nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
@@ -22156,6 +23166,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -22170,6 +23184,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -22231,6 +23249,20 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        workloadRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              nullable: true
+                                            podGroup:
+                                              type: string
+                                              nullable: true
+                                            podGroupReplicaKey:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                       nullable: true
@@ -23512,6 +24544,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -23579,6 +24614,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -23632,6 +24670,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -23666,6 +24707,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -23753,6 +24797,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -23787,6 +24834,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -24025,6 +25075,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -24059,6 +25112,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -24135,6 +25191,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -24402,6 +25464,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -24469,6 +25534,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -24522,6 +25590,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -24556,6 +25627,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -24643,6 +25717,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -24677,6 +25754,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -24915,6 +25995,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -24949,6 +26032,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -25028,6 +26114,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -25061,6 +26153,25 @@ spec:
                                 required:
                                 - name
                                 x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-list-type: map
+                              x-kubernetes-list-map-keys:
+                              - name
+                              nullable: true
+                            evictionResponders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  priority:
+                                    type: integer
+                                    format: int32
+                                    nullable: true
+                                required:
+                                - name
+                                x-kubernetes-preserve-unknown-fields: true
+                                x-kubernetes-map-type: atomic
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
@@ -25305,6 +26416,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -25372,6 +26486,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -25425,6 +26542,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -25459,6 +26579,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -25546,6 +26669,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -25580,6 +26706,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -25818,6 +26947,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -25852,6 +26984,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -25928,6 +27063,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -26023,6 +27164,17 @@ spec:
                                   resourceClaimTemplateName:
                                     type: string
                                     nullable: true
+                                  source:
+                                    type: object
+                                    properties:
+                                      resourceClaimName:
+                                        type: string
+                                        nullable: true
+                                      resourceClaimTemplateName:
+                                        type: string
+                                        nullable: true
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
                                 required:
                                 - name
                                 x-kubernetes-preserve-unknown-fields: true
@@ -26086,6 +27238,14 @@ spec:
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
+                              nullable: true
+                            schedulingGroup:
+                              type: object
+                              properties:
+                                podGroupName:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                             securityContext:
                               type: object
@@ -26428,6 +27588,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -26442,6 +27606,10 @@ spec:
                                               nullable: true
                                             path:
                                               type: string
+                                              nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
                                               nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
@@ -26490,6 +27658,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -26529,6 +27701,10 @@ spec:
                                               x-kubernetes-preserve-unknown-fields: true
                                               x-kubernetes-map-type: atomic
                                               nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
+                                              nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
                                         nullable: true
@@ -26539,6 +27715,10 @@ spec:
                                     properties:
                                       medium:
                                         type: string
+                                        nullable: true
+                                      mode:
+                                        type: integer
+                                        format: int32
                                         nullable: true
                                       sizeLimit:
                                         x-kubernetes-preserve-unknown-fields: true
@@ -26918,6 +28098,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       sources:
                                         type: array
                                         items:
@@ -26970,6 +28154,10 @@ spec:
                                                 signerName:
                                                   type: string
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
                                             configMap:
@@ -26989,6 +28177,10 @@ spec:
                                                         nullable: true
                                                       path:
                                                         type: string
+                                                        nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
                                                         nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
@@ -27043,6 +28235,10 @@ spec:
                                                         x-kubernetes-preserve-unknown-fields: true
                                                         x-kubernetes-map-type: atomic
                                                         nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
+                                                        nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
                                                   nullable: true
@@ -27070,6 +28266,16 @@ spec:
                                                 signerName:
                                                   type: string
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
+                                                userAnnotations:
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                    nullable: true
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
                                             secret:
@@ -27089,6 +28295,10 @@ spec:
                                                         nullable: true
                                                       path:
                                                         type: string
+                                                        nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
                                                         nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
@@ -27113,6 +28323,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
@@ -27230,6 +28444,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -27244,6 +28462,10 @@ spec:
                                               nullable: true
                                             path:
                                               type: string
+                                              nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
                                               nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
@@ -27305,6 +28527,20 @@ spec:
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
+                              nullable: true
+                            workloadRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  nullable: true
+                                podGroup:
+                                  type: string
+                                  nullable: true
+                                podGroupReplicaKey:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           nullable: true

@@ -1,13 +1,14 @@
 // Adds one Kubernetes minor to schemas/kubernetes, from a running API server or from saved OpenAPI documents.
+// If that minor was written as a list of changes, the list is replaced.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { compareMinors, podSchemaFrom, type PodSchema } from '../controller/schema/pod-schema.ts';
 
 const USAGE = `usage: npm run schema:add -- --kubeconfig FILE [--context NAME]     (needs kubectl on PATH)
-       npm run schema:add -- [--version 1.35] OPENAPI_FILE...     (swagger.json, or v3's api/v1 and apis/batch/v1)`;
+       npm run schema:add -- [--version 1.38] OPENAPI_FILE...     (swagger.json, or v3's api/v1 and apis/batch/v1)`;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -41,14 +42,15 @@ function serialise({ kubernetes, definitions }: PodSchema): string {
 }
 
 function index(): string {
-  const files = readdirSync(values.out).filter((file) => file.endsWith('.json'));
-  const minors = files.map((file) => file.slice(0, -'.json'.length)).sort(compareMinors);
-  const identifier = (minor: string): string => `v${minor.replace('.', '_')}`;
+  const files = readdirSync(values.out).filter((file) => /^\d+\.\d+\.(json|ts)$/.test(file));
+  files.sort(compareMinors);
+  const identifier = (file: string): string => `v${file.split('.', 2).join('_')}`;
+  const attributes = (file: string): string => (file.endsWith('.json') ? " with { type: 'json' }" : '');
   return [
-    '// Written by `npm run schema:add`. Do not edit.',
-    ...minors.map((minor) => `import ${identifier(minor)} from './${minor}.json' with { type: 'json' };`),
+    '// Rewritten by `npm run schema:add`. A .json file is a whole schema; a .ts file lists the changes of one minor.',
+    ...files.map((file) => `import ${identifier(file)} from './${file}'${attributes(file)};`),
     '\n/** Oldest first. */',
-    `export const SCHEMA_FILES: readonly unknown[] = [${minors.map(identifier).join(', ')}];\n`,
+    `export const RELEASES: readonly unknown[] = [${files.map(identifier).join(', ')}];\n`,
   ].join('\n');
 }
 
@@ -58,6 +60,7 @@ try {
   const missing = ['Pod', 'JobSpec'].filter((name) => !(name in schema.definitions));
   if (missing.length > 0) throw new Error(`The documents do not define ${missing.join(' or ')}.\n${USAGE}`);
   writeFileSync(join(values.out, `${schema.kubernetes}.json`), serialise(schema));
+  rmSync(join(values.out, `${schema.kubernetes}.ts`), { force: true });
   writeFileSync(join(values.out, 'index.ts'), index());
   console.log(`Added Kubernetes ${schema.kubernetes}. Now run \`npm run generate\`.`);
 } catch (error) {

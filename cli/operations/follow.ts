@@ -3,11 +3,11 @@ import type { KubeObject } from '../../controller/api/objects.ts';
 import type { Target } from '../../controller/api/plan.ts';
 import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
-import { hasCode } from '../../controller/kube/client-interface.ts';
+import { hasCode, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { Informer } from '../../controller/kube/informer.ts';
 import type { WatchClient, WatchScope } from '../../controller/kube/watcher.ts';
 import { NOTHING_RELATED, type Related } from '../view/related.ts';
-import { scopeOf, workloadTarget, type RelatedKind } from './read.ts';
+import { readMinor, scopeOf, workloadTarget, type RelatedKind } from './read.ts';
 
 export interface Source extends WatchScope {
   /** It counts as empty while it is forbidden or not served. */
@@ -75,7 +75,7 @@ export interface Followed<Item> {
 
 /** One object with its related kinds, and a Rollout's workload. It throws if the object is or becomes absent. */
 export async function* followObject<Item extends KubeObject>(
-  client: WatchClient,
+  client: WatchClient & Pick<KubeClient, 'request'>,
   target: Target,
   kinds: readonly RelatedKind[],
   options: FollowOptions = {},
@@ -83,6 +83,7 @@ export async function* followObject<Item extends KubeObject>(
   const { resource, namespace = '', name } = target;
   let workload: Target | undefined;
   let fate = 'not found';
+  const kubernetes = await readMinor(client, kinds);
 
   while (!options.signal?.aborted) {
     const others = [...kinds.map((kind) => scopeOf(kind, namespace)), ...(workload === undefined ? [] : [workload])];
@@ -98,7 +99,7 @@ export async function* followObject<Item extends KubeObject>(
         break;
       }
       const byKind = Object.fromEntries(kinds.map((kind, index) => [kind, lists[index]]));
-      const related = { ...NOTHING_RELATED, ...byKind, workload: lists[kinds.length]?.[0] };
+      const related = { ...NOTHING_RELATED, ...byKind, workload: lists[kinds.length]?.[0], kubernetes };
       yield { object: object as Item, related };
     }
   }

@@ -13,10 +13,11 @@ import {
 } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { hasCode, type KubeClient, type Scope } from '../../controller/kube/client-interface.ts';
+import { minorOf } from '../../controller/schema/pod-schema.ts';
 import { NOTHING_RELATED, type Related } from '../view/related.ts';
 import { Refusal, type Named } from './outcome.ts';
 
-export type RelatedKind = Exclude<keyof Related, 'workload'>;
+export type RelatedKind = Exclude<keyof Related, 'workload' | 'kubernetes'>;
 
 const SCOPES: Readonly<Record<RelatedKind, Scope>> = {
   replicaSets: { resource: REPLICA_SETS, labelSelector: HASH_LABEL },
@@ -71,6 +72,16 @@ export function readReplicaSets(client: KubeClient, namespace: string): Promise<
   return client.list<ReplicaSet>(scopeOf('replicaSets', namespace));
 }
 
+/** The API server's minor, where pods are to be shown. */
+export async function readMinor(
+  client: Pick<KubeClient, 'request'>,
+  kinds: readonly RelatedKind[],
+): Promise<string | undefined> {
+  if (!kinds.includes('pods')) return undefined;
+  const reply = await ifReadable(client.request<{ gitVersion?: string }>({ method: 'GET', path: '/version' }));
+  return minorOf(reply?.body.gitVersion ?? '');
+}
+
 /** A kind that cannot be read is left empty. */
 export async function readRelated(
   client: KubeClient,
@@ -82,5 +93,6 @@ export async function readRelated(
     kind,
     (await ifReadable(client.list(scopeOf(kind, namespace)), onUnreadable)) ?? [],
   ];
-  return { ...NOTHING_RELATED, ...Object.fromEntries(await Promise.all(kinds.map(list))) };
+  const [kubernetes, lists] = await Promise.all([readMinor(client, kinds), Promise.all(kinds.map(list))]);
+  return { ...NOTHING_RELATED, ...Object.fromEntries(lists), kubernetes };
 }

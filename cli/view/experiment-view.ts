@@ -43,7 +43,7 @@ export function experimentView(experiment: Experiment, related: Related, now: nu
   const own = <Item extends KubeObject>(items: readonly Item[]): Item[] =>
     items.filter((item) => isControlledBy(item, experiment)).sort(byCreation);
   const replicaSets = own<ReplicaSet>(related.replicaSets).map((replicaSet) => ({
-    ...replicaSetView(replicaSet, [], related.pods, now),
+    ...replicaSetView(replicaSet, [], related.pods, now, related.kubernetes),
     template: replicaSet.metadata.annotations?.[TEMPLATE_NAME],
   }));
   return {

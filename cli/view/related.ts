@@ -14,6 +14,8 @@ export interface Related {
   readonly jobs: readonly Job[];
   /** What `workloadRef` names, if it could be read. */
   readonly workload?: Workload;
+  /** The API server's minor, if it could be read. A pod's STATUS depends on it. */
+  readonly kubernetes?: string;
 }
 
 export const NOTHING_RELATED: Related = { replicaSets: [], pods: [], experiments: [], analysisRuns: [], jobs: [] };

@@ -3,6 +3,7 @@ import { byCreation, isControlledBy, type ReplicaSet } from '../../controller/ap
 import type { Pod, PodTemplateSpec } from '../../controller/api/types.ts';
 import { nameContainer } from '../../controller/pods/blocker.ts';
 import { crashLoopOf } from '../../controller/pods/crash-loop.ts';
+import { columnsOf } from '../../controller/pods/kubectl-columns.ts';
 import type { ContainerRole } from '../../controller/pods/pod-summary.ts';
 import { isSidecar } from '../../controller/pods/pod.ts';
 import { summarizePod } from '../../controller/pods/summarize-pod.ts';
@@ -47,7 +48,7 @@ export interface ImageView {
 
 export const hashOf = (replicaSet: ReplicaSet): string | undefined => replicaSet.metadata.labels?.[HASH_LABEL];
 
-export function podView(pod: Pod, now: number): PodView {
+export function podView(pod: Pod, now: number, kubernetes?: string): PodView {
   const summary = summarizePod(pod);
   const looping = crashLoopOf(summary, now)?.container;
   const problem = looping === undefined ? summary.blocker?.text : `${nameContainer(looping)} is crash-looping`;
@@ -56,7 +57,7 @@ export function podView(pod: Pod, now: number): PodView {
   return {
     name: pod.metadata.name,
     createdAt: pod.metadata.creationTimestamp,
-    status: summary.status,
+    status: columnsOf(pod, kubernetes).status,
     ready: `${summary.readyContainers}/${summary.totalContainers}`,
     restarts: summary.restarts,
     health: failing && pod.metadata.deletionTimestamp === undefined ? 'failing' : otherwise,
@@ -82,6 +83,7 @@ export function replicaSetView(
   tags: readonly string[],
   pods: readonly Pod[],
   now: number,
+  kubernetes?: string,
 ): ReplicaSetView {
   const { metadata, spec, status } = replicaSet;
   const desired = spec.replicas ?? 1;
@@ -103,7 +105,7 @@ export function replicaSetView(
     pods: pods
       .filter((pod) => isControlledBy(pod, replicaSet))
       .sort(byCreation)
-      .map((pod) => podView(pod, now)),
+      .map((pod) => podView(pod, now, kubernetes)),
   };
 }
 

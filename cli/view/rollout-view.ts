@@ -82,7 +82,7 @@ function revisionViews(rollout: Rollout, related: Related, now: number): Revisio
         revision,
         replicaSets: replicaSets
           .filter(belongs)
-          .map((it) => replicaSetView(it, tagsOf(rollout, hashOf(it)), related.pods, now)),
+          .map((it) => replicaSetView(it, tagsOf(rollout, hashOf(it)), related.pods, now, related.kubernetes)),
         experiments: experiments.filter(belongs).map((it) => experimentView(it, related, now)),
         analysisRuns: runs.filter(belongs).map((it) => analysisRunView(it, related.jobs)),
       };

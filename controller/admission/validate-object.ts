@@ -9,7 +9,7 @@ import type { References } from '../api/references.ts';
 import { settingsFor, type Settings } from '../api/settings.ts';
 import type { Rollout } from '../api/types.ts';
 import { validateExperiment } from '../experiment/validation.ts';
-import { checkEmbeddedTemplates } from '../pods/template/check.ts';
+import { checkEmbeddedTemplates, type TemplateCheckOptions } from '../pods/template/check.ts';
 import { validateReferences } from '../rollout/validation/references.ts';
 import { validateRollout } from '../rollout/validation/rollout.ts';
 import { checkObjectStructure } from '../schema/object-structure.ts';
@@ -28,8 +28,10 @@ import { refusal } from '../validation/rule.ts';
 
 export interface ValidationContext {
   readonly podSchema: PodSchema;
-  /** The cluster is newer than the schema, so a pod field that the schema lacks may be real. */
+  /** The cluster is newer than the schema, so a pod field that resembles none in the schema may be real. */
   readonly schemaIsOlder?: boolean;
+  /** The cluster may be older or newer than the schema, so any pod field that the schema lacks may be real. */
+  readonly releaseIsUnknown?: boolean;
   /** The controller's flags. The object's annotations go on top. */
   readonly settings: Settings;
   readonly references: References;
@@ -106,10 +108,11 @@ function metadataProblems(metadata: ObjectMeta & { generateName?: string }): Pro
 }
 
 export function templateOptions(
-  { podSchema, schemaIsOlder }: ValidationContext,
+  { podSchema, schemaIsOlder, releaseIsUnknown }: ValidationContext,
   { droppedFields }: Settings,
-): { schema: PodSchema; unknownFields: 'error' | 'warning' } {
-  return { schema: podSchema, unknownFields: schemaIsOlder || droppedFields === 'warn' ? 'warning' : 'error' };
+): TemplateCheckOptions {
+  if (releaseIsUnknown || droppedFields === 'warn') return { schema: podSchema, unknownFields: 'warning' };
+  return { schema: podSchema, unknownFields: schemaIsOlder ? 'errorIfNearMiss' : 'error' };
 }
 
 /** A copy without what has the wrong shape, so that the rules can still judge the rest. */

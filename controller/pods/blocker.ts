@@ -2,7 +2,7 @@
 // nothing that ticks (restart counts, back-off times) or that differs between the pods of one ReplicaSet.
 import type { Pod } from '../api/types.ts';
 import type { Blocker, ContainerRole } from './pod-summary.ts';
-import { conditionHolds, conditionOf, type ObservedContainer } from './pod.ts';
+import { conditionHolds, conditionOf, RESTARTING_ALL, type ObservedContainer } from './pod.ts';
 
 const ROLE_NAMES: Readonly<Record<ContainerRole, string>> = {
   init: 'init container',
@@ -19,7 +19,7 @@ const PULL_FAILURES = new Set([
   'RegistryUnavailable',
   'SignatureValidationFailed',
 ]);
-const ORDINARY_WAITS = new Set(['', 'ContainerCreating', 'PodInitializing']);
+const ORDINARY_WAITS = new Set(['', 'ContainerCreating', 'PodInitializing', RESTARTING_ALL]);
 const LONGEST_QUOTE = 200;
 
 export function nameContainer({ name, role }: { readonly name: string; readonly role: ContainerRole }): string {
@@ -27,11 +27,15 @@ export function nameContainer({ name, role }: { readonly name: string; readonly 
 }
 
 export function blockerOf(pod: Pod, containers: readonly ObservedContainer[]): Blocker {
+  // The exits that come with a deliberate restart are no fault. If it repeats, the crash-loop rule reports it.
+  const waitsToRestart = containers.some(({ status }) => status?.state?.waiting?.reason === RESTARTING_ALL);
+  const restarting = waitsToRestart || conditionHolds(pod, 'AllContainersRestarting');
   for (const container of containers) {
-    const fault = faultOf(container);
+    const fault = restarting && container.status?.state?.terminated ? undefined : faultOf(container);
     if (fault !== undefined) return blame(container, fault, true);
   }
-  if (containers.every(({ status }) => status === undefined)) return { text: placementOf(pod), isError: false };
+  if (restarting) return { text: 'all containers are restarting', isError: false };
+  if (containers.every(({ status }) => status === undefined)) return { text: schedulingStateOf(pod), isError: false };
 
   const awaited = containers.find(holdsUpLaterContainers) ?? containers.find(isUnready);
   if (awaited !== undefined) return blame(awaited, delayOf(awaited), false);
@@ -75,7 +79,7 @@ function delayOf({ role, spec, status }: ObservedContainer): string {
   return spec.startupProbe != null && status.started !== true ? 'has not passed its startup probe' : 'is not ready';
 }
 
-function placementOf(pod: Pod): string {
+function schedulingStateOf(pod: Pod): string {
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.status === 'True') return 'no container has started';
   return `scheduling is pending${scheduled?.reason ? ` (${scheduled.reason})` : ''}`;

@@ -3,7 +3,7 @@ import { crashLoopOf, loopEndOf } from './crash-loop.ts';
 import type { PodSummary } from './pod-summary.ts';
 
 /** A pod that is merely slow goes unmentioned this long, so that a healthy update costs no extra status write. */
-const PATIENCE_MS = 10_000;
+const SLOW_POD_GRACE_MS = 10_000;
 const SEVERITY = { slow: 0, error: 1, crashLoop: 2 };
 
 export interface Explanation {
@@ -18,7 +18,7 @@ interface Finding {
   readonly changesAt?: number;
 }
 
-/** Names the gravest cause among the pods, and of equally grave ones the most common. Leaving pods do not count. */
+/** Names the most severe cause among the pods, and of equally severe ones the most common. Leaving pods do not count. */
 export function explainPods(pods: readonly PodSummary[], now: number): Explanation {
   const findings = pods.filter((pod) => !pod.leaving).map((pod) => examine(pod, now));
   const causes = new Map<string, { text: string; severity: number; count: number }>();
@@ -47,6 +47,6 @@ function examine(pod: PodSummary, now: number): Finding {
   if (pod.blocker === undefined) return {};
   const { text, isError } = pod.blocker;
   if (isError) return { cause: { text, severity: SEVERITY.error } };
-  const dueAt = pod.readyChangedAt + PATIENCE_MS;
+  const dueAt = pod.readyChangedAt + SLOW_POD_GRACE_MS;
   return now < dueAt ? { changesAt: dueAt } : { cause: { text, severity: SEVERITY.slow } };
 }

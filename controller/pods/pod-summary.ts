@@ -24,7 +24,7 @@ export interface Blocker {
   readonly container?: { readonly name: string; readonly role: ContainerRole };
   /** A clause without the pod's name: `sidecar "proxy" is not ready`. */
   readonly text: string;
-  /** True for a state that waiting is unlikely to mend, such as an image that cannot be pulled. */
+  /** True for a state that waiting is unlikely to fix, such as an image that cannot be pulled. */
   readonly isError: boolean;
 }
 

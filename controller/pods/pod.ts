@@ -9,6 +9,12 @@ export interface ObservedContainer {
   readonly status?: ContainerStatus;
 }
 
+/** The reason that the kubelet gives each container of a pod that a `RestartAllContainers` rule restarts. */
+export const RESTARTING_ALL = 'RestartingAllContainers';
+
+export const canRestartAll = ({ restartPolicyRules }: Container): boolean =>
+  restartPolicyRules?.some(({ action }) => action === 'RestartAllContainers') === true;
+
 export const isSidecar = (initContainer: Container): boolean => initContainer.restartPolicy === 'Always';
 
 export const hasEnded = (pod: Pod): boolean => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';

@@ -3,7 +3,7 @@ import type { ContainerStateTerminated, Pod } from '../api/types.ts';
 import { blockerOf } from './blocker.ts';
 import { columnsOf } from './kubectl-columns.ts';
 import type { ContainerSummary, PodSummary } from './pod-summary.ts';
-import { conditionOf, containersOf, hasEnded, type ObservedContainer } from './pod.ts';
+import { canRestartAll, conditionOf, containersOf, hasEnded, RESTARTING_ALL, type ObservedContainer } from './pod.ts';
 
 /** Reads the pod and never its template, so a sidecar that a webhook injected counts like any other. */
 export function summarizePod(pod: Pod): PodSummary {
@@ -36,12 +36,13 @@ export function summarizePod(pod: Pod): PodSummary {
     ready,
     readyChangedAt: parseTime(readiness?.lastTransitionTime) ?? parseTime(creationTimestamp) ?? 0,
     leaving,
-    containers: containers.map(summarizeContainer),
+    containers: containers.map((container) => summarizeContainer(container, containers)),
     blocker: ready || leaving ? undefined : blockerOf(pod, containers),
   };
 }
 
-function summarizeContainer({ role, spec, status }: ObservedContainer): ContainerSummary {
+function summarizeContainer(container: ObservedContainer, all: readonly ObservedContainer[]): ContainerSummary {
+  const { role, spec, status } = container;
   const { waiting, running, terminated } = status?.state ?? {};
   return {
     name: spec.name,
@@ -52,11 +53,20 @@ function summarizeContainer({ role, spec, status }: ObservedContainer): Containe
     reason: (terminated ?? waiting)?.reason,
     exitCode: terminated && (terminated.exitCode ?? 0),
     runningSince: parseTime(running?.startedAt),
-    lastRunMs: lengthOf(terminated ?? status?.lastState?.terminated),
+    lastRunMs: lastRunMsOf(container, all),
   };
 }
 
-function lengthOf(run: ContainerStateTerminated | undefined): number | undefined {
+function lastRunMsOf({ spec, status }: ObservedContainer, all: readonly ObservedContainer[]): number | undefined {
+  const run = status?.state?.terminated ?? status?.lastState?.terminated;
+  if (run?.reason !== RESTARTING_ALL) return durationOf(run);
+  // The kubelet keeps no times of a run that a restart of all containers ended. It counts as short, so that repeated
+  // restarts are a loop, but only for a container that can have caused them.
+  const isBystander = !canRestartAll(spec) && all.some((other) => canRestartAll(other.spec));
+  return isBystander ? undefined : 0;
+}
+
+function durationOf(run: ContainerStateTerminated | undefined): number | undefined {
   const finishedAt = parseTime(run?.finishedAt);
   if (finishedAt === undefined) return undefined;
   // A container that could not start at all reports the epoch as its start.

@@ -4,7 +4,7 @@ import type { KubeObject } from '../api/objects.ts';
 import { ROLLOUTS } from '../api/resources.ts';
 import { mapChildren, type Schema } from '../api/schema.ts';
 import { VERSION } from '../api/version.ts';
-import { newestPodSchema } from './bundled-schemas.ts';
+import { definitionsOfAllReleases } from './bundled-schemas.ts';
 import { KINDS, type KindDefinition } from './kinds/index.ts';
 import { openSchema } from './open-pod-schema.ts';
 
@@ -41,7 +41,7 @@ export const UNSEEN_STATUS = {
 /** Leaves out what the API server would strip, so that a diff against the live CRD is empty. */
 function structural({ title: _title, ...schema }: Schema): Schema {
   if (schema.$ref !== undefined) {
-    return { description: schema.description, ...openSchema(schema.$ref, newestPodSchema().definitions) };
+    return { description: schema.description, ...openSchema(schema.$ref, definitionsOfAllReleases()) };
   }
   const { properties = {}, ...rest } = schema;
   return mapChildren(Object.keys(properties).length === 0 ? rest : schema, structural);

@@ -16,7 +16,7 @@ export interface SchemaContext {
 /** How many steps up and down a field may be from where it belongs. */
 const REACH = 3;
 
-/** Surroundings for a part that is known only by its path. */
+/** The schema of an object of which only this part, at this path, is known. */
 export function schemaAround(path: Path, part: Schema): Schema {
   return path.reduceRight<Schema>(
     (inner, segment) => (typeof segment === 'number' ? { items: inner } : { properties: { [segment]: inner } }),
@@ -24,14 +24,23 @@ export function schemaAround(path: Path, part: Schema): Schema {
   );
 }
 
-export function unknownFieldHint(path: Path, surroundings: SchemaContext): string | undefined {
-  const { root, definitions } = surroundings;
+export function unknownFieldHint(path: Path, context: SchemaContext): string | undefined {
+  const { root, definitions } = context;
   const parent = resolveSchema(schemaAt(root, definitions, path.slice(0, -1)) ?? {}, definitions);
   return (
-    releaseHint(path, surroundings) ??
+    releaseHint(path, context) ??
     didYouMean(String(path.at(-1)), Object.keys(parent.properties ?? {})) ??
-    placeHint(path, surroundings)
+    placeHint(path, context)
   );
+}
+
+/** For a value that is not among a field's choices yet. */
+export function newerValueHint(path: Path, value: unknown, { root, kubernetes }: SchemaContext): string | undefined {
+  const first = BUNDLED_SCHEMAS.find(({ definitions }) =>
+    schemaAt(root, definitions, path)?.enum?.includes(String(value)),
+  )?.kubernetes;
+  const isNewer = first !== undefined && kubernetes !== undefined && compareMinors(first, kubernetes) > 0;
+  return isNewer ? `needs Kubernetes ${first}` : undefined;
 }
 
 function releaseHint(path: Path, { root, kubernetes }: SchemaContext): string | undefined {

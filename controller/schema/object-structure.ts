@@ -8,7 +8,7 @@ import { KINDS, type KindDefinition } from './kinds/index.ts';
 import { checkStructure, nestingProblems } from './structure.ts';
 
 /** Pod templates and Job specs have a check of their own, which depends on the Kubernetes release. */
-const SHALLOW: Definitions = { ...newestPodSchema().definitions, PodTemplateSpec: {}, JobSpec: {} };
+const WITHOUT_TEMPLATES: Definitions = { ...newestPodSchema().definitions, PodTemplateSpec: {}, JobSpec: {} };
 
 /** A kind's schema with `metadata` spelt out, which a CRD may not do. */
 export function withObjectMeta({ schema }: KindDefinition): Schema {
@@ -28,6 +28,6 @@ export function checkObjectStructure(object: unknown): Problem[] {
   if (schema === undefined) return [];
   const tooDeep = nestingProblems(object, []);
   if (tooDeep.length > 0) return tooDeep;
-  const surroundings = { root: schema, ...newestPodSchema() };
-  return checkStructure(withoutNulls(object), { schema, definitions: SHALLOW, path: [], surroundings });
+  const context = { root: schema, ...newestPodSchema() };
+  return checkStructure(withoutNulls(object), { schema, definitions: WITHOUT_TEMPLATES, path: [], context });
 }

@@ -1,4 +1,4 @@
-// What one Kubernetes release knows about pod templates, boiled down from its OpenAPI documents.
+// What one Kubernetes release knows about pod templates, condensed from its OpenAPI documents.
 import { isJsonObject, type JsonObject } from '../api/json.ts';
 import { mapChildren, type Definitions, type Schema } from '../api/schema.ts';
 
@@ -76,8 +76,12 @@ export function podSchemaFrom(documents: readonly unknown[], version?: string): 
   }
   return {
     kubernetes: minorOf(version ?? documents.map(statedVersion).find(Boolean) ?? ''),
-    definitions: Object.fromEntries([...definitions].sort(([a], [b]) => (a < b ? -1 : 1))),
+    definitions: sortedByKey([...definitions]),
   };
+}
+
+export function sortedByKey(entries: readonly [string, Schema][]): Definitions {
+  return Object.fromEntries(entries.toSorted(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 function shortName(longName: string): string {

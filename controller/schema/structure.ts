@@ -7,7 +7,7 @@ import type { PathSegment, Problem } from '../api/problem.ts';
 import { parseQuantity } from '../api/quantity.ts';
 import type { Definitions, Schema } from '../api/schema.ts';
 import { didYouMean, MOST_GUESSES, showValue } from '../validation/suggest.ts';
-import { unknownFieldHint, type SchemaContext } from './field-hints.ts';
+import { newerValueHint, unknownFieldHint, type SchemaContext } from './field-hints.ts';
 import { toJsonSchema } from './json-schema.ts';
 
 export const DEEPEST_NESTING = 100;
@@ -54,7 +54,7 @@ export interface StructureCheck {
   readonly definitions: Definitions;
   /** Where the value is in its object. */
   readonly path: Path;
-  readonly surroundings: SchemaContext;
+  readonly context: SchemaContext;
 }
 
 /** The value must be without null members. */
@@ -63,8 +63,8 @@ export function checkStructure(value: unknown, check: StructureCheck): Problem[]
   if (validate(value)) return [];
   const problems = (validate.errors ?? []).map((error, index) => {
     const path = pathOf(error, value);
-    const surroundings = index < MOST_GUESSES ? check.surroundings : undefined;
-    return explain(error, valueAt(value, path), [...check.path, ...path], surroundings);
+    const context = index < MOST_GUESSES ? check.context : undefined;
+    return explain(error, valueAt(value, path), [...check.path, ...path], context);
   });
   // A value of the wrong type is also none of the choices.
   return problems.filter(({ path }, index) => JSON.stringify(path) !== JSON.stringify(problems[index - 1]?.path));
@@ -78,7 +78,7 @@ function pathOf(error: ErrorObject, root: unknown): Path {
   return path;
 }
 
-function explain({ keyword, params }: ErrorObject, found: unknown, path: Path, surroundings?: SchemaContext): Problem {
+function explain({ keyword, params }: ErrorObject, found: unknown, path: Path, context?: SchemaContext): Problem {
   const problem = (code: string, message: string, hint?: string, at = path): Problem => ({
     severity: 'error',
     code,
@@ -90,7 +90,7 @@ function explain({ keyword, params }: ErrorObject, found: unknown, path: Path, s
   switch (keyword) {
     case 'additionalProperties': {
       const at = [...path, String(params.additionalProperty)];
-      return problem('UnknownField', 'unknown field', surroundings && unknownFieldHint(at, surroundings), at);
+      return problem('UnknownField', 'unknown field', context && unknownFieldHint(at, context), at);
     }
     case 'required':
       return problem('MissingField', 'is required', undefined, [...path, String(params.missingProperty)]);
@@ -101,7 +101,8 @@ function explain({ keyword, params }: ErrorObject, found: unknown, path: Path, s
     }
     case 'enum': {
       const choices = (params.allowedValues as (string | null)[]).filter((choice): choice is string => !!choice);
-      const hint = didYouMean(String(found), choices) ?? `use one of ${choices.join(', ')}`;
+      const newer = context && newerValueHint(path, found, context);
+      const hint = newer ?? didYouMean(String(found), choices) ?? `use one of ${choices.join(', ')}`;
       return problem('UnsupportedValue', `${shown} is not supported`, hint);
     }
     case 'format':

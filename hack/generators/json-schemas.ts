@@ -1,7 +1,7 @@
 // JSON Schemas for editors and kubeconform. Unlike the CRDs they are closed everywhere, so that a typo shows.
 import { QUANTITY_PATTERN } from '../../controller/api/quantity.ts';
 import { apiVersionOf } from '../../controller/api/resources.ts';
-import { newestPodSchema } from '../../controller/schema/bundled-schemas.ts';
+import { definitionsOfAllReleases } from '../../controller/schema/bundled-schemas.ts';
 import { toJsonSchema } from '../../controller/schema/json-schema.ts';
 import { KINDS, type KindDefinition } from '../../controller/schema/kinds/index.ts';
 import { withObjectMeta } from '../../controller/schema/object-structure.ts';
@@ -26,7 +26,7 @@ function jsonSchema(kind: KindDefinition): string {
     },
   } as const;
   const header = { $schema: 'http://json-schema.org/draft-07/schema#', $comment: GENERATED_NOTICE };
-  return `${JSON.stringify({ ...header, ...toJsonSchema(root, newestPodSchema().definitions) }, withPattern)}\n`;
+  return `${JSON.stringify({ ...header, ...toJsonSchema(root, definitionsOfAllReleases()) }, withPattern)}\n`;
 }
 
 export const jsonSchemas: Generator = {

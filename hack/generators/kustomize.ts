@@ -11,7 +11,7 @@ import {
   type Resource,
 } from '../../controller/api/resources.ts';
 import { mapChildren, type Schema } from '../../controller/api/schema.ts';
-import { newestPodSchema } from '../../controller/schema/bundled-schemas.ts';
+import { definitionsOfAllReleases } from '../../controller/schema/bundled-schemas.ts';
 import { schemaAround } from '../../controller/schema/field-hints.ts';
 import { GENERATED_NOTICE, type Generator } from './generator.ts';
 
@@ -53,7 +53,7 @@ function openApi(): string {
       'x-kubernetes-group-version-kind': [{ group, version, kind }],
     },
   ]);
-  const parts = Object.entries(newestPodSchema().definitions).map(([name, schema]): [string, object] => [
+  const parts = Object.entries(definitionsOfAllReleases()).map(([name, schema]): [string, object] => [
     `outrider.${name}`,
     toSwagger(schema),
   ]);

@@ -1,7 +1,7 @@
 // TypeScript types for the five kinds and for the Kubernetes types inside them.
 import { compile, type JSONSchema } from 'json-schema-to-typescript';
 import { mapChildren, type Definitions, type Schema } from '../../controller/api/schema.ts';
-import { newestPodSchema } from '../../controller/schema/bundled-schemas.ts';
+import { definitionsOfAllReleases } from '../../controller/schema/bundled-schemas.ts';
 import { KINDS } from '../../controller/schema/kinds/index.ts';
 import { GENERATED_NOTICE, type Generator } from './generator.ts';
 
@@ -9,6 +9,11 @@ type TypedSchema = Schema & { readonly tsType?: string };
 
 const FOLDER = 'controller/api/generated';
 const FROM_KUBERNETES = ['JobSpec', 'LabelSelector', 'PodTemplateSpec'];
+/** Kubernetes types whose names are taken by types of ours. */
+const RENAMED: Readonly<Record<string, string>> = {
+  ObjectMeta: 'TemplateMetadata',
+  WorkloadReference: 'PodWorkloadReference',
+};
 /** The CRDs demand next to nothing of a pod template, so its types may not promise more. */
 const TRUSTED_REQUIRED = /Status$|^ContainerState|^PodCondition$|^(Ephemeral)?Container$|^Volume$|^JobSpec$/;
 
@@ -36,11 +41,11 @@ async function declarations(definitions: Definitions): Promise<string> {
 }
 
 function kubernetesDefinitions(): Definitions {
-  const { Pod: _pod, ObjectMeta, ...rest } = newestPodSchema().definitions;
-  const entries = Object.entries({ ...rest, TemplateMetadata: ObjectMeta ?? {} }).map(([name, schema]) => [
-    name,
+  const { Pod: _pod, ...rest } = definitionsOfAllReleases();
+  const entries = Object.entries(rest).map(([name, schema]) => [
+    RENAMED[name] ?? name,
     mapChildren({ ...schema, required: TRUSTED_REQUIRED.test(name) ? schema.required : undefined }, (child) =>
-      child.$ref === 'ObjectMeta' ? { $ref: 'TemplateMetadata' } : child,
+      child.$ref === undefined ? child : { $ref: RENAMED[child.$ref] ?? child.$ref },
     ),
   ]);
   return Object.fromEntries(entries) as Definitions;

@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import type { Pod } from '../../controller/api/types.ts';
 import { formatCells } from '../../controller/pods/format-cells.ts';
+import { columnsOf } from '../../controller/pods/kubectl-columns.ts';
 import { summarizePod } from '../../controller/pods/summarize-pod.ts';
 import { generatedPods, type GeneratedPod } from '../support/generated-pods.ts';
 import { PODS, scenario, type TestNamespace } from '../support/index.ts';
@@ -44,7 +45,8 @@ describe('the pod summary', () => {
         for (const pod of alike) {
           const { cells, object } = await printed(ns, `pod-${index}`, pod);
           const [, ready, status, restarts] = cells;
-          expect(formatCells(summarizePod(object), Date.now()), JSON.stringify(pod)).to.deep.equal({
+          const summary = { ...summarizePod(object), ...columnsOf(object, '1.34') };
+          expect(formatCells(summary, Date.now()), JSON.stringify(pod)).to.deep.equal({
             ready,
             status,
             restarts,

@@ -99,7 +99,7 @@ describe('sidecars on real containers', () => {
       if (!recovered) await ns.waitFor(PODS, name, (it) => it.metadata.resourceVersion !== resourceVersion);
     }
 
-    const states = (await recording.stop()).moments().map((moment) => columnsOf(moment.all<Pod>(PODS)[0]));
+    const states = (await recording.stop()).moments().map((moment) => columnsOf(moment.all<Pod>(PODS)[0], '1.34'));
     const ours = states.map((it) => `${it.readyContainers}/${it.totalContainers} ${it.status} ${it.restarts}`);
     const rows = () => watch.stdout().split('\n').slice(0, -1);
     await eventually("kubectl's watch to catch up", () => rows().length >= ours.length);

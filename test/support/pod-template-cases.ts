@@ -26,8 +26,8 @@ const fixture = (name: string): unknown =>
 
 export const richTemplate = (): object => fixture('rich') as object;
 
-export function writtenCases(): TemplateCase[] {
-  return Object.entries(fixture('cases') as Record<string, WrittenCase>).map(([name, written]) => {
+export function writtenCases(file = 'cases'): TemplateCase[] {
+  return Object.entries(fixture(file) as Record<string, WrittenCase>).map(([name, written]) => {
     const { app, init, pod, metadata = {}, error } = written;
     const spec = {
       ...(init && { initContainers: [{ name: 'init', image: 'init', ...init }] }),
@@ -38,9 +38,8 @@ export function writtenCases(): TemplateCase[] {
   });
 }
 
-/** Each field of the rich template in turn: left out, blank, and with a bad value of its own type. */
-export function mutatedCases(): TemplateCase[] {
-  const rich = richTemplate();
+/** Each field of a template in turn: left out, blank, and with a bad value of its own type. */
+export function mutatedCases(rich = richTemplate()): TemplateCase[] {
   const pathsUnder = (path: Path): Path[] =>
     membersOf(valueAt(rich, path)).flatMap(([segment]) => [[...path, segment], ...pathsUnder([...path, segment])]);
 

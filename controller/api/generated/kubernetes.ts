@@ -62,12 +62,18 @@ export interface CinderVolumeSource {
   volumeID?: string;
 }
 
+export interface ClaimSource {
+  resourceClaimName?: string;
+  resourceClaimTemplateName?: string;
+}
+
 export interface ClusterTrustBundleProjection {
   labelSelector?: LabelSelector;
   name?: string;
   optional?: boolean;
   path?: string;
   signerName?: string;
+  user?: number;
 }
 
 export interface ConfigMapEnvSource {
@@ -89,6 +95,7 @@ export interface ConfigMapProjection {
 
 export interface ConfigMapVolumeSource {
   defaultMode?: number;
+  defaultUser?: number;
   items?: readonly KeyToPath[];
   name?: string;
   optional?: boolean;
@@ -207,15 +214,18 @@ export interface DownwardAPIVolumeFile {
   mode?: number;
   path?: string;
   resourceFieldRef?: ResourceFieldSelector;
+  user?: number;
 }
 
 export interface DownwardAPIVolumeSource {
   defaultMode?: number;
+  defaultUser?: number;
   items?: readonly DownwardAPIVolumeFile[];
 }
 
 export interface EmptyDirVolumeSource {
   medium?: string;
+  mode?: number;
   sizeLimit?: number | string;
 }
 
@@ -272,6 +282,11 @@ export interface EphemeralVolumeSource {
   volumeClaimTemplate?: PersistentVolumeClaimTemplate;
 }
 
+export interface EvictionResponder {
+  name?: string;
+  priority?: number;
+}
+
 export interface ExecAction {
   command?: readonly string[];
 }
@@ -314,6 +329,7 @@ export interface GCEPersistentDiskVolumeSource {
 }
 
 export interface GRPCAction {
+  mode?: string;
   port?: number;
   service?: string;
 }
@@ -335,6 +351,7 @@ export interface HTTPGetAction {
   httpHeaders?: readonly HTTPHeader[];
   path?: string;
   port?: number | string;
+  protocol?: string;
   scheme?: string;
 }
 
@@ -376,6 +393,17 @@ export interface ImageVolumeSource {
   reference?: string;
 }
 
+export interface ImageVolumeStatus {
+  imageRef: string;
+}
+
+export interface JobSchedulingConfiguration {
+  disruptionMode?: WorkloadPodGroupDisruptionMode;
+  resourceClaims?: readonly WorkloadPodGroupResourceClaim[];
+  schedulingConstraints?: WorkloadPodGroupSchedulingConstraints;
+  schedulingPolicy?: WorkloadPodGroupSchedulingPolicy;
+}
+
 export interface JobSpec {
   activeDeadlineSeconds?: number;
   backoffLimit?: number;
@@ -388,6 +416,7 @@ export interface JobSpec {
   parallelism?: number;
   podFailurePolicy?: PodFailurePolicy;
   podReplacementPolicy?: string;
+  scheduling?: JobSchedulingConfiguration;
   selector?: LabelSelector;
   successPolicy?: SuccessPolicy;
   suspend?: boolean;
@@ -399,6 +428,7 @@ export interface KeyToPath {
   key?: string;
   mode?: number;
   path?: string;
+  user?: number;
 }
 
 export interface LabelSelector {
@@ -456,6 +486,25 @@ export interface NodeAffinity {
   requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector;
 }
 
+export interface NodeAllocatableMappedResources {
+  name?: string;
+  quantity?: number | string;
+}
+
+export interface NodeAllocatableOverheadResources {
+  name?: string;
+  perContainer?: number | string;
+  perPod?: number | string;
+}
+
+export interface NodeAllocatableResourceClaimStatus {
+  containers?: readonly string[];
+  mapping?: readonly NodeAllocatableMappedResources[];
+  overhead?: readonly NodeAllocatableOverheadResources[];
+  resourceClaimName: string;
+  resources?: Record<string, number | string>;
+}
+
 export interface NodeSelector {
   nodeSelectorTerms?: readonly NodeSelectorTerm[];
 }
@@ -474,6 +523,24 @@ export interface NodeSelectorTerm {
 export interface ObjectFieldSelector {
   apiVersion?: string;
   fieldPath?: string;
+}
+
+export interface TemplateMetadata {
+  annotations?: Record<string, string>;
+  creationTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  deletionTimestamp?: string;
+  finalizers?: readonly string[];
+  generateName?: string;
+  generation?: number;
+  labels?: Record<string, string>;
+  managedFields?: readonly ManagedFieldsEntry[];
+  name?: string;
+  namespace?: string;
+  ownerReferences?: readonly OwnerReference[];
+  resourceVersion?: string;
+  selfLink?: string;
+  uid?: string;
 }
 
 export interface OwnerReference {
@@ -538,6 +605,8 @@ export interface PodCertificateProjection {
   keyType?: string;
   maxExpirationSeconds?: number;
   signerName?: string;
+  user?: number;
+  userAnnotations?: Record<string, string>;
 }
 
 export interface PodCondition {
@@ -603,6 +672,7 @@ export interface PodResourceClaim {
   name?: string;
   resourceClaimName?: string;
   resourceClaimTemplateName?: string;
+  source?: ClaimSource;
 }
 
 export interface PodResourceClaimStatus {
@@ -612,6 +682,10 @@ export interface PodResourceClaimStatus {
 
 export interface PodSchedulingGate {
   name?: string;
+}
+
+export interface PodSchedulingGroup {
+  podGroupName?: string;
 }
 
 export interface PodSecurityContext {
@@ -639,6 +713,7 @@ export interface PodSpec {
   dnsPolicy?: string;
   enableServiceLinks?: boolean;
   ephemeralContainers?: readonly EphemeralContainer[];
+  evictionResponders?: readonly EvictionResponder[];
   hostAliases?: readonly HostAlias[];
   hostIPC?: boolean;
   hostNetwork?: boolean;
@@ -662,6 +737,7 @@ export interface PodSpec {
   runtimeClassName?: string;
   schedulerName?: string;
   schedulingGates?: readonly PodSchedulingGate[];
+  schedulingGroup?: PodSchedulingGroup;
   securityContext?: PodSecurityContext;
   serviceAccount?: string;
   serviceAccountName?: string;
@@ -672,9 +748,11 @@ export interface PodSpec {
   tolerations?: readonly Toleration[];
   topologySpreadConstraints?: readonly TopologySpreadConstraint[];
   volumes?: readonly Volume[];
+  workloadRef?: PodWorkloadReference;
 }
 
 export interface PodStatus {
+  allocatedResources?: Record<string, number | string>;
   conditions?: readonly PodCondition[];
   containerStatuses?: readonly ContainerStatus[];
   ephemeralContainerStatuses?: readonly ContainerStatus[];
@@ -683,6 +761,7 @@ export interface PodStatus {
   hostIPs?: readonly HostIP[];
   initContainerStatuses?: readonly ContainerStatus[];
   message?: string;
+  nodeAllocatableResourceClaimStatuses?: readonly NodeAllocatableResourceClaimStatus[];
   nominatedNodeName?: string;
   observedGeneration?: number;
   phase?: string;
@@ -692,12 +771,20 @@ export interface PodStatus {
   reason?: string;
   resize?: string;
   resourceClaimStatuses?: readonly PodResourceClaimStatus[];
+  resources?: ResourceRequirements;
   startTime?: string;
+  volumeHealth?: readonly PodVolumeHealth[];
 }
 
 export interface PodTemplateSpec {
   metadata?: TemplateMetadata;
   spec?: PodSpec;
+}
+
+export interface PodVolumeHealth {
+  healthConditions?: readonly VolumeHealthCondition[];
+  lastTransitionTime?: string;
+  name?: string;
 }
 
 export interface PortworxVolumeSource {
@@ -726,6 +813,7 @@ export interface Probe {
 
 export interface ProjectedVolumeSource {
   defaultMode?: number;
+  defaultUser?: number;
   sources?: readonly VolumeProjection[];
 }
 
@@ -762,6 +850,7 @@ export interface ResourceFieldSelector {
 
 export interface ResourceHealth {
   health?: string;
+  message?: string;
   resourceID?: string;
 }
 
@@ -820,6 +909,7 @@ export interface SecretProjection {
 
 export interface SecretVolumeSource {
   defaultMode?: number;
+  defaultUser?: number;
   items?: readonly KeyToPath[];
   optional?: boolean;
   secretName?: string;
@@ -844,6 +934,7 @@ export interface ServiceAccountTokenProjection {
   audience?: string;
   expirationSeconds?: number;
   path?: string;
+  user?: number;
 }
 
 export interface SleepAction {
@@ -883,6 +974,10 @@ export interface Toleration {
   operator?: string;
   tolerationSeconds?: number;
   value?: string;
+}
+
+export interface TopologyConstraint {
+  key?: string;
 }
 
 export interface TopologySpreadConstraint {
@@ -948,7 +1043,14 @@ export interface VolumeDevice {
   name?: string;
 }
 
+export interface VolumeHealthCondition {
+  message?: string;
+  reason?: string;
+  status?: string;
+}
+
 export interface VolumeMount {
+  bindMountOptions?: readonly string[];
   mountPath?: string;
   mountPropagation?: string;
   name?: string;
@@ -963,6 +1065,7 @@ export interface VolumeMountStatus {
   name: string;
   readOnly?: boolean;
   recursiveReadOnly?: string;
+  volumeStatus?: VolumeStatus;
 }
 
 export interface VolumeProjection {
@@ -977,6 +1080,10 @@ export interface VolumeProjection {
 export interface VolumeResourceRequirements {
   limits?: Record<string, number | string>;
   requests?: Record<string, number | string>;
+}
+
+export interface VolumeStatus {
+  image?: ImageVolumeStatus;
 }
 
 export interface VsphereVirtualDiskVolumeSource {
@@ -998,20 +1105,38 @@ export interface WindowsSecurityContextOptions {
   runAsUserName?: string;
 }
 
-export interface TemplateMetadata {
-  annotations?: Record<string, string>;
-  creationTimestamp?: string;
-  deletionGracePeriodSeconds?: number;
-  deletionTimestamp?: string;
-  finalizers?: readonly string[];
-  generateName?: string;
-  generation?: number;
-  labels?: Record<string, string>;
-  managedFields?: readonly ManagedFieldsEntry[];
+export type WorkloadPodGroupAllDisruptionMode = Record<string, unknown>;
+
+export type WorkloadPodGroupBasicSchedulingPolicy = Record<string, unknown>;
+
+export interface WorkloadPodGroupDisruptionMode {
+  all?: WorkloadPodGroupAllDisruptionMode;
+  single?: WorkloadPodGroupSingleDisruptionMode;
+}
+
+export interface WorkloadPodGroupGangSchedulingPolicy {
+  minCount?: number;
+}
+
+export interface WorkloadPodGroupResourceClaim {
   name?: string;
-  namespace?: string;
-  ownerReferences?: readonly OwnerReference[];
-  resourceVersion?: string;
-  selfLink?: string;
-  uid?: string;
+  resourceClaimName?: string;
+  resourceClaimTemplateName?: string;
+}
+
+export interface WorkloadPodGroupSchedulingConstraints {
+  topology?: readonly TopologyConstraint[];
+}
+
+export interface WorkloadPodGroupSchedulingPolicy {
+  basic?: WorkloadPodGroupBasicSchedulingPolicy;
+  gang?: WorkloadPodGroupGangSchedulingPolicy;
+}
+
+export type WorkloadPodGroupSingleDisruptionMode = Record<string, unknown>;
+
+export interface PodWorkloadReference {
+  name?: string;
+  podGroup?: string;
+  podGroupReplicaKey?: string;
 }

@@ -3,10 +3,10 @@ import { isJsonObject, withoutNulls, type JsonObject } from '../../api/json.ts';
 import { schemaAt, valueAt, type Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import { resolveSchema, type Schema } from '../../api/schema.ts';
-import { gateOf, GATES_KNOWN_UP_TO } from '../../schema/feature-gates.ts';
+import { gateOf, howToEnable, isOffByDefault } from '../../schema/feature-gates.ts';
 import { schemaAround } from '../../schema/field-hints.ts';
 import { schemaOfObject } from '../../schema/object-structure.ts';
-import { compareMinors, type PodSchema } from '../../schema/pod-schema.ts';
+import type { PodSchema } from '../../schema/pod-schema.ts';
 import { checkStructure, nestingProblems } from '../../schema/structure.ts';
 import {
   fieldsOf,
@@ -21,8 +21,11 @@ import { checkTemplate } from './rules/pod.ts';
 
 export interface TemplateCheckOptions {
   readonly schema: PodSchema;
-  /** Defaults to `error`. */
-  readonly unknownFields?: 'error' | 'warning';
+  /**
+   * Defaults to `error`. `errorIfNearMiss` is for a release newer than the schema: a name that resembles no known
+   * field may be a new one, and is only a warning.
+   */
+  readonly unknownFields?: 'error' | 'errorIfNearMiss' | 'warning';
 }
 
 /** The template of a ReplicaSet or Deployment, found at `path` in its object. */
@@ -55,34 +58,37 @@ export function checkSubject(
     schema: TEMPLATE_KINDS[subject],
     definitions: schema.definitions,
     path,
-    surroundings: { root, ...schema },
+    context: { root, ...schema },
   };
   const structural = checkStructure(value, check).map((problem): Problem => {
     if (problem.code !== 'UnknownField') return problem;
-    const severity = isHarmless(subject, problem.path.slice(path.length)) ? 'warning' : unknownFields;
-    return { ...problem, severity, stricterThanArgo: true };
+    // Only a field that is misspelt, misplaced or from another release has a hint.
+    const mayBeNew = unknownFields === 'errorIfNearMiss' && problem.hint === undefined;
+    const tolerated = mayBeNew || unknownFields === 'warning' || isHarmless(subject, problem.path.slice(path.length));
+    const hint = mayBeNew ? { hint: `it may be newer than Kubernetes ${schema.kubernetes}` } : {};
+    return { ...problem, ...hint, severity: tolerated ? 'warning' : 'error', stricterThanArgo: true };
   });
   if (!isJsonObject(value)) return structural;
 
   // The rules trust the types, so they see blanks in place of what is mistyped, and say nothing about those.
   const mistyped = structural.filter(({ code }) => code === 'WrongType');
-  for (const problem of mistyped) blank(value, problem.path.slice(path.length), subject, schema);
+  for (const problem of mistyped) blankOut(value, problem.path.slice(path.length), subject, schema);
   const checker = new Checker(schema, path);
   if (subject === 'JobSpec') checkJob(value, checker);
   else checkTemplate(value, checker, 'ReplicaSet');
 
-  const isNew = isClearOf(structural.filter(({ code }) => code !== 'UnknownField'));
-  const errors = [...structural, ...checker.problems.filter(isNew)];
-  return [...errors, ...gateWarnings(subject, value, path, schema).filter(isClearOf(errors))];
+  const isNew = isOutside(structural.filter(({ code }) => code !== 'UnknownField'));
+  const found = [...structural, ...checker.problems.filter(isNew)];
+  return [...found, ...gateWarnings(subject, value, path, schema).filter(isOutside(found))];
 }
 
 /** A test for a problem that is neither at nor under one of these. */
-function isClearOf(reported: readonly Problem[]): (problem: Problem) => boolean {
+function isOutside(reported: readonly Problem[]): (problem: Problem) => boolean {
   const places = new Set(reported.map(({ path }) => JSON.stringify(path)));
   return ({ path }) => !path.some((_, index) => places.has(JSON.stringify(path.slice(0, index + 1))));
 }
 
-function blank(root: JsonObject, path: Path, subject: TemplateKind, { definitions }: PodSchema): void {
+function blankOut(root: JsonObject, path: Path, subject: TemplateKind, { definitions }: PodSchema): void {
   const parent = valueAt(root, path.slice(0, -1));
   const last = path.at(-1) ?? '';
   if (isJsonObject(parent)) delete parent[last];
@@ -94,20 +100,12 @@ function blank(root: JsonObject, path: Path, subject: TemplateKind, { definition
 
 /** Whether a gate is on cannot be seen from here, so a field that is dropped by default gets only a warning. */
 function gateWarnings(subject: TemplateKind, value: unknown, base: Path, schema: PodSchema): Problem[] {
-  const { kubernetes } = schema;
-  if (kubernetes === undefined || compareMinors(kubernetes, GATES_KNOWN_UP_TO) > 0) return [];
   return fieldsOf(value, TEMPLATE_KINDS[subject], schema.definitions).flatMap((field): Problem[] => {
     const gate = field.known ? gateOf(field.definition, field.path, field.value) : undefined;
-    if (gate?.onFrom === undefined || field.value === gate.resetTo) return [];
-    if (gate.onFrom !== 'never' && compareMinors(kubernetes, gate.onFrom) >= 0) return [];
+    if (gate === undefined || field.value === gate.resetTo || !isOffByDefault(gate, schema.kubernetes)) return [];
+    const message = `Kubernetes ${schema.kubernetes} drops this field by default`;
     return [
-      {
-        severity: 'warning',
-        code: 'GatedField',
-        path: [...base, ...field.path],
-        message: `Kubernetes ${kubernetes} drops this field by default`,
-        hint: `needs the feature gate ${gate.name}${gate.onFrom === 'never' ? '' : `, or Kubernetes ${gate.onFrom}`}`,
-      },
+      { severity: 'warning', code: 'GatedField', path: [...base, ...field.path], message, hint: howToEnable(gate) },
     ];
   });
 }

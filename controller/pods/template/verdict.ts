@@ -4,7 +4,7 @@ import type { Path } from '../../api/paths.ts';
 import type { Question } from '../../api/plan.ts';
 import type { Problem } from '../../api/problem.ts';
 import type { Settings } from '../../api/settings.ts';
-import { newestPodSchema } from '../../schema/bundled-schemas.ts';
+import { definitionsOfAllReleases } from '../../schema/bundled-schemas.ts';
 import { findLostFields, type LostField } from './lost-fields.ts';
 
 /** Would the API server store this ReplicaSet whole? Answered with a `TemplateVerdict`. */
@@ -42,6 +42,7 @@ export interface TemplateDecision {
   readonly lost: string[];
 }
 
+const ALL_DEFINITIONS = definitionsOfAllReleases();
 const MOST_LISTED = 100;
 const LOSSES = {
   unknown: { code: 'UnknownField', message: 'the API server does not know this field, and would drop it' },
@@ -86,6 +87,5 @@ function shortened(problems: Problem[]): Problem[] {
 
 /** What a ReplicaSet that another controller made lacks of its template, in the form that `alreadyLost` takes. */
 export function lostPathsBetween(sentTemplate: unknown, storedTemplate: unknown): string[] {
-  const { definitions } = newestPodSchema();
-  return findLostFields('PodTemplateSpec', sentTemplate, storedTemplate, definitions).map(({ id }) => id);
+  return findLostFields('PodTemplateSpec', sentTemplate, storedTemplate, ALL_DEFINITIONS).map(({ id }) => id);
 }

@@ -30,9 +30,9 @@ export interface ReviewerOptions {
 
 export class Reviewer {
   /** Until the cluster has shown its own, no field can be called unknown. */
-  private schema: Pick<ValidationContext, 'podSchema' | 'schemaIsOlder'> = {
+  private schema: Pick<ValidationContext, 'podSchema' | 'releaseIsUnknown'> = {
     podSchema: newestPodSchema(),
-    schemaIsOlder: true,
+    releaseIsUnknown: true,
   };
   private refreshing: Promise<void> | undefined;
   private dryRuns = 0;

@@ -61,7 +61,7 @@ describe('Reviewer', function () {
     ['only warns of it under --compat=argo', { object: typo }, 'warned', { settings: settingsFrom({ compat: 'argo' }) }],
     ["only warns of it without the cluster's schema", { object: typo }, 'warned', { checker: { schema: never, checkReplicaSet: never } }],
     ['lets the API server overrule our rules for pods', { object: badName }, 'silent', answering({ problems: [], lost: [] })],
-    ["does not take a policy's objection for a verdict", { object: rollout({ podSpec: { hostnameOverride: 'a' } }) }, 'warned', answering({ problems: [policy], lost: [] })],
+    ["does not take a policy's objection for a verdict", { object: rollout({ podSpec: { schedulingGroup: { podGroupName: 'a' } } }) }, 'warned', answering({ problems: [policy], lost: [] })],
   ];
   for (const [behaviour, request, want, options] of cases) {
     it(behaviour, async () => {

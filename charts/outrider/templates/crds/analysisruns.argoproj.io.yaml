@@ -347,6 +347,78 @@ spec:
                                 podReplacementPolicy:
                                   type: string
                                   nullable: true
+                                scheduling:
+                                  type: object
+                                  properties:
+                                    disruptionMode:
+                                      type: object
+                                      properties:
+                                        all:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        single:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    resourceClaims:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          resourceClaimName:
+                                            type: string
+                                            nullable: true
+                                          resourceClaimTemplateName:
+                                            type: string
+                                            nullable: true
+                                        required:
+                                        - name
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      nullable: true
+                                    schedulingConstraints:
+                                      type: object
+                                      properties:
+                                        topology:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: atomic
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    schedulingPolicy:
+                                      type: object
+                                      properties:
+                                        basic:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        gang:
+                                          type: object
+                                          properties:
+                                            minCount:
+                                              type: integer
+                                              format: int32
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 selector:
                                   type: object
                                   properties:
@@ -1148,6 +1220,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1215,6 +1290,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1268,6 +1346,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1302,6 +1383,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1389,6 +1473,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1423,6 +1510,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1661,6 +1751,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1695,6 +1788,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1771,6 +1867,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2038,6 +2140,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2105,6 +2210,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2158,6 +2266,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2192,6 +2303,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2279,6 +2393,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2313,6 +2430,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2551,6 +2671,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2585,6 +2708,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2664,6 +2790,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2697,6 +2829,25 @@ spec:
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: map
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          nullable: true
+                                        evictionResponders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                              priority:
+                                                type: integer
+                                                format: int32
+                                                nullable: true
+                                            required:
+                                            - name
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            x-kubernetes-map-type: atomic
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
@@ -2941,6 +3092,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3008,6 +3162,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3061,6 +3218,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3095,6 +3255,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3182,6 +3345,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3216,6 +3382,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3454,6 +3623,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3488,6 +3660,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3564,6 +3739,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -3659,6 +3840,17 @@ spec:
                                               resourceClaimTemplateName:
                                                 type: string
                                                 nullable: true
+                                              source:
+                                                type: object
+                                                properties:
+                                                  resourceClaimName:
+                                                    type: string
+                                                    nullable: true
+                                                  resourceClaimTemplateName:
+                                                    type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
@@ -3722,6 +3914,14 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        schedulingGroup:
+                                          type: object
+                                          properties:
+                                            podGroupName:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                         securityContext:
                                           type: object
@@ -4064,6 +4264,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4078,6 +4282,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4126,6 +4334,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4165,6 +4377,10 @@ spec:
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           x-kubernetes-map-type: atomic
                                                           nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
+                                                          nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
                                                     nullable: true
@@ -4175,6 +4391,10 @@ spec:
                                                 properties:
                                                   medium:
                                                     type: string
+                                                    nullable: true
+                                                  mode:
+                                                    type: integer
+                                                    format: int32
                                                     nullable: true
                                                   sizeLimit:
                                                     x-kubernetes-preserve-unknown-fields: true
@@ -4554,6 +4774,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   sources:
                                                     type: array
                                                     items:
@@ -4606,6 +4830,10 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         configMap:
@@ -4625,6 +4853,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4679,6 +4911,10 @@ spec:
                                                                     x-kubernetes-preserve-unknown-fields: true
                                                                     x-kubernetes-map-type: atomic
                                                                     nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
+                                                                    nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
                                                               nullable: true
@@ -4706,6 +4942,16 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
+                                                            userAnnotations:
+                                                              type: object
+                                                              additionalProperties:
+                                                                type: string
+                                                                nullable: true
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         secret:
@@ -4725,6 +4971,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4749,6 +4999,10 @@ spec:
                                                               nullable: true
                                                             path:
                                                               type: string
+                                                              nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
                                                               nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
@@ -4866,6 +5120,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4880,6 +5138,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4941,6 +5203,20 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        workloadRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              nullable: true
+                                            podGroup:
+                                              type: string
+                                              nullable: true
+                                            podGroupReplicaKey:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                       nullable: true

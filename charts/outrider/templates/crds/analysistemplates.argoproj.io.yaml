@@ -344,6 +344,78 @@ spec:
                                 podReplacementPolicy:
                                   type: string
                                   nullable: true
+                                scheduling:
+                                  type: object
+                                  properties:
+                                    disruptionMode:
+                                      type: object
+                                      properties:
+                                        all:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        single:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    resourceClaims:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                          resourceClaimName:
+                                            type: string
+                                            nullable: true
+                                          resourceClaimTemplateName:
+                                            type: string
+                                            nullable: true
+                                        required:
+                                        - name
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      x-kubernetes-list-type: map
+                                      x-kubernetes-list-map-keys:
+                                      - name
+                                      nullable: true
+                                    schedulingConstraints:
+                                      type: object
+                                      properties:
+                                        topology:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                nullable: true
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: atomic
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                    schedulingPolicy:
+                                      type: object
+                                      properties:
+                                        basic:
+                                          type: object
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                        gang:
+                                          type: object
+                                          properties:
+                                            minCount:
+                                              type: integer
+                                              format: int32
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
+                                          nullable: true
+                                      x-kubernetes-preserve-unknown-fields: true
+                                      nullable: true
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                 selector:
                                   type: object
                                   properties:
@@ -1145,6 +1217,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1212,6 +1287,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -1265,6 +1343,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1299,6 +1380,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1386,6 +1470,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1420,6 +1507,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1658,6 +1748,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -1692,6 +1785,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -1768,6 +1864,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2035,6 +2137,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2102,6 +2207,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -2155,6 +2263,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2189,6 +2300,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2276,6 +2390,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2310,6 +2427,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2548,6 +2668,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -2582,6 +2705,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -2661,6 +2787,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -2694,6 +2826,25 @@ spec:
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
+                                          x-kubernetes-list-type: map
+                                          x-kubernetes-list-map-keys:
+                                          - name
+                                          nullable: true
+                                        evictionResponders:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                              priority:
+                                                type: integer
+                                                format: int32
+                                                nullable: true
+                                            required:
+                                            - name
+                                            x-kubernetes-preserve-unknown-fields: true
+                                            x-kubernetes-map-type: atomic
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
@@ -2938,6 +3089,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3005,6 +3159,9 @@ spec:
                                                           port:
                                                             x-kubernetes-int-or-string: true
                                                             nullable: true
+                                                          protocol:
+                                                            type: string
+                                                            nullable: true
                                                           scheme:
                                                             type: string
                                                             nullable: true
@@ -3058,6 +3215,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3092,6 +3252,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3179,6 +3342,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3213,6 +3379,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3451,6 +3620,9 @@ spec:
                                                   grpc:
                                                     type: object
                                                     properties:
+                                                      mode:
+                                                        type: string
+                                                        nullable: true
                                                       port:
                                                         type: integer
                                                         format: int32
@@ -3485,6 +3657,9 @@ spec:
                                                         nullable: true
                                                       port:
                                                         x-kubernetes-int-or-string: true
+                                                        nullable: true
+                                                      protocol:
+                                                        type: string
                                                         nullable: true
                                                       scheme:
                                                         type: string
@@ -3561,6 +3736,12 @@ spec:
                                                 items:
                                                   type: object
                                                   properties:
+                                                    bindMountOptions:
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                      x-kubernetes-list-type: set
+                                                      nullable: true
                                                     mountPath:
                                                       type: string
                                                     mountPropagation:
@@ -3656,6 +3837,17 @@ spec:
                                               resourceClaimTemplateName:
                                                 type: string
                                                 nullable: true
+                                              source:
+                                                type: object
+                                                properties:
+                                                  resourceClaimName:
+                                                    type: string
+                                                    nullable: true
+                                                  resourceClaimTemplateName:
+                                                    type: string
+                                                    nullable: true
+                                                x-kubernetes-preserve-unknown-fields: true
+                                                nullable: true
                                             required:
                                             - name
                                             x-kubernetes-preserve-unknown-fields: true
@@ -3719,6 +3911,14 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        schedulingGroup:
+                                          type: object
+                                          properties:
+                                            podGroupName:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                         securityContext:
                                           type: object
@@ -4061,6 +4261,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4075,6 +4279,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4123,6 +4331,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4162,6 +4374,10 @@ spec:
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           x-kubernetes-map-type: atomic
                                                           nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
+                                                          nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
                                                     nullable: true
@@ -4172,6 +4388,10 @@ spec:
                                                 properties:
                                                   medium:
                                                     type: string
+                                                    nullable: true
+                                                  mode:
+                                                    type: integer
+                                                    format: int32
                                                     nullable: true
                                                   sizeLimit:
                                                     x-kubernetes-preserve-unknown-fields: true
@@ -4551,6 +4771,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   sources:
                                                     type: array
                                                     items:
@@ -4603,6 +4827,10 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         configMap:
@@ -4622,6 +4850,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4676,6 +4908,10 @@ spec:
                                                                     x-kubernetes-preserve-unknown-fields: true
                                                                     x-kubernetes-map-type: atomic
                                                                     nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
+                                                                    nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
                                                               nullable: true
@@ -4703,6 +4939,16 @@ spec:
                                                             signerName:
                                                               type: string
                                                               nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
+                                                              nullable: true
+                                                            userAnnotations:
+                                                              type: object
+                                                              additionalProperties:
+                                                                type: string
+                                                                nullable: true
+                                                              nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
                                                         secret:
@@ -4722,6 +4968,10 @@ spec:
                                                                     nullable: true
                                                                   path:
                                                                     type: string
+                                                                    nullable: true
+                                                                  user:
+                                                                    type: integer
+                                                                    format: int64
                                                                     nullable: true
                                                                 x-kubernetes-preserve-unknown-fields: true
                                                               x-kubernetes-list-type: atomic
@@ -4746,6 +4996,10 @@ spec:
                                                               nullable: true
                                                             path:
                                                               type: string
+                                                              nullable: true
+                                                            user:
+                                                              type: integer
+                                                              format: int64
                                                               nullable: true
                                                           x-kubernetes-preserve-unknown-fields: true
                                                           nullable: true
@@ -4863,6 +5117,10 @@ spec:
                                                     type: integer
                                                     format: int32
                                                     nullable: true
+                                                  defaultUser:
+                                                    type: integer
+                                                    format: int64
+                                                    nullable: true
                                                   items:
                                                     type: array
                                                     items:
@@ -4877,6 +5135,10 @@ spec:
                                                           nullable: true
                                                         path:
                                                           type: string
+                                                          nullable: true
+                                                        user:
+                                                          type: integer
+                                                          format: int64
                                                           nullable: true
                                                       x-kubernetes-preserve-unknown-fields: true
                                                     x-kubernetes-list-type: atomic
@@ -4938,6 +5200,20 @@ spec:
                                           x-kubernetes-list-type: map
                                           x-kubernetes-list-map-keys:
                                           - name
+                                          nullable: true
+                                        workloadRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              nullable: true
+                                            podGroup:
+                                              type: string
+                                              nullable: true
+                                            podGroupReplicaKey:
+                                              type: string
+                                              nullable: true
+                                          x-kubernetes-preserve-unknown-fields: true
                                           nullable: true
                                       x-kubernetes-preserve-unknown-fields: true
                                       nullable: true

@@ -836,6 +836,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -903,6 +906,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -956,6 +962,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -990,6 +999,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1077,6 +1089,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -1111,6 +1126,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1349,6 +1367,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -1383,6 +1404,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1459,6 +1483,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -1726,6 +1756,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -1793,6 +1826,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -1846,6 +1882,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -1880,6 +1919,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -1967,6 +2009,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2001,6 +2046,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -2239,6 +2287,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2273,6 +2324,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -2352,6 +2406,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -2385,6 +2445,25 @@ spec:
                                 required:
                                 - name
                                 x-kubernetes-preserve-unknown-fields: true
+                              x-kubernetes-list-type: map
+                              x-kubernetes-list-map-keys:
+                              - name
+                              nullable: true
+                            evictionResponders:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  priority:
+                                    type: integer
+                                    format: int32
+                                    nullable: true
+                                required:
+                                - name
+                                x-kubernetes-preserve-unknown-fields: true
+                                x-kubernetes-map-type: atomic
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
@@ -2629,6 +2708,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -2696,6 +2778,9 @@ spec:
                                               port:
                                                 x-kubernetes-int-or-string: true
                                                 nullable: true
+                                              protocol:
+                                                type: string
+                                                nullable: true
                                               scheme:
                                                 type: string
                                                 nullable: true
@@ -2749,6 +2834,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2783,6 +2871,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -2870,6 +2961,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -2904,6 +2998,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -3142,6 +3239,9 @@ spec:
                                       grpc:
                                         type: object
                                         properties:
+                                          mode:
+                                            type: string
+                                            nullable: true
                                           port:
                                             type: integer
                                             format: int32
@@ -3176,6 +3276,9 @@ spec:
                                             nullable: true
                                           port:
                                             x-kubernetes-int-or-string: true
+                                            nullable: true
+                                          protocol:
+                                            type: string
                                             nullable: true
                                           scheme:
                                             type: string
@@ -3252,6 +3355,12 @@ spec:
                                     items:
                                       type: object
                                       properties:
+                                        bindMountOptions:
+                                          type: array
+                                          items:
+                                            type: string
+                                          x-kubernetes-list-type: set
+                                          nullable: true
                                         mountPath:
                                           type: string
                                         mountPropagation:
@@ -3347,6 +3456,17 @@ spec:
                                   resourceClaimTemplateName:
                                     type: string
                                     nullable: true
+                                  source:
+                                    type: object
+                                    properties:
+                                      resourceClaimName:
+                                        type: string
+                                        nullable: true
+                                      resourceClaimTemplateName:
+                                        type: string
+                                        nullable: true
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    nullable: true
                                 required:
                                 - name
                                 x-kubernetes-preserve-unknown-fields: true
@@ -3410,6 +3530,14 @@ spec:
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
+                              nullable: true
+                            schedulingGroup:
+                              type: object
+                              properties:
+                                podGroupName:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                             securityContext:
                               type: object
@@ -3752,6 +3880,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -3766,6 +3898,10 @@ spec:
                                               nullable: true
                                             path:
                                               type: string
+                                              nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
                                               nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
@@ -3814,6 +3950,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -3853,6 +3993,10 @@ spec:
                                               x-kubernetes-preserve-unknown-fields: true
                                               x-kubernetes-map-type: atomic
                                               nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
+                                              nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
                                         nullable: true
@@ -3863,6 +4007,10 @@ spec:
                                     properties:
                                       medium:
                                         type: string
+                                        nullable: true
+                                      mode:
+                                        type: integer
+                                        format: int32
                                         nullable: true
                                       sizeLimit:
                                         x-kubernetes-preserve-unknown-fields: true
@@ -4242,6 +4390,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       sources:
                                         type: array
                                         items:
@@ -4294,6 +4446,10 @@ spec:
                                                 signerName:
                                                   type: string
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
                                             configMap:
@@ -4313,6 +4469,10 @@ spec:
                                                         nullable: true
                                                       path:
                                                         type: string
+                                                        nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
                                                         nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
@@ -4367,6 +4527,10 @@ spec:
                                                         x-kubernetes-preserve-unknown-fields: true
                                                         x-kubernetes-map-type: atomic
                                                         nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
+                                                        nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
                                                   nullable: true
@@ -4394,6 +4558,16 @@ spec:
                                                 signerName:
                                                   type: string
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
+                                                userAnnotations:
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                    nullable: true
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
                                             secret:
@@ -4413,6 +4587,10 @@ spec:
                                                         nullable: true
                                                       path:
                                                         type: string
+                                                        nullable: true
+                                                      user:
+                                                        type: integer
+                                                        format: int64
                                                         nullable: true
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-list-type: atomic
@@ -4437,6 +4615,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                               nullable: true
@@ -4554,6 +4736,10 @@ spec:
                                         type: integer
                                         format: int32
                                         nullable: true
+                                      defaultUser:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                       items:
                                         type: array
                                         items:
@@ -4568,6 +4754,10 @@ spec:
                                               nullable: true
                                             path:
                                               type: string
+                                              nullable: true
+                                            user:
+                                              type: integer
+                                              format: int64
                                               nullable: true
                                           x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-list-type: atomic
@@ -4629,6 +4819,20 @@ spec:
                               x-kubernetes-list-type: map
                               x-kubernetes-list-map-keys:
                               - name
+                              nullable: true
+                            workloadRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  nullable: true
+                                podGroup:
+                                  type: string
+                                  nullable: true
+                                podGroupReplicaKey:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
                               nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                           nullable: true

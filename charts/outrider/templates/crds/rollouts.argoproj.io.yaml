@@ -848,6 +848,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -915,6 +918,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -968,6 +974,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1002,6 +1011,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1089,6 +1101,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1123,6 +1138,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1361,6 +1379,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1395,6 +1416,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1471,6 +1495,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -1738,6 +1768,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -1805,6 +1838,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -1858,6 +1894,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -1892,6 +1931,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -1979,6 +2021,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2013,6 +2058,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2251,6 +2299,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2285,6 +2336,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2364,6 +2418,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -2397,6 +2457,25 @@ spec:
                           required:
                           - name
                           x-kubernetes-preserve-unknown-fields: true
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys:
+                        - name
+                        nullable: true
+                      evictionResponders:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                            priority:
+                              type: integer
+                              format: int32
+                              nullable: true
+                          required:
+                          - name
+                          x-kubernetes-preserve-unknown-fields: true
+                          x-kubernetes-map-type: atomic
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
@@ -2641,6 +2720,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -2708,6 +2790,9 @@ spec:
                                         port:
                                           x-kubernetes-int-or-string: true
                                           nullable: true
+                                        protocol:
+                                          type: string
+                                          nullable: true
                                         scheme:
                                           type: string
                                           nullable: true
@@ -2761,6 +2846,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2795,6 +2883,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -2882,6 +2973,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -2916,6 +3010,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -3154,6 +3251,9 @@ spec:
                                 grpc:
                                   type: object
                                   properties:
+                                    mode:
+                                      type: string
+                                      nullable: true
                                     port:
                                       type: integer
                                       format: int32
@@ -3188,6 +3288,9 @@ spec:
                                       nullable: true
                                     port:
                                       x-kubernetes-int-or-string: true
+                                      nullable: true
+                                    protocol:
+                                      type: string
                                       nullable: true
                                     scheme:
                                       type: string
@@ -3264,6 +3367,12 @@ spec:
                               items:
                                 type: object
                                 properties:
+                                  bindMountOptions:
+                                    type: array
+                                    items:
+                                      type: string
+                                    x-kubernetes-list-type: set
+                                    nullable: true
                                   mountPath:
                                     type: string
                                   mountPropagation:
@@ -3359,6 +3468,17 @@ spec:
                             resourceClaimTemplateName:
                               type: string
                               nullable: true
+                            source:
+                              type: object
+                              properties:
+                                resourceClaimName:
+                                  type: string
+                                  nullable: true
+                                resourceClaimTemplateName:
+                                  type: string
+                                  nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
                           required:
                           - name
                           x-kubernetes-preserve-unknown-fields: true
@@ -3422,6 +3542,14 @@ spec:
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
+                        nullable: true
+                      schedulingGroup:
+                        type: object
+                        properties:
+                          podGroupName:
+                            type: string
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                         nullable: true
                       securityContext:
                         type: object
@@ -3764,6 +3892,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -3778,6 +3910,10 @@ spec:
                                         nullable: true
                                       path:
                                         type: string
+                                        nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
                                         nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
@@ -3826,6 +3962,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -3865,6 +4005,10 @@ spec:
                                         x-kubernetes-preserve-unknown-fields: true
                                         x-kubernetes-map-type: atomic
                                         nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
+                                        nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
                                   nullable: true
@@ -3875,6 +4019,10 @@ spec:
                               properties:
                                 medium:
                                   type: string
+                                  nullable: true
+                                mode:
+                                  type: integer
+                                  format: int32
                                   nullable: true
                                 sizeLimit:
                                   x-kubernetes-preserve-unknown-fields: true
@@ -4254,6 +4402,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 sources:
                                   type: array
                                   items:
@@ -4306,6 +4458,10 @@ spec:
                                           signerName:
                                             type: string
                                             nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
+                                            nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
                                       configMap:
@@ -4325,6 +4481,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
@@ -4379,6 +4539,10 @@ spec:
                                                   x-kubernetes-preserve-unknown-fields: true
                                                   x-kubernetes-map-type: atomic
                                                   nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
+                                                  nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
                                             nullable: true
@@ -4406,6 +4570,16 @@ spec:
                                           signerName:
                                             type: string
                                             nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
+                                            nullable: true
+                                          userAnnotations:
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                              nullable: true
+                                            nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
                                       secret:
@@ -4425,6 +4599,10 @@ spec:
                                                   nullable: true
                                                 path:
                                                   type: string
+                                                  nullable: true
+                                                user:
+                                                  type: integer
+                                                  format: int64
                                                   nullable: true
                                               x-kubernetes-preserve-unknown-fields: true
                                             x-kubernetes-list-type: atomic
@@ -4449,6 +4627,10 @@ spec:
                                             nullable: true
                                           path:
                                             type: string
+                                            nullable: true
+                                          user:
+                                            type: integer
+                                            format: int64
                                             nullable: true
                                         x-kubernetes-preserve-unknown-fields: true
                                         nullable: true
@@ -4566,6 +4748,10 @@ spec:
                                   type: integer
                                   format: int32
                                   nullable: true
+                                defaultUser:
+                                  type: integer
+                                  format: int64
+                                  nullable: true
                                 items:
                                   type: array
                                   items:
@@ -4580,6 +4766,10 @@ spec:
                                         nullable: true
                                       path:
                                         type: string
+                                        nullable: true
+                                      user:
+                                        type: integer
+                                        format: int64
                                         nullable: true
                                     x-kubernetes-preserve-unknown-fields: true
                                   x-kubernetes-list-type: atomic
@@ -4641,6 +4831,20 @@ spec:
                         x-kubernetes-list-type: map
                         x-kubernetes-list-map-keys:
                         - name
+                        nullable: true
+                      workloadRef:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            nullable: true
+                          podGroup:
+                            type: string
+                            nullable: true
+                          podGroupReplicaKey:
+                            type: string
+                            nullable: true
+                        x-kubernetes-preserve-unknown-fields: true
                         nullable: true
                     x-kubernetes-preserve-unknown-fields: true
                     nullable: true

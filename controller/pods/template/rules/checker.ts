@@ -1,10 +1,11 @@
 import type { Path } from '../../../api/paths.ts';
 import type { PathSegment, Problem } from '../../../api/problem.ts';
+import { howToEnable, isOffByDefault, type ValidationGate } from '../../../schema/feature-gates.ts';
 import { compareMinors, type PodSchema } from '../../../schema/pod-schema.ts';
 import { nameProblems } from '../../../validation/names.ts';
 import { didYouMean, showValue } from '../../../validation/suggest.ts';
 
-/** Stands at one place in a template and notes what is wrong there. Values that are left out pass every test. */
+/** Collects the problems at one path of a template. A value that is left out passes every check but `require`. */
 export class Checker {
   constructor(
     readonly schema: PodSchema,
@@ -31,6 +32,23 @@ export class Checker {
 
   error(code: string, message: string, hint?: string): void {
     this.problems.push({ severity: 'error', code, path: this.path, message, ...(hint !== undefined && { hint }) });
+  }
+
+  warning(code: string, message: string, hint: string): void {
+    this.problems.push({ severity: 'warning', code, path: this.path, message, hint });
+  }
+
+  /** An error before the gate exists, and a warning while it is off by default, since a cluster may turn it on. */
+  needsGate(gate: ValidationGate, what: string): void {
+    const message = `Kubernetes ${this.schema.kubernetes} refuses ${what}`;
+    if (this.isBefore(gate.since)) this.error('Forbidden', message, `needs Kubernetes ${gate.since}`);
+    else if (isOffByDefault(gate, this.schema.kubernetes)) {
+      this.warning('GatedField', `${message} by default`, howToEnable(gate));
+    }
+  }
+
+  atMost(items: readonly unknown[] | undefined, most: number, noun: string): void {
+    if ((items?.length ?? 0) > most) this.error('TooMany', `has more than ${most} ${noun}`);
   }
 
   forbid(value: unknown, reason: string, hint?: string): void {

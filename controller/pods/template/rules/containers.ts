@@ -4,8 +4,10 @@ import type { Checker } from './checker.ts';
 import { checkEnvironment } from './env.ts';
 import { checkProbesAndHooks, forbidProbesAndHooks } from './probes.ts';
 import { checkResources } from './resources.ts';
+import { checkRestarts, forbidRestartOnResize } from './restarts.ts';
 import { checkContainerSecurity } from './security.ts';
-import { checkMounts, type VolumesByName } from './volumes.ts';
+import type { VolumesByName } from './volume-references.ts';
+import { checkMounts } from './volumes.ts';
 
 export function checkContainers(pod: PodSpec, at: Checker, volumes: VolumesByName): void {
   const names = new Set<string>();
@@ -13,7 +15,7 @@ export function checkContainers(pod: PodSpec, at: Checker, volumes: VolumesByNam
     here.at('name').name(container.name, 'container name', dnsLabelFault);
     here.at('name').unique(container.name, names, 'container name');
     here.at('image').require(container.image);
-    checkEnvironment(container, here);
+    checkEnvironment(container, here, volumes);
     checkMounts(container, here, volumes);
     checkResources(container.resources, here.at('resources'));
     checkContainerSecurity(container.securityContext, here.at('securityContext'), pod);
@@ -25,21 +27,19 @@ export function checkContainers(pod: PodSpec, at: Checker, volumes: VolumesByNam
     checkAny(container, here);
     checkPorts(container, here, pod, hostPorts);
     checkProbesAndHooks(container, here, pod.terminationGracePeriodSeconds);
-    if (at.isBefore('1.34')) {
-      const hint = 'for a sidecar, move the container to `initContainers`';
-      here.at('restartPolicy').forbid(container.restartPolicy, 'is allowed only on an init container', hint);
-    }
+    checkRestarts(container, here, 'containers');
   });
 
   at.at('initContainers').each(pod.initContainers, (container, here) => {
     checkAny(container, here);
     // Init containers run one after another, so they may share a host port.
     checkPorts(container, here, { hostNetwork: false }, new Set());
-    here
-      .at('restartPolicy')
-      .choice(container.restartPolicy, at.isBefore('1.34') ? ['Always'] : ['Always', 'Never', 'OnFailure']);
+    checkRestarts(container, here, 'initContainers');
     if (container.restartPolicy === 'Always') checkProbesAndHooks(container, here, pod.terminationGracePeriodSeconds);
-    else forbidProbesAndHooks(container, here);
+    else {
+      forbidProbesAndHooks(container, here);
+      forbidRestartOnResize(container, here);
+    }
   });
 
   at.at('ephemeralContainers').forbid(

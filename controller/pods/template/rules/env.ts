@@ -1,6 +1,13 @@
-import type { Container, EnvVarSource, ObjectFieldSelector, ResourceFieldSelector } from '../../../api/types.ts';
+import type {
+  Container,
+  EnvVarSource,
+  FileKeySelector,
+  ObjectFieldSelector,
+  ResourceFieldSelector,
+} from '../../../api/types.ts';
 import { dnsSubdomainFault, labelKeyFault } from '../../../validation/names.ts';
 import { isSet, type Checker } from './checker.ts';
+import { checkVolumeName, hasParentStep, type VolumesByName } from './volume-references.ts';
 
 const METADATA_FIELDS = ['metadata.name', 'metadata.namespace', 'metadata.uid'];
 const ENV_FIELDS = [
@@ -17,13 +24,14 @@ const RESOURCE_FIELDS = ['limits', 'requests'].flatMap((side) =>
   ['cpu', 'memory', 'ephemeral-storage'].map((resource) => `${side}.${resource}`),
 );
 
-export function checkEnvironment({ env, envFrom }: Container, at: Checker): void {
+export function checkEnvironment({ env, envFrom }: Container, at: Checker, volumes: VolumesByName): void {
   const nameFault = at.isBefore('1.32') ? strictNameFault : relaxedNameFault;
   at.at('env').each(env, ({ name, value, valueFrom }, atVariable) => {
     atVariable.at('name').name(name, 'variable name', nameFault);
     if (valueFrom === undefined) return;
     if (isSet(value)) atVariable.at('valueFrom').error('Conflict', 'cannot be set beside value', 'keep only one');
     checkSource(valueFrom, atVariable.at('valueFrom'));
+    checkFileKeyRef(valueFrom.fileKeyRef, atVariable.at('valueFrom', 'fileKeyRef'), volumes);
   });
   at.at('envFrom').each(envFrom, (source, atSource) => {
     atSource.exactlyOne(source, ['configMapRef', 'secretRef'], ['prefix']);
@@ -46,6 +54,20 @@ function checkSource(source: EnvVarSource, at: Checker): void {
     if (reference === undefined) continue;
     at.at(field, 'name').name(reference.name ?? '', 'name', dnsSubdomainFault);
     at.at(field, 'key').name(reference.key, 'key', dataKeyFault);
+  }
+}
+
+function checkFileKeyRef(selector: FileKeySelector | undefined, at: Checker, volumes: VolumesByName): void {
+  if (selector === undefined || at.isBefore('1.34')) return;
+  const { key, path, volumeName } = selector;
+  at.at('key').name(key, 'variable name', relaxedNameFault);
+  at.at('path').require(path);
+  if (hasParentStep(path ?? '')) at.at('path').error('InvalidPath', "must not contain '..'");
+  checkVolumeName(volumeName, at.at('volumeName'), volumes);
+  const volume = volumes.get(volumeName ?? '');
+  // A volume with nothing but a name is an emptyDir too.
+  if (volume !== undefined && volume.emptyDir === undefined && Object.keys(volume).length > 1) {
+    at.at('volumeName').error('Conflict', 'must name an emptyDir volume');
   }
 }
 

@@ -24,6 +24,7 @@ export function checkTemplate({ metadata, spec }: PodTemplateSpec, at: Checker, 
   checkPodSecurity(spec, atSpec);
   checkScheduling(spec, atSpec);
   checkNames(spec, atSpec);
+  checkHostnameOverride(spec, atSpec.at('hostnameOverride'));
   checkNetwork(spec, atSpec);
 
   const [atPolicy, atDeadline] = [atSpec.at('restartPolicy'), atSpec.at('activeDeadlineSeconds')];
@@ -51,17 +52,42 @@ function checkNames(pod: PodSpec, at: Checker): void {
   });
 }
 
+function checkHostnameOverride(pod: PodSpec, at: Checker): void {
+  if (pod.hostnameOverride === undefined || at.isBefore('1.34')) return;
+  at.name(pod.hostnameOverride, 'host name', (name) =>
+    name.length > 64 ? 'use at most 64 characters' : dnsSubdomainFault(name),
+  );
+  for (const field of ['hostNetwork', 'setHostnameAsFQDN'] as const) {
+    if (pod[field] === true) at.error('Conflict', `cannot be set with \`${field}: true\``, 'keep only one');
+  }
+}
+
 function addressFault(text: string): string | undefined {
   const isV4 = /^\d+(\.\d+){3}$/.test(text) && text.split('.').every((part) => Number(part) <= 255);
   const isV6 = /^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`);
   return isV4 || isV6 ? undefined : 'write an address such as 10.0.0.1 or fd00::1';
 }
 
+/** Programs disagree on which address these forms mean, so Kubernetes refuses them from 1.36. */
+function ambiguousAddressFault(text: string): string | undefined {
+  if (!text.includes(':')) return /(^|\.)0\d/.test(text) ? 'from Kubernetes 1.36, write no leading zeros' : undefined;
+  const mapsV4 = /^\[::ffff:[\da-f]+:[\da-f]+\]$/.test(new URL(`http://[${text}]`).hostname);
+  return mapsV4 ? 'from Kubernetes 1.36, write an IPv4 address without ::ffff:' : undefined;
+}
+
+function checkAddress(address: string, at: Checker): void {
+  at.name(
+    address,
+    'IP address',
+    (text) => addressFault(text) ?? (at.isBefore('1.36') ? undefined : ambiguousAddressFault(text)),
+  );
+}
+
 function checkNetwork({ dnsPolicy, dnsConfig, hostAliases }: PodSpec, at: Checker): void {
   const atServers = at.at('dnsConfig', 'nameservers');
   if (dnsPolicy === 'None') atServers.require(dnsConfig?.nameservers, '`dnsPolicy: None` needs a name server');
-  if ((dnsConfig?.nameservers?.length ?? 0) > 3) atServers.error('TooMany', 'has more than 3 name servers');
-  atServers.each(dnsConfig?.nameservers, (address, here) => here.name(address, 'IP address', addressFault));
+  atServers.atMost(dnsConfig?.nameservers, 3, 'name servers');
+  atServers.each(dnsConfig?.nameservers, checkAddress);
   at.at('dnsConfig', 'searches').each(dnsConfig?.searches, (domain, here) => {
     // Newer releases also take underscores and a lone dot.
     if (domain === '.' && !at.isBefore('1.33')) return;
@@ -71,7 +97,7 @@ function checkNetwork({ dnsPolicy, dnsConfig, hostAliases }: PodSpec, at: Checke
   at.at('dnsConfig', 'options').each(dnsConfig?.options, ({ name }, here) => here.at('name').require(name));
 
   at.at('hostAliases').each(hostAliases, ({ ip = '', hostnames }, here) => {
-    here.at('ip').name(ip, 'IP address', addressFault);
+    checkAddress(ip, here.at('ip'));
     here.at('hostnames').each(hostnames, (name, atName) => atName.name(name, 'host name', dnsSubdomainFault));
   });
 }

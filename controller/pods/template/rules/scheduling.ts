@@ -1,5 +1,6 @@
-// Node selectors, affinity, tolerations and spread.
+// Node selectors, affinity, tolerations, spread and eviction.
 import type { LabelSelector, NodeSelectorTerm, PodAffinityTerm, PodSpec, Toleration } from '../../../api/types.ts';
+import { TOLERATION_COMPARISONS } from '../../../schema/feature-gates.ts';
 import {
   dnsLabelFault,
   dnsSubdomainFault,
@@ -80,11 +81,27 @@ function checkAffinity({ affinity }: PodSpec, at: Checker): void {
   }
 }
 
+function int64Fault(text: string): string | undefined {
+  const fits = /^(0|-?[1-9]\d{0,18})$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
+  return fits ? undefined : 'write a whole number in quotes, without leading zeros, such as "950"';
+}
+
+function checkEvictionResponders({ evictionResponders, schedulingGroup }: PodSpec, at: Checker): void {
+  if (at.isBefore('1.37')) return;
+  at.atMost(evictionResponders, 10, 'responders');
+  if (schedulingGroup !== undefined) at.forbid(evictionResponders, 'cannot be set beside schedulingGroup');
+  const names = new Set<string>();
+  at.each(evictionResponders, ({ name }, here) => here.at('name').unique(name, names, 'responder'));
+}
+
 function checkToleration({ key, operator, value, effect, tolerationSeconds }: Toleration, at: Checker): void {
   if (isSet(key)) at.at('key').name(key, 'taint key', labelKeyFault);
   else if (operator !== 'Exists') at.at('operator').error('Conflict', 'must be Exists when there is no key');
   if (operator === 'Exists') at.at('value').forbid(value, 'Exists takes no value', 'use `operator: Equal`');
-  else at.at('value').name(value, 'taint value', labelValueFault);
+  else if (operator === 'Gt' || operator === 'Lt') {
+    at.at('operator').needsGate(TOLERATION_COMPARISONS, `the operator ${operator}`);
+    at.at('value').name(value ?? '', 'number', int64Fault);
+  } else at.at('value').name(value, 'taint value', labelValueFault);
   if (effect !== 'NoExecute') at.at('tolerationSeconds').forbid(tolerationSeconds, 'needs `effect: NoExecute`');
 }
 
@@ -92,6 +109,7 @@ export function checkScheduling(pod: PodSpec, at: Checker): void {
   at.add(labelProblems(pod.nodeSelector, [...at.path, 'nodeSelector']));
   checkAffinity(pod, at.at('affinity'));
   at.at('tolerations').each(pod.tolerations, checkToleration);
+  checkEvictionResponders(pod, at.at('evictionResponders'));
 
   const spreads = new Set<string>();
   at.at('topologySpreadConstraints').each(pod.topologySpreadConstraints, (spread, here) => {

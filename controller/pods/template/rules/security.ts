@@ -1,4 +1,5 @@
 import type { PodSecurityContext, PodSpec, SecurityContext } from '../../../api/types.ts';
+import { HOST_NETWORK_IN_USER_NAMESPACE } from '../../../schema/feature-gates.ts';
 import { isSet, type Checker } from './checker.ts';
 import { innerPathFault } from './volumes.ts';
 
@@ -34,9 +35,10 @@ export function checkPodSecurity(pod: PodSpec, at: Checker): void {
     at.at('shareProcessNamespace').error('Conflict', 'cannot be true beside hostPID', 'keep only one');
   }
   for (const field of ['hostNetwork', 'hostPID', 'hostIPC'] as const) {
-    if (pod.hostUsers === false && pod[field] === true && !at.isBefore('1.33')) {
-      at.at(field).error('Conflict', 'cannot be true with `hostUsers: false`');
-    }
+    if (pod.hostUsers !== false || pod[field] !== true || at.isBefore('1.33')) continue;
+    if (field === 'hostNetwork' && !at.isBefore(HOST_NETWORK_IN_USER_NAMESPACE.since)) {
+      at.at(field).needsGate(HOST_NETWORK_IN_USER_NAMESPACE, 'the host network with `hostUsers: false`');
+    } else at.at(field).error('Conflict', 'cannot be true with `hostUsers: false`');
   }
 
   const context = pod.securityContext ?? {};

@@ -1,16 +1,15 @@
 import { parseQuantity } from '../../../api/quantity.ts';
 import type { Container, DownwardAPIVolumeFile, KeyToPath, Volume, VolumeProjection } from '../../../api/types.ts';
 import { dnsLabelFault, dnsSubdomainFault } from '../../../validation/names.ts';
-import { didYouMean, MOST_GUESSES, showValue } from '../../../validation/suggest.ts';
 import { isSet, type Checker } from './checker.ts';
 import { checkFieldRef, checkResourceFieldRef, VOLUME_FIELDS } from './env.ts';
+import { checkVolumeName, hasParentStep, type VolumesByName } from './volume-references.ts';
 
 const ACCESS_MODES = ['ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod'];
-
-const climbs = (path: string): boolean => path.split('/').includes('..');
+const BIND_MOUNT_OPTIONS = ['noexec', 'nodev', 'nosuid'];
 
 export function innerPathFault(path: string): string | undefined {
-  return path.startsWith('/') || climbs(path) ? "write a relative path without '..'" : undefined;
+  return path.startsWith('/') || hasParentStep(path) ? "write a relative path without '..'" : undefined;
 }
 
 function filePathFault(path: string): string | undefined {
@@ -19,9 +18,10 @@ function filePathFault(path: string): string | undefined {
     : innerPathFault(path);
 }
 
-function checkMode(mode: number | undefined, at: Checker): void {
-  if (mode === undefined || (mode >= 0 && mode <= 0o777)) return;
-  at.error('OutOfRange', `${mode} is not a file mode`, 'write it in octal with a leading zero, from 0000 to 0777');
+function checkMode(mode: number | undefined, at: Checker, largest = 0o777): void {
+  if (mode === undefined || (mode >= 0 && mode <= largest)) return;
+  const hint = `write it in octal with a leading zero, from 0000 to 0${largest.toString(8)}`;
+  at.error('OutOfRange', `${mode} is not a file mode`, hint);
 }
 
 function checkFiles(files: readonly (KeyToPath & DownwardAPIVolumeFile)[] | undefined, at: Checker): void {
@@ -35,7 +35,7 @@ function checkFiles(files: readonly (KeyToPath & DownwardAPIVolumeFile)[] | unde
 function checkDownwardFiles(files: readonly DownwardAPIVolumeFile[] | undefined, at: Checker): void {
   checkFiles(files, at);
   at.each(files, (file, atFile) => {
-    atFile.exactlyOne(file, ['fieldRef', 'resourceFieldRef'], ['path', 'mode']);
+    atFile.exactlyOne(file, ['fieldRef', 'resourceFieldRef'], ['path', 'mode', 'user']);
     checkFieldRef(file.fieldRef, atFile.at('fieldRef'), VOLUME_FIELDS);
     checkResourceFieldRef(file.resourceFieldRef, atFile.at('resourceFieldRef'));
     if (file.resourceFieldRef)
@@ -67,7 +67,7 @@ function checkSource(volume: Volume, at: Checker): void {
   if (secret) at.at('secret', 'secretName').require(secret.secretName);
   if (persistentVolumeClaim) at.at('persistentVolumeClaim', 'claimName').require(persistentVolumeClaim.claimName);
   if (hostPath) at.at('hostPath', 'path').require(hostPath.path);
-  if (climbs(hostPath?.path ?? '')) at.at('hostPath', 'path').error('InvalidPath', "must not contain '..'");
+  if (hasParentStep(hostPath?.path ?? '')) at.at('hostPath', 'path').error('InvalidPath', "must not contain '..'");
   if (nfs) at.at('nfs', 'server').require(nfs.server);
   at.at('csi', 'driver').name(csi?.driver, 'driver name', (name) => dnsSubdomainFault(name.toLowerCase()));
   if (csi?.nodePublishSecretRef) {
@@ -76,6 +76,12 @@ function checkSource(volume: Volume, at: Checker): void {
   if (nfs?.path?.startsWith('/') === false) at.at('nfs', 'path').error('InvalidPath', "must start with '/'");
   if ((parseQuantity(emptyDir?.sizeLimit)?.nanos ?? 0n) < 0n) {
     at.at('emptyDir', 'sizeLimit').error('OutOfRange', `${emptyDir?.sizeLimit} is negative`, 'write 0 or more');
+  }
+  if (!at.isBefore('1.37')) checkMode(emptyDir?.mode, at.at('emptyDir', 'mode'), 0o1777);
+  if (volume.image && !at.isBefore('1.36')) at.at('image', 'reference').require(volume.image.reference);
+  if (volume.gitRepo && !at.isBefore('1.36')) {
+    const hint = 'clone into an emptyDir from an init container';
+    at.at('gitRepo').warning('Unsupported', 'no node mounts this kind of volume from Kubernetes 1.36', hint);
   }
   if (ephemeral) at.at('ephemeral', 'volumeClaimTemplate').require(ephemeral.volumeClaimTemplate);
   const claim = ephemeral?.volumeClaimTemplate?.spec;
@@ -96,8 +102,6 @@ function checkSource(volume: Volume, at: Checker): void {
   at.at('projected', 'sources').each(volume.projected?.sources, checkProjection);
 }
 
-export type VolumesByName = ReadonlyMap<string, Volume>;
-
 export function checkVolumes(volumes: readonly Volume[] | undefined, at: Checker): VolumesByName {
   const names = new Set<string>();
   at.each(volumes, (volume, atVolume) => {
@@ -108,17 +112,22 @@ export function checkVolumes(volumes: readonly Volume[] | undefined, at: Checker
   return new Map(volumes?.map((volume) => [volume.name ?? '', volume]));
 }
 
+function checkBindOptions(options: readonly string[] | undefined, at: Checker, volume: Volume | undefined): void {
+  if (at.isBefore('1.37')) return;
+  if (volume?.image !== undefined) at.forbid(options, 'is not allowed for an image volume');
+  const seen = new Set<string>();
+  at.each(options, (option, atOption) => {
+    atOption.choice(option, BIND_MOUNT_OPTIONS);
+    atOption.unique(option, seen, 'option');
+  });
+}
+
 export function checkMounts(container: Container, at: Checker, volumes: VolumesByName): void {
-  const checkReference = (name: string | undefined, atName: Checker): void => {
-    if (name === undefined || volumes.has(name)) return;
-    const guess = at.problems.length < MOST_GUESSES ? didYouMean(name, volumes.keys()) : undefined;
-    const hint = guess ?? "add it to the pod's `volumes`";
-    atName.error('UnknownVolume', `there is no volume named ${showValue(name)}`, hint);
-  };
   const paths = new Set<string>();
 
   at.at('volumeMounts').each(container.volumeMounts, (mount, atMount) => {
-    checkReference(mount.name, atMount.at('name'));
+    checkVolumeName(mount.name, atMount.at('name'), volumes);
+    checkBindOptions(mount.bindMountOptions, atMount.at('bindMountOptions'), volumes.get(mount.name ?? ''));
     atMount.at('mountPath').require(mount.mountPath);
     atMount.at('mountPath').unique(mount.mountPath, paths, 'path');
     atMount.at('subPath').name(mount.subPath, 'sub-path', innerPathFault);
@@ -133,13 +142,13 @@ export function checkMounts(container: Container, at: Checker, volumes: VolumesB
     }
   });
   at.at('volumeDevices').each(container.volumeDevices, (device, atDevice) => {
-    checkReference(device.name, atDevice.at('name'));
+    checkVolumeName(device.name, atDevice.at('name'), volumes);
     const volume = volumes.get(device.name ?? '');
     if (volume !== undefined && volume.persistentVolumeClaim === undefined && volume.ephemeral === undefined) {
       atDevice.at('name').error('Conflict', 'a device needs a persistentVolumeClaim or an ephemeral volume');
     }
     atDevice.at('devicePath').require(device.devicePath);
-    if (climbs(device.devicePath ?? '')) atDevice.at('devicePath').error('InvalidPath', "must not contain '..'");
+    if (hasParentStep(device.devicePath ?? '')) atDevice.at('devicePath').error('InvalidPath', "must not contain '..'");
     atDevice.at('devicePath').unique(device.devicePath, paths, 'path');
   });
 }
