@@ -29,9 +29,11 @@ const condaArguments = (prefix: string, tools: Toolset): string[] => [
   ...tools.conda,
 ];
 
-function cacheFolder({ env }: Host): string {
-  return join(env.XDG_CACHE_HOME || join(env.HOME ?? homedir(), '.cache'), 'outrider', 'programs');
+export function cacheRoot(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_CACHE_HOME || join(env.HOME ?? homedir(), '.cache'), 'outrider');
 }
+
+const cacheFolder = ({ env }: Host): string => join(cacheRoot(env), 'programs');
 
 async function inUserFolder(tools: Toolset, { env }: Host): Promise<string | undefined> {
   if (!env.OUTRIDER_PROGRAMS) return undefined;
