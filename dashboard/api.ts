@@ -1,6 +1,6 @@
 // Requests to the dashboard's server.
 import type { ActionRequest } from '../cli/dashboard-server/protocol.ts';
-import type { OperationResult } from '../cli/operations/outcome.ts';
+import type { OperationResult } from '../cli/operations/operation.ts';
 
 export const ROOT = document.documentElement.dataset.root ?? '';
 const TOKEN_KEY = `outrider-token${ROOT}`;

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Action } from '../cli/dashboard-server/protocol.ts';
-import type { OperationResult } from '../cli/operations/outcome.ts';
+import type { OperationResult } from '../cli/operations/operation.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { sendAction } from './api.ts';
 
@@ -53,7 +53,7 @@ function effectOf({ action, detail }: Proposal): string {
 interface Props {
   readonly proposal: Proposal;
   readonly onClose: () => void;
-  readonly onDone: (outcome: OperationResult) => void;
+  readonly onDone: (result: OperationResult) => void;
 }
 
 export function Confirm({ proposal, onClose, onDone }: Props): VNode {
@@ -68,9 +68,9 @@ export function Confirm({ proposal, onClose, onDone }: Props): VNode {
     event.preventDefault();
     setSending(true);
     sendAction(detail.key, { ...action, seen: detail.seen }).then(
-      (outcome) => {
+      (result) => {
         dialog.current?.close();
-        onDone(outcome);
+        onDone(result);
       },
       (error: Error) => {
         setSending(false);

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Action, DetailMessage } from '../cli/dashboard-server/protocol.ts';
-import type { OperationResult } from '../cli/operations/outcome.ts';
+import type { OperationResult } from '../cli/operations/operation.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { Confirm, LABELS, type Proposal } from './confirm.tsx';
 import { Frame } from './frame.tsx';
@@ -11,7 +11,7 @@ import { Events, Steps, Traffic } from './progress.tsx';
 import { Revision } from './revision.tsx';
 import { StandingBadge, STANDINGS, Why } from './status.tsx';
 
-/** Those that would do something now. */
+/** The actions that would have an effect in the Rollout's current state. */
 function actionsFor({ updating, aborted, pausedByUser, seen, steps, containers: [first] }: RolloutDetail): Action[] {
   const running = updating && !aborted;
   const offered: (Action | false | undefined)[] = [
@@ -46,7 +46,7 @@ function Reason({ detail }: { detail: RolloutDetail }): VNode | null {
 export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
   const [{ detail, problem }, setMessage] = useState<DetailMessage>({ type: 'detail' });
   const [proposal, setProposal] = useState<Proposal>();
-  const [outcome, setOutcome] = useState<OperationResult>();
+  const [result, setResult] = useState<OperationResult>();
   const link = useStream(`rollouts/${rolloutKey}`, setMessage);
   const [namespace, name = ''] = rolloutKey.split('/');
 
@@ -54,7 +54,7 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
     if (detail === undefined || link.pulse?.readOnly) return null;
     const leads = action.verb === 'retry' || (action.verb === 'promote' && detail.seen.paused);
     const propose = (): void => {
-      setOutcome(undefined);
+      setResult(undefined);
       setProposal({ action, detail });
     };
     return (
@@ -113,12 +113,12 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
           </div>
         </div>
       )}
-      {proposal && <Confirm proposal={proposal} onClose={() => setProposal(undefined)} onDone={setOutcome} />}
+      {proposal && <Confirm proposal={proposal} onClose={() => setProposal(undefined)} onDone={setResult} />}
       <div role="status">
-        {outcome && (
+        {result && (
           <p class="toast">
-            {[outcome.message, ...(outcome.notes ?? [])].join('. ')}
-            <button class="plain" aria-label="Dismiss" onClick={() => setOutcome(undefined)}>
+            {[result.message, ...(result.notes ?? [])].join('. ')}
+            <button class="plain" aria-label="Dismiss" onClick={() => setResult(undefined)}>
               ×
             </button>
           </p>

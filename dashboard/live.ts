@@ -28,7 +28,7 @@ async function read(path: string, stop: AbortSignal, onMessage: (message: { type
   }
 }
 
-/** A browser allows six connections to a server, so a hidden tab gives its own up. */
+/** A browser allows only six connections to a server, so a hidden tab closes its stream. */
 function useVisible(): boolean {
   const [visible, setVisible] = useState(!document.hidden);
   useEffect(() => {

@@ -1,4 +1,4 @@
-// The address holds all that a shared link needs.
+// Navigation. All page state is in the URL, so that a link can be shared.
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ROOT } from './api.ts';

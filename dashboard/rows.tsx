@@ -5,7 +5,7 @@ import type { RolloutRow } from '../cli/view/rollout-row.ts';
 import { PageLink } from './navigation.tsx';
 import { StandingBadge, STANDINGS, Why } from './status.tsx';
 
-/** As `.row` in list.css. */
+/** Must match the height of `.row` in list.css. */
 const ROW_HEIGHT = 68;
 const SPARE_ROWS = 8;
 const MOVES: Readonly<Record<string, number>> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };

@@ -38,7 +38,7 @@ const REASONS = new Map([
   ['InconclusiveExperiment', 'An experiment was inconclusive: promote or abort'],
 ]);
 
-/** It would fill a row before the cause is reached. */
+/** Stripped from messages, because this prefix would fill the row and hide the cause. */
 const ABORT_PREAMBLE = /^RolloutAborted: Rollout aborted update to revision \d+(: )?(?:[\w -]+ error\/failed: )?/;
 
 export function Why({ row: { standing, message = '', pauseEndsAt } }: { row: RolloutRow }): VNode {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Expecting } from '../operations/outcome.ts';
+import type { Expecting } from '../operations/operation.ts';
 import { actOnEach } from './shared/act.ts';
 import { ifRevisionOption } from './shared/flags.ts';
 

@@ -50,8 +50,8 @@ export function register(program: Command): void {
     const stop = new AbortController();
     // A second signal ends the process at once.
     for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
-    const outcome = await runController(command.optsWithGlobals<ControllerOptions>(), stop.signal);
+    const exitReason = await runController(command.optsWithGlobals<ControllerOptions>(), stop.signal);
     // A measurement or a notification that is still under way must not keep a controller without a Lease alive.
-    process.exit(outcome === 'stopped' ? 0 : 1);
+    process.exit(exitReason === 'stopped' ? 0 : 1);
   });
 }

@@ -1,6 +1,6 @@
-// From a request to the action that the CLI would run.
+// Turns a dashboard request into the same operation that the CLI runs.
 import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
-import type { OperationResult } from '../operations/outcome.ts';
+import type { OperationResult } from '../operations/operation.ts';
 import { promote } from '../operations/promote.ts';
 import { abort, pause, restart, retry } from '../operations/requests.ts';
 import { setImage } from '../operations/set-image.ts';
@@ -52,11 +52,11 @@ function run(
 }
 
 export async function act(call: Call, action: JsonObject, seen?: Seen): Promise<OperationResult> {
-  const outcome = await run(call, action, seen);
+  const result = await run(call, action, seen);
   call.log(
-    `${new Date().toISOString()} ${call.request.socket.remoteAddress} ${call.named.namespace}: ${outcome.message}`,
+    `${new Date().toISOString()} ${call.request.socket.remoteAddress} ${call.named.namespace}: ${result.message}`,
   );
-  return outcome;
+  return result;
 }
 
 export async function actForPage(call: Call): Promise<OperationResult> {

@@ -20,7 +20,7 @@ const shell = (root: string): string => `<!doctype html>
 </html>
 `;
 
-/** They hold no data, so they need no token. */
+/** These files hold no cluster data, so they are served without a token. */
 export function assetAt(root: string, path: string): readonly [type: string, body: string] {
   if (typeof PAGE_SCRIPT === 'undefined')
     throw new HttpError(500, 'the page is only in the built program: npm run build');

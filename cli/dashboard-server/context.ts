@@ -1,14 +1,14 @@
 import type { Client } from '../../controller/kube/client.ts';
-import type { Named } from '../operations/outcome.ts';
+import type { Named } from '../operations/operation.ts';
 import type { Fleet } from './fleet.ts';
 import type { Exchange } from './http.ts';
 
 export interface Context {
   readonly client: Client;
-  /** The kubeconfig's. */
+  /** The kubeconfig's default namespace. */
   readonly namespace: string;
   readonly fleet: Fleet;
-  /** Empty, or a path with a leading slash only. */
+  /** The path prefix that the dashboard is served under: empty, or with a leading slash and no trailing one. */
   readonly root: string;
   readonly hosts: readonly string[];
   readonly token: string;

@@ -1,4 +1,4 @@
-// The rows of the list: one watch, however many pages are open.
+// The rows of the Rollout list. All open pages share one watch.
 import type { KubeObject } from '../../controller/api/objects.ts';
 import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
@@ -27,7 +27,7 @@ export class Fleet {
     private readonly namespace: string,
   ) {}
 
-  /** It throws if it cannot list. After that it outlasts any outage. */
+  /** Throws if the first list fails. After that, the watch reconnects through any outage. */
   async start(): Promise<void> {
     await this.watch().catch((error: unknown) => {
       if (!hasCode(error, 403)) throw error;

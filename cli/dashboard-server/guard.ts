@@ -15,7 +15,7 @@ export const SECURITY_HEADERS = {
   'cache-control': 'no-store',
 };
 
-/** Any port will do, because a port-forward or a proxy changes it. */
+/** Checks the Host and Origin headers. The host may have any port, because a port-forward or a proxy changes it. */
 export function checkSite({ host = '', origin }: IncomingHttpHeaders, allowed: readonly string[]): void {
   const authority = host.toLowerCase();
   const name = authority.replace(/:\d+$/, '');

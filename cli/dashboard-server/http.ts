@@ -34,7 +34,7 @@ export async function readJson(request: IncomingMessage): Promise<JsonObject> {
     const body: unknown = JSON.parse(text || '{}');
     if (isJsonObject(body)) return body;
   } catch {
-    // Refused below, like any other body that is no object.
+    // Invalid JSON is refused below, like any other body that is not an object.
   }
   throw new HttpError(400, 'the body is not a JSON object');
 }

@@ -2,7 +2,7 @@
 import type { RolloutDetail, Seen } from '../view/rollout-detail.ts';
 import type { RolloutRow } from '../view/rollout-row.ts';
 
-/** Opens each stream, and is repeated so that silence means a lost connection. */
+/** A heartbeat. It opens each stream and then repeats, so the page can treat silence as a lost connection. */
 export interface Pulse {
   readonly type: 'pulse';
   readonly now: number;
@@ -14,7 +14,7 @@ export interface Pulse {
 
 export interface RowsMessage {
   readonly type: 'rows';
-  /** `changed` is the whole list. */
+  /** True if `changed` is the whole list and replaces what the page has. */
   readonly reset: boolean;
   readonly changed: readonly RolloutRow[];
   readonly removed: readonly string[];
@@ -23,7 +23,7 @@ export interface RowsMessage {
 export interface DetailMessage {
   readonly type: 'detail';
   readonly detail?: RolloutDetail;
-  /** Why there is no detail, or what it lacks. */
+  /** Why `detail` is absent or incomplete. */
   readonly problem?: string;
 }
 

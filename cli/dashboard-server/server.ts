@@ -1,7 +1,7 @@
 import { createServer, type Server } from 'node:http';
 import { ApiError } from '../../controller/kube/client-interface.ts';
 import { messageOf } from '../../controller/kube/errors.ts';
-import { Refusal } from '../operations/outcome.ts';
+import { Refusal } from '../operations/operation.ts';
 import { actForPage } from './act.ts';
 import { ARGO_ROUTES } from './argo-routes.ts';
 import { assetAt } from './assets.ts';
@@ -50,7 +50,7 @@ async function serve(context: Context, exchange: Exchange): Promise<void> {
   const { request, response } = exchange;
   const { root, hosts } = context;
   const [path = ''] = (request.url ?? '').split('?');
-  // A kubelet's probe names the pod's address as its host.
+  // Answered before the Host check, because a kubelet's probe sends the pod's IP address as its host.
   if (path === '/healthz') return sendJson(response, { status: 'ok' });
   checkSite(request.headers, hosts);
   if (root !== '' && (path === '/' || path === root))

@@ -74,7 +74,7 @@ export function streamDetail(call: Call): Promise<void> {
       try {
         for await (const [list] of follow(client, [source], options)) [events, changed] = [list as KubeEvent[], true];
       } catch {
-        // The cluster is away, which the pulse reports.
+        // The cluster is unreachable. The heartbeat tells the page so.
       }
     }
   }

@@ -3,7 +3,7 @@ import { withoutNulls, type JsonObject } from '../../controller/api/json.ts';
 import { LAST_APPLIED } from '../../controller/api/keys.ts';
 import type { KubeObject, StringMap } from '../../controller/api/objects.ts';
 import { API_VERSION } from '../../controller/api/resources.ts';
-import { Refusal } from './outcome.ts';
+import { Refusal } from './operation.ts';
 
 export interface Deployment extends KubeObject {
   readonly spec?: JsonObject & { readonly strategy?: { readonly type?: string; readonly rollingUpdate?: JsonObject } };

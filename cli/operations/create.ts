@@ -13,7 +13,7 @@ import {
 import type { AnalysisRunSpec, AnalysisTemplate } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { collectionPath } from '../../controller/kube/paths.ts';
-import { Refusal, type OperationResult } from './outcome.ts';
+import { Refusal, type OperationResult } from './operation.ts';
 
 export interface Creation {
   readonly resource: Resource;

@@ -10,7 +10,7 @@ import type { Related } from '../view/related.ts';
 import { podView } from '../view/replica-set-view.ts';
 import { followObject } from './follow.ts';
 import { retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Named } from './outcome.ts';
+import { Refusal, type Named } from './operation.ts';
 import { readReplicaSets, rolloutTarget, scopeOf } from './read.ts';
 
 export interface PodChoice {

@@ -11,7 +11,7 @@ import { templateWasNotTaken } from '../../controller/rollout/observe/template-n
 import { isObserved, isPromoted } from '../view/rollout-health.ts';
 import { followObject } from './follow.ts';
 import { readForRequest } from './guarded-write.ts';
-import { Refusal, type Named, type OperationResult } from './outcome.ts';
+import { Refusal, type Named, type OperationResult } from './operation.ts';
 import { rolloutTarget, workloadTarget } from './read.ts';
 
 /** An instance id that no controller has. */

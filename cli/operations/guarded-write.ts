@@ -8,7 +8,7 @@ import { backoff, sleep, systemClock } from '../../controller/kube/clock.ts';
 import { timedOutBeforeCreation } from '../../controller/rollout/observe/template-not-taken.ts';
 import { currentReplicaSet } from '../view/holds.ts';
 import { invalidSpecOf, isObserved, revisionOf } from '../view/rollout-health.ts';
-import { Refusal, type Expecting, type Named } from './outcome.ts';
+import { Refusal, type Expecting, type Named } from './operation.ts';
 import { ifReadable, readReplicaSets, readWorkload, rolloutTarget } from './read.ts';
 
 const MOST_ATTEMPTS = 20;

@@ -10,7 +10,7 @@ import type { AnalysisRun, AnalysisTemplate, Experiment, Rollout } from '../../c
 import { hasCode, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { unsupportedFeatures } from '../../controller/rollout/validation/unsupported.ts';
 import { readTemplates } from './create.ts';
-import { Refusal, type Named, type OperationResult } from './outcome.ts';
+import { Refusal, type Named, type OperationResult } from './operation.ts';
 import { rolloutTarget } from './read.ts';
 
 /** The instance id that `release` gives back. Absent if the Rollout had none. */
@@ -57,7 +57,7 @@ function templateReferences({ spec }: Rollout): { templateName?: string; cluster
 }
 
 /** Why Outrider cannot take this Rollout while Argo Rollouts runs. */
-export function obstaclesToAdoption(rollout: Rollout, measured: readonly (AnalysisTemplate | AnalysisRun)[]): string[] {
+function obstaclesToAdoption(rollout: Rollout, measured: readonly (AnalysisTemplate | AnalysisRun)[]): string[] {
   const obstacles = unsupportedFeatures(rollout).map(describeProblem);
   if (rollout.spec.strategy?.canary?.trafficRouting?.alb != null) {
     obstacles.push('it uses ALB, and Argo Rollouts resets the actions of an Ingress whose Rollout is not its own');

@@ -4,7 +4,7 @@ import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { holdsOf, isHeldByCrashLoop } from '../view/holds.ts';
 import { isPromoted, positionOf, type Position } from '../view/rollout-health.ts';
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readRelated } from './read.ts';
 
 /** `skipStep` and `skipAllSteps` move the step index and do nothing else. */

@@ -15,7 +15,7 @@ import type { Rollout } from '../../controller/api/types.ts';
 import { hasCode, type KubeClient, type Scope } from '../../controller/kube/client-interface.ts';
 import { minorOf } from '../../controller/schema/pod-schema.ts';
 import { NOTHING_RELATED, type Related } from '../view/related.ts';
-import { Refusal, type Named } from './outcome.ts';
+import { Refusal, type Named } from './operation.ts';
 
 export type RelatedKind = Exclude<keyof Related, 'workload' | 'kubernetes'>;
 

@@ -6,7 +6,7 @@ import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { isPromoted } from '../view/rollout-health.ts';
 import { patchAsRead, readForEdit, readForRequest, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { rolloutTarget } from './read.ts';
 
 function setAbort(client: KubeClient, named: Named, abort: boolean): Promise<Rollout> {

@@ -3,14 +3,14 @@ import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { PodTemplateSpec } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { templateTarget } from './read.ts';
 
 /** By container name; `*` stands for every container. Later entries win. */
 export type Images = readonly (readonly [container: string, image: string])[];
 
 /** Changes the template in place, so that whatever else it holds stays as it is. */
-export function assignImages(template: PodTemplateSpec | undefined, images: Images): void {
+function assignImages(template: PodTemplateSpec | undefined, images: Images): void {
   const { initContainers, containers, ephemeralContainers } = template?.spec ?? {};
   const all = [...(initContainers ?? []), ...(containers ?? []), ...(ephemeralContainers ?? [])];
   for (const [name, image] of images) {

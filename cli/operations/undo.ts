@@ -8,7 +8,7 @@ import { templateOf } from '../view/related.ts';
 import { authoredTemplate, standsFor } from '../view/revision-template.ts';
 import { isObserved, revisionOf } from '../view/rollout-health.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Expecting, type Named, type OperationResult } from './outcome.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readReplicaSets, templateTarget } from './read.ts';
 
 export interface UndoOptions extends Expecting {

@@ -1,6 +1,6 @@
 // The tables of `list` and `history`.
 import { parseDuration, parseTime } from '../../controller/api/time.ts';
-import { formatAge } from '../../controller/pods/format-cells.ts';
+import { formatAge } from '../../controller/pods/format-age.ts';
 import type { ExperimentSummary } from '../view/experiment-view.ts';
 import type { Change, HistoryEntry } from '../view/history.ts';
 import type { RolloutSummary } from '../view/rollout-summary.ts';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../controller/kube/errors.ts';
-import type { OperationResult } from '../operations/outcome.ts';
+import type { OperationResult } from '../operations/operation.ts';
 import { printable, printableLines } from './printable.ts';
 
 export type Format = 'json' | 'yaml';

@@ -1,6 +1,6 @@
 // The tree under `get`.
 import { parseTime } from '../../controller/api/time.ts';
-import { formatAge } from '../../controller/pods/format-cells.ts';
+import { formatAge } from '../../controller/pods/format-age.ts';
 import type { AnalysisRunView, Counts } from '../view/analysis-run-view.ts';
 import type { ExperimentView } from '../view/experiment-view.ts';
 import type { PodView, ReplicaSetView } from '../view/replica-set-view.ts';

@@ -1,4 +1,4 @@
-// What the validating webhook answers. It refuses only what this very request makes wrong in the object itself.
+// The validating webhook's answer. It refuses only errors that this request introduces, and only in the object itself.
 import { isJsonObject, jsonEqual } from '../api/json.ts';
 import { INSTANCE_ID_LABEL } from '../api/keys.ts';
 import { controllerOf, type KubeObject } from '../api/objects.ts';
@@ -30,13 +30,13 @@ export interface AdmissionResponse {
 /** kubectl prints each on a line, and the API server cuts warnings off at 4,096 characters in all. */
 const MOST_SHOWN = 20;
 
-/** The object to validate, or undefined if the request is let through unseen. */
-export function objectToJudge(request: AdmissionRequest, instanceId: string | undefined): Admitted | undefined {
+/** The object to validate, or undefined if the request is allowed without validation. */
+export function objectToValidate(request: AdmissionRequest, instanceId: string | undefined): Admitted | undefined {
   const { object, oldObject, subResource } = request;
   if (subResource || object?.apiVersion !== API_VERSION || !isJsonObject(object.metadata)) return undefined;
   const { labels, deletionTimestamp } = object.metadata;
   if (deletionTimestamp || labels?.[INSTANCE_ID_LABEL] !== (instanceId || undefined)) return undefined;
-  // The controller's own runs and Experiments report their faults in their status, which a refusal would hide.
+  // AnalysisRuns and Experiments that the controller creates report errors in their status. A refusal would hide those.
   if (['Rollout', 'Experiment'].includes(controllerOf(object)?.kind ?? '') && object.kind !== 'Rollout') {
     return undefined;
   }
@@ -49,7 +49,7 @@ function settings({ metadata }: KubeObject): object {
   return Object.fromEntries(annotations.filter(([key]) => key.startsWith(SETTING_PREFIX)));
 }
 
-/** `before` is what was wrong with the stored object. Whatever the update leaves as it was is only a warning. */
+/** `before` lists the stored object's problems. One that the update does not introduce is only a warning. */
 export function admit(
   request: AdmissionRequest,
   found: readonly Problem[],
@@ -82,7 +82,7 @@ export function admit(
   return { ...response, status: { code: 422, reason: 'Invalid', message, details } };
 }
 
-/** Without list indexes: a step added above a bad one does not make it new. */
+/** Identifies a problem across an update. List indexes are left out, so inserting a step above a bad one is allowed. */
 function identity({ code, path, message }: Problem): string {
   return JSON.stringify([code, path.filter((segment) => typeof segment === 'string'), message]);
 }

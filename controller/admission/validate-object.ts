@@ -1,5 +1,5 @@
-// The one way into validation. Lint and the webhook check an object as it was written, with `validateObject`.
-// The controller gets objects whose shape the CRD has enforced, and dry-runs their templates, so it needs `checkRules`.
+// The entry point of validation. Lint and the webhook call `validateObject` on an object as the user wrote it. The
+// controller needs only `checkRules`: the CRD has enforced the object's shape, and templates get a dry run.
 import { validateAnalysisRun, validateAnalysisTemplate } from '../analysis/validation/analysis.ts';
 import { isJsonObject, withoutNulls, type JsonObject } from '../api/json.ts';
 import type { KubeObject, ObjectMeta } from '../api/objects.ts';
@@ -56,14 +56,14 @@ const RULES = new Map<string, Rules>([
 
 export const VALIDATED_KINDS: readonly string[] = [...RULES.keys()];
 
-/** The rules that no schema holds, for an object of one of the five kinds, in the right shape and without nulls. */
+/** The rules that a schema cannot express. The object must already match its schema and have no nulls. */
 export function checkRules(object: KubeObject, references: References, settings: Settings): Problem[] {
   return applyCompat(RULES.get(object.kind ?? '')?.(object as never, references) ?? [], settings);
 }
 
 /**
- * Everything that can be told about an object of one of the five kinds, whatever its shape.
- * `templateProblems` is for a caller that has the API server's verdict on the pod template.
+ * Every problem of one of our five kinds of object, however malformed. Pass `templateProblems` if a dry run on the API
+ * server has already checked the pod template.
  */
 export function validateObject(
   written: JsonObject,
@@ -83,15 +83,15 @@ export function validateObject(
   const rules = [metadataProblems(object.metadata)];
   try {
     rules.push(checkRules(object, context.references, settings));
-    // Not among the controller's rules: there, a broken route holds the traffic and leaves the spec valid.
+    // The controller skips this check: there, a broken route holds traffic where it is and the spec stays valid.
     if (object.kind === 'Rollout') {
       rules.push(applyCompat(routerReferenceProblems(object as Rollout, context.references), settings));
     }
   } catch (error) {
-    // The rules rely on what the CRD requires. Where that is missing, it is the thing to report.
+    // The rules assume the CRD's required fields. If one is missing they may throw, and the missing field is reported.
     if (faults.length === 0) throw error;
   }
-  const isEcho = echoesOf(faults);
+  const isEcho = consequenceOf(faults);
   return [...applyCompat(shape, settings), ...rules.flat().filter((problem) => !isEcho(problem))];
 }
 
@@ -115,23 +115,23 @@ export function templateOptions(
   return { schema: podSchema, unknownFields: schemaIsOlder ? 'errorIfNearMiss' : 'error' };
 }
 
-/** A copy without what has the wrong shape, so that the rules can still judge the rest. */
+/** A copy without the fields of the wrong type, so that the rules can still check the rest. */
 function wellTyped(written: JsonObject, structural: readonly Problem[]): KubeObject {
   const copy = withoutNulls(written);
   for (const { path } of structural.filter(({ code }) => code === 'WrongType')) {
     const [parent, last] = [valueAt(copy, path.slice(0, -1)), path.at(-1) ?? ''];
-    // A list keeps its length, because the indexes are in the paths. Empty text reads as an empty object too.
+    // Replace a bad list item instead of removing it, so later indexes stay right. The rules read '' like `{}`.
     if (Array.isArray(parent)) parent[Number(last)] = '';
     else if (isJsonObject(parent)) delete parent[last];
   }
   return { spec: {}, ...copy, metadata: { name: '', ...(copy.metadata as object | undefined) } } as KubeObject;
 }
 
-/** Rules that find something absent or empty, which a misspelt or mistyped field further in explains already. */
+/** Codes for something missing or empty, which is often just the result of a misspelt or mistyped field inside it. */
 const ABOUT_ABSENCE = ['InvalidStep', 'InvalidSelector', 'MissingField', 'InvalidRouter', 'NoEffect'];
 
 /** One mistake is reported once: `setWieght` is an unknown field, and not also a step that does nothing. */
-function echoesOf(faults: readonly Problem[]): (problem: Problem) => boolean {
+function consequenceOf(faults: readonly Problem[]): (problem: Problem) => boolean {
   const prefixes = (path: Path): string[] => path.map((_, end) => path.slice(0, end + 1).join('\0'));
   const faulty = new Set(faults.map(({ path }) => path.join('\0')));
   const holdingAFault = new Set(faults.flatMap(({ path }) => prefixes(path).slice(-3)));

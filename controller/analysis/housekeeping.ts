@@ -1,4 +1,4 @@
-// What a run gives up: old measurements, work that it no longer waits for, and in the end itself.
+// Clean-up for an AnalysisRun: dropping old measurements, cancelling work, and deleting the run when its TTL ends.
 import { answerTo } from '../api/plan.ts';
 import { parseTime } from '../api/time.ts';
 import type { AnalysisRun, Measurement, MetricResult } from '../api/types.ts';
@@ -7,14 +7,14 @@ import type { RunPass } from './plan-metric.ts';
 import type { ReleaseQuestion } from './questions.ts';
 import type { MetricState } from './run-outcome.ts';
 
-/** All measurements of a run together, whatever its retention rules: etcd refuses objects of about twice this. */
+/** The limit for all measurements of a run, whatever its retention rules. etcd refuses objects of about twice this. */
 const MOST_STORED_BYTES = 750_000;
-/** Jobs that cannot be deleted hold back this many measurements at most. */
+/** At most this many extra measurements are kept because their Jobs could not be deleted. */
 const MOST_AWAITING_CLEAN_UP = 10;
-/** Nothing records that work was cancelled, so a controller that starts within this time of the end cancels again. */
+/** Cancellations are not recorded, so a controller that starts within this time of a run's end repeats them. */
 export const CANCEL_WINDOW_MS = 3_600_000;
 
-function releasing(
+function releaseQuestion(
   action: ReleaseQuestion['action'],
   { index, metric }: MetricState,
   { run, noData }: RunPass,
@@ -25,37 +25,41 @@ function releasing(
   return { kind: 'release', key, action, run, metricIndex: index, sequence, noData, measurement };
 }
 
-/** Drops the oldest measurements. One that made a Job stays until the Job is gone, since nothing else names it. */
+/**
+ * Drops the oldest measurements. One that created a Job stays until the Job is deleted, as it is the Job's only record.
+ */
 export function retain(state: MetricState, pass: RunPass): { result?: MetricResult; questions: ReleaseQuestion[] } {
   const { result, metric, retention } = state;
   const all = result?.measurements ?? [];
-  const excess = all.length - fitting(all.slice(-retention), MOST_STORED_BYTES / pass.run.spec.metrics.length);
+  const excess = all.length - countThatFit(all.slice(-retention), MOST_STORED_BYTES / pass.run.spec.metrics.length);
   if (result === undefined || excess === 0) return { result, questions: [] };
 
   const firstSequence = finishedCount(result) + (unfinishedMeasurement(result) === undefined ? 1 : 2) - all.length;
   const toClean = metric.provider.job === undefined ? [] : all.slice(0, excess);
-  const questions = toClean.map((old, index) => releasing('cleanUp', state, pass, firstSequence + index, old));
+  const questions = toClean.map((old, index) => releaseQuestion('cleanUp', state, pass, firstSequence + index, old));
   const waiting = questions.findIndex((question) => answerTo(pass.previous, question)?.ok !== true);
   const dropped = waiting < 0 ? excess : Math.max(waiting, excess - MOST_AWAITING_CLEAN_UP);
   return { result: { ...result, measurements: all.slice(dropped) }, questions };
 }
 
-/** How many of the newest fit. The very newest always does. */
-function fitting(measurements: readonly Measurement[], bytes: number): number {
+/** How many of the newest measurements fit in `bytes`. The latest one is always kept. */
+function countThatFit(measurements: readonly Measurement[], bytes: number): number {
   let left = bytes;
   const tooMany = measurements.findLastIndex((it) => (left -= Buffer.byteLength(JSON.stringify(it))) < 0);
   return Math.max(measurements.length - 1 - tooMany, Math.min(measurements.length, 1));
 }
 
-/** For a run that ended early. Its verdict is stored first, so that a provider that will not stop delays no abort. */
+/**
+ * Stops the provider's work after a run ended early. The result is already stored, so a slow provider delays no abort.
+ */
 export function cancellation(state: MetricState, pass: RunPass): ReleaseQuestion[] {
   const { metric, result } = state;
   if (metric.provider.job === undefined && metric.provider.kayenta === undefined) return [];
   const last = result?.measurements?.at(-1);
-  if (last?.message === METRIC_TERMINATED) return [releasing('cancel', state, pass, finishedCount(result), last)];
+  if (last?.message === METRIC_TERMINATED) return [releaseQuestion('cancel', state, pass, finishedCount(result), last)];
   // The next Job may have been created a moment before the end, and never recorded.
   const mayHaveStarted = metric.provider.job !== undefined && (result?.phase ?? 'Successful') === 'Successful';
-  return mayHaveStarted ? [releasing('cancel', state, pass, finishedCount(result) + 1, undefined)] : [];
+  return mayHaveStarted ? [releaseQuestion('cancel', state, pass, finishedCount(result) + 1, undefined)] : [];
 }
 
 /** When a finished run is deleted, if ever. */
@@ -65,6 +69,6 @@ export function expiresAt({ spec, status }: AnalysisRun): number | undefined {
     status?.phase === 'Successful' ? secondsAfterSuccess : status?.phase === 'Failed' ? secondsAfterFailure : undefined;
   const seconds = byPhase ?? secondsAfterCompletion;
   const completedAt = parseTime(status?.completedAt);
-  // The stored time is rounded down, so one more second makes sure that the whole time has passed.
+  // `completedAt` is rounded down to the second, so add one to be sure that the whole TTL has passed.
   return seconds === undefined || completedAt === undefined ? undefined : completedAt + (seconds + 1) * 1000;
 }

@@ -1,4 +1,4 @@
-// From one result to the phase of its measurement.
+// Applies a metric's success and failure conditions to one result, to get the measurement's phase.
 import type { Settings } from '../api/settings.ts';
 import type { Metric } from '../api/types.ts';
 import { compile, evaluateBoolean, type Evaluation } from '../languages/expression/evaluate.ts';
@@ -8,7 +8,7 @@ import { type Gap, gapIn, handlesGap } from './no-data.ts';
 import type { FinalPhase } from './phase.ts';
 
 export type NoDataPolicy = Settings['noData'];
-export type ConditionField = 'successCondition' | 'failureCondition';
+type ConditionField = 'successCondition' | 'failureCondition';
 export type Conditions = Pick<Metric, ConditionField>;
 
 export interface Judgement {
@@ -21,7 +21,7 @@ export interface Judgement {
 const POLICY_PHASES = { error: 'Error', inconclusive: 'Inconclusive', fail: 'Failed', pass: 'Successful' } as const;
 const NOTHING_RETURNED = 'metric result is nil or empty: no data returned from the metric provider';
 
-/** Those that are set. */
+/** The conditions that the metric sets. */
 export function conditionsOf(metric: Conditions): { field: ConditionField; source: string }[] {
   const fields = ['successCondition', 'failureCondition'] as const;
   return fields.map((field) => ({ field, source: metric[field] ?? '' })).filter(({ source }) => source !== '');
@@ -31,7 +31,7 @@ export function compileCondition(source: string): Evaluation<Node> {
   return compile(source, ['result'], CONDITION_FUNCTIONS);
 }
 
-/** Undefined where the policy leaves the outcome as it would be. */
+/** The phase that the no-data policy imposes. Undefined if it leaves the decision to the conditions. */
 export function applyPolicy(policy: NoDataPolicy, what: string): Judgement | undefined {
   if (policy === 'evaluate') return undefined;
   return { phase: POLICY_PHASES[policy], message: `no data: ${what} (outrider/no-data: ${policy})`, noData: true };
@@ -46,16 +46,16 @@ export function judge(
   const trees: Node[] = [];
   for (const { field, source } of conditionsOf(metric)) {
     const compiled = compileCondition(source);
-    // A condition that is wrong whatever the result is reported as that, and no policy covers it.
+    // A condition that does not compile is an error whatever the result, so the no-data policy does not apply.
     if (!compiled.ok) return couldNotEvaluate(field, source, compiled.message);
     trees.push(compiled.value);
   }
 
   const gap: Gap | undefined = noData === undefined ? gapIn(result) : { kind: 'other', text: noData };
   if (gap === undefined) return evaluateConditions(metric, result, now);
-  // `pass` must not excuse the values that are there.
-  const spared = trees.some((tree) => handlesGap(tree, gap)) || (gap.partial === true && policy === 'pass');
-  const chosen = spared ? undefined : applyPolicy(policy, gap.text);
+  // Skip the policy if a condition handles missing data itself, or if `pass` would hide real values beside the gap.
+  const skipsPolicy = trees.some((tree) => handlesGap(tree, gap)) || (gap.partial === true && policy === 'pass');
+  const chosen = skipsPolicy ? undefined : applyPolicy(policy, gap.text);
   if (chosen !== undefined) return chosen;
 
   const { phase, message } = evaluateConditions(metric, result, now);
@@ -67,16 +67,21 @@ function couldNotEvaluate(field: ConditionField, source: string, cause: string):
   return { phase: 'Error', message: `could not evaluate ${field} "${source}": ${cause}` };
 }
 
-/** Without the no-data policy. */
+/** Evaluates the conditions alone, ignoring the no-data policy. */
 export function evaluateConditions(metric: Conditions, result: unknown, now: number, mostSteps?: number): Judgement {
   const holds: Partial<Record<ConditionField, boolean>> = {};
   for (const { field, source } of conditionsOf(metric)) {
-    const outcome = evaluateBoolean(source, { variables: { result }, functions: CONDITION_FUNCTIONS, now, mostSteps });
-    if (!outcome.ok) {
+    const evaluation = evaluateBoolean(source, {
+      variables: { result },
+      functions: CONDITION_FUNCTIONS,
+      now,
+      mostSteps,
+    });
+    if (!evaluation.ok) {
       const isNothing = result == null || (Array.isArray(result) && result.length === 0);
-      return couldNotEvaluate(field, source, isNothing ? NOTHING_RETURNED : outcome.message);
+      return couldNotEvaluate(field, source, isNothing ? NOTHING_RETURNED : evaluation.message);
     }
-    holds[field] = outcome.value;
+    holds[field] = evaluation.value;
   }
   const { successCondition: success, failureCondition: failure } = holds;
   if (failure === true) return { phase: 'Failed' };

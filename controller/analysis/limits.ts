@@ -35,7 +35,7 @@ export function limitsOf(metric: Metric): Limits {
   };
 }
 
-/** How many measurements end the metric, errors aside. Infinity for one that runs until it is stopped. */
+/** How many measurements the metric takes, not counting errors. Infinity if it runs until it is stopped. */
 export function plannedCount(metric: Metric): number {
   const { count } = limitsOf(metric);
   if (count > 0) return count;

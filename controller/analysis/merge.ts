@@ -1,4 +1,4 @@
-// From templates and a caller's arguments to the spec of a run.
+// Merges analysis templates and a caller's arguments into the spec of an AnalysisRun.
 import type { AnalysisRunSpec, AnalysisTemplate, Argument, Metric } from '../api/types.ts';
 import { plannedCount } from './limits.ts';
 import { ARGUMENT_PREFIX, fillTags, findTags } from './substitute.ts';
@@ -23,10 +23,10 @@ export interface EndlessMetric {
   readonly metric: string;
 }
 
-export interface MergeFailure {
+interface MergeFailure {
   readonly ok: false;
   readonly message: string;
-  /** A template does not exist, which may mend itself. */
+  /** A template does not exist. It may still be created, so this is worth retrying. */
   readonly missing: boolean;
 }
 
@@ -121,7 +121,7 @@ function isEndless(metric: Metric, args: readonly Argument[]): boolean {
   return plannedCount({ ...metric, count, interval: fill(metric.interval ?? '') }) === Infinity;
 }
 
-export function firstRepeated(names: readonly string[]): string | undefined {
+function firstRepeated(names: readonly string[]): string | undefined {
   const seen = new Set<string>();
   return names.find((name) => seen.has(name) || !seen.add(name));
 }

@@ -15,7 +15,7 @@ export function unfinishedMeasurement(result: MetricResult | undefined): Measure
   return last?.finishedAt === undefined ? last : undefined;
 }
 
-/** How many have finished. The counters go on after old measurements are dropped. */
+/** How many measurements have finished, including those since dropped from status. */
 export function finishedCount(result: MetricResult | undefined): number {
   return (result?.count ?? 0) + (result?.error ?? 0);
 }
@@ -46,13 +46,13 @@ export function record(before: MetricResult, measurement: Measurement): MetricRe
   }
 }
 
-export interface Assessment {
+interface Assessment {
   readonly phase: Phase;
   /** Why a metric did not succeed. */
   readonly reason?: string;
 }
 
-/** A limit is passed only when it is exceeded: `failureLimit: 2` tolerates two failures. */
+/** A metric fails only when a limit is exceeded: `failureLimit: 2` tolerates two failures. */
 export function assess(metric: Metric, result: MetricResult, terminating: boolean): Assessment {
   if (unfinishedMeasurement(result) !== undefined) return { phase: 'Running' };
   const { failureLimit, inconclusiveLimit, consecutiveErrorLimit, consecutiveSuccessLimit } = limitsOf(metric);
@@ -78,7 +78,9 @@ export function assess(metric: Metric, result: MetricResult, terminating: boolea
   return { phase: failureLimit >= 0 ? 'Inconclusive' : 'Failed', reason };
 }
 
-/** When the next measurement starts, or the unfinished one is polled. All of it comes from status. */
+/**
+ * When to start the next measurement or poll the unfinished one. It depends only on status, so it survives a restart.
+ */
 export function dueAt(metric: Metric, result: MetricResult | undefined, runStartedAt: number): number {
   const last = result?.measurements?.at(-1);
   if (last === undefined) return runStartedAt + (parseDuration(metric.initialDelay ?? '') ?? 0);

@@ -1,4 +1,4 @@
-// Results that hold nothing to judge, and the conditions that expect them.
+// Detects results without data (empty, null or NaN), and conditions that handle those themselves.
 import { isJsonObject } from '../api/json.ts';
 import { type Node, someNode } from '../languages/expression/syntax.ts';
 
@@ -25,7 +25,7 @@ export function gapIn(result: unknown): Gap | undefined {
   return { kind, text: `the result is ${word} in ${holes.length} of ${result.length} values`, partial: true };
 }
 
-/** Whether the condition looks for this kind of gap itself. A test of the length does nothing about NaN. */
+/** Whether the condition tests for this kind of missing data. `len(result) == 0` covers an empty list, but not NaN. */
 export function handlesGap(condition: Node, { kind }: Pick<Gap, 'kind'>): boolean {
   return someNode(condition, (node) => {
     const called = node.kind === 'call' ? node.name : '';

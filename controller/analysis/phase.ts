@@ -2,7 +2,7 @@ import type { AnalysisRun } from '../api/types.ts';
 
 export type Phase = 'Pending' | 'Running' | FinalPhase;
 export type FinalPhase = 'Successful' | 'Failed' | 'Error' | 'Inconclusive';
-export type BadPhase = Exclude<FinalPhase, 'Successful'>;
+type BadPhase = Exclude<FinalPhase, 'Successful'>;
 
 const BEST_TO_WORST: readonly string[] = ['Successful', 'Running', 'Pending', 'Inconclusive', 'Error', 'Failed'];
 
@@ -22,7 +22,7 @@ export function worst<Given extends string>(...phases: readonly Given[]): Given 
   );
 }
 
-/** A run that is cancelled before it passes a limit also ends Successful, and that proves nothing. */
+/** Successful is not enough: a run that is cancelled before it fails also ends Successful, without proving anything. */
 export function passesGate(run: AnalysisRun): boolean {
   return run.status?.phase === 'Successful' && run.spec.terminate !== true;
 }

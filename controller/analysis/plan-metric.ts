@@ -25,9 +25,9 @@ export interface RunPass {
   readonly now: number;
 }
 
-export interface MetricStep extends MetricState {
+interface MetricStep extends MetricState {
   readonly events: readonly PlannedEvent[];
-  /** It stays listed until its answer is stored, so that a failed write does not repeat the measurement. */
+  /** Stays in the plan until its answer is stored in status, so that a failed write does not repeat the measurement. */
   readonly question?: MeasureQuestion;
   readonly notice?: PlannedEvent;
   readonly wakeAt?: number;
@@ -35,7 +35,7 @@ export interface MetricStep extends MetricState {
   readonly fatal?: string;
 }
 
-/** Asks for the measurement that is due, and takes it in once it is answered. */
+/** Requests the measurement that is due, and records its result once it has arrived. */
 export function advance(state: MetricState, { run, startedAt, previous, noData, now }: RunPass): MetricStep {
   const { metric, index, result } = state;
   const idle = settle({ ...state, events: [] }, false);
@@ -54,7 +54,7 @@ export function advance(state: MetricState, { run, startedAt, previous, noData, 
     return { ...idle, question, notice };
   }
   if (answer.value.kind === 'unresolvable') return { ...idle, question, fatal: answer.value.message };
-  // A poll that finds the work still going changes nothing worth a write.
+  // A poll that finds the work still running is not worth a status write.
   if (measurement !== undefined && answer.value.pollAfterMs !== undefined) {
     return { ...idle, question: { ...question, refreshMs: answer.value.pollAfterMs } };
   }

@@ -21,7 +21,7 @@ import { type MetricState, outcomeOf, phaseEvent, type RunOutcome, summarize } f
 import { checkRun, type RunMetric } from './run-rules.ts';
 import { statusWrite } from './status-write.ts';
 
-export interface RunSnapshot extends PreviousResults {
+interface RunSnapshot extends PreviousResults {
   readonly run: AnalysisRun;
   /** The controller's flags with the run's annotations on top. */
   readonly settings: Settings;
@@ -62,7 +62,7 @@ function planRunning(
 
   let outcome: RunOutcome | undefined;
   if (fatal !== undefined && !failing) outcome = { phase: 'Error', message: fatal };
-  // What was cancelled because another metric went bad must not be named as the cause.
+  // Use the states from before termination, so that a metric cancelled by another's failure is not blamed.
   else if (failing) outcome = outcomeOf(advanced, cancelled);
   else if (cancelled || steps.every(({ result }) => isFinal(result?.phase))) outcome = outcomeOf(steps, cancelled);
 

@@ -1,18 +1,18 @@
-// What the plan of a run asks the outside world.
+// The requests that an AnalysisRun's plan makes of metric providers.
 import type { StringMap } from '../api/objects.ts';
 import type { Question } from '../api/plan.ts';
 import type { AnalysisRun, Measurement } from '../api/types.ts';
 import type { NoDataPolicy } from './judge.ts';
 
-/** Names one measurement. It holds no secret: whoever answers reads them. */
+/** Identifies one measurement. It holds no Secret values: those are read when the measurement is taken. */
 export interface MeasurementRequest {
   readonly run: AnalysisRun;
-  /** In `spec.metrics`. */
+  /** The metric's index in `spec.metrics`. */
   readonly metricIndex: number;
   /** 1 for the metric's first measurement. */
   readonly sequence: number;
   readonly noData: NoDataPolicy;
-  /** What status has of it. Absent for one that is yet to start. */
+  /** The measurement as stored in status. Absent if it has not started. */
   readonly measurement?: Measurement;
 }
 
@@ -29,10 +29,10 @@ export interface ReleaseQuestion extends Question, MeasurementRequest {
 
 export type RunQuestion = MeasureQuestion | ReleaseQuestion;
 
-/** All its text is redacted. */
+/** A provider's result, with Secret values redacted from all its text. */
 export interface Measured {
   readonly kind: 'measured';
-  /** Without `finishedAt` while it goes on. */
+  /** It has no `finishedAt` while it is still running. */
   readonly measurement: Measurement;
   readonly pollAfterMs?: number;
   readonly metricMetadata?: StringMap;
@@ -41,7 +41,7 @@ export interface Measured {
 }
 
 /** A Secret or one of its keys is missing, which ends the run. */
-export interface Unresolvable {
+interface Unresolvable {
   readonly kind: 'unresolvable';
   readonly message: string;
 }

@@ -43,14 +43,16 @@ export function resolveMetric(metric: Metric, values: ArgumentValues): Metric {
   });
 }
 
-/** Some strings are source text with strings of their own, which a value must not be able to end. */
+/**
+ * Some fields are source code with string literals. An argument must be escaped so that it cannot close the literal.
+ */
 function quotingOf(text: string, path: readonly PathSegment[]): 'json' | 'expression' | 'none' {
   const field = path.join('.');
   if (/^((success|failure)Condition|provider\.prometheus\.rangeQuery\.(start|end))$/.test(field)) return 'expression';
   return field === 'provider.web.body' && /^\s*("|\{\s*"|\[)/.test(text) ? 'json' : 'none';
 }
 
-/** For each tag that stands in a string literal, by its position: the literal's quote. */
+/** For each tag inside a string literal: the literal's quote character, keyed by the tag's position. */
 function enclosingQuotes(text: string): Map<number, string> {
   const tagEnds = new Map(findTags(text).map(({ start, end }) => [start, end]));
   const quotes = new Map<number, string>();

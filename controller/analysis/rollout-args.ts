@@ -9,13 +9,13 @@ export interface RolloutArgument {
   readonly valueFrom?: { readonly podTemplateHashValue?: string; readonly fieldRef?: { readonly fieldPath: string } };
 }
 
-export interface ArgumentSources {
+interface ArgumentSources {
   readonly rollout: Rollout;
   readonly stableHash?: string;
   readonly latestHash?: string;
 }
 
-export type ResolvedArguments =
+type ResolvedArguments =
   { readonly ok: true; readonly args: Argument[] } | { readonly ok: false; readonly message: string };
 
 type Lookup = string | { readonly problem: string };
@@ -45,7 +45,7 @@ function valueOf({ value, valueFrom }: RolloutArgument, sources: ArgumentSources
   return path.startsWith('metadata') ? metadataField(sources.rollout, path) : walk(sources.rollout, path);
 }
 
-/** The rules of the Downward API. */
+/** Reads a `fieldRef` by the rules of the Downward API. */
 function metadataField({ metadata }: Rollout, path: string): Lookup {
   if (path === 'metadata.name') return metadata.name;
   if (path === 'metadata.namespace') return metadata.namespace ?? '';

@@ -8,7 +8,7 @@ import { type FinalPhase, isFinal, worst } from './phase.ts';
 import { SECRET_STAND_IN } from './resolve-metric.ts';
 import type { RunMetric } from './run-rules.ts';
 
-/** The message is quoted in the Rollout's, which people read in one line. */
+/** Kept short, because this message is quoted in the Rollout's one-line status message. */
 const LONGEST_QUOTE = 200;
 
 export interface MetricState extends RunMetric {
@@ -19,7 +19,7 @@ export interface MetricState extends RunMetric {
 export interface RunOutcome {
   readonly phase: FinalPhase;
   readonly message?: string;
-  /** Set if it is Successful although a metric never was. */
+  /** Set if the run is Successful although one of its metrics never had a successful measurement. */
   readonly missingEvidence?: string;
 }
 

@@ -11,7 +11,7 @@ import { argumentValues, resolveMetric, SECRET_STAND_IN, UnresolvedArgument } fr
 const DEFAULT_RETENTION = 10;
 const LONGEST_LIST = 200;
 
-/** The first list that is too long to be worked through at every pass. */
+/** The first list in the spec that is over its size limit. The limits keep each pass cheap. */
 export function oversizedList(spec: AnalysisTemplateSpec): { field: string; cause: string } | undefined {
   const fields = ['metrics', 'dryRun', 'measurementRetention'] as const;
   const field = fields.find((it) => (spec[it]?.length ?? 0) > LONGEST_LIST);
@@ -19,7 +19,7 @@ export function oversizedList(spec: AnalysisTemplateSpec): { field: string; caus
 }
 
 export interface Fault {
-  /** From the metric. */
+  /** Relative to the metric. */
   readonly path: readonly PathSegment[];
   readonly cause: string;
 }
@@ -73,7 +73,7 @@ export function matchedNames(pattern: string, names: readonly string[]): string[
 }
 
 export interface RunMetric {
-  /** In `spec.metrics`. */
+  /** The metric's index in `spec.metrics`. */
   readonly index: number;
   /** With arguments filled in, and a stand-in for each Secret. */
   readonly metric: Metric;
@@ -82,7 +82,7 @@ export interface RunMetric {
   readonly retention: number;
 }
 
-export type CheckedRun =
+type CheckedRun =
   { readonly ok: true; readonly metrics: readonly RunMetric[] } | { readonly ok: false; readonly message: string };
 
 export const unresolvedMessage = (cause: string): string => `Unable to resolve metric arguments: ${cause}`;

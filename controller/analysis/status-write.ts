@@ -6,8 +6,8 @@ import type { Resource } from '../api/resources.ts';
 export const STATUS_WRITE = 'status';
 
 /**
- * None if nothing changes. Runs and Experiments have no status subresource. The precondition keeps a verdict from
- * overtaking a `terminate`.
+ * The status patch, if anything changed. Runs and Experiments have no status subresource. The `resourceVersion`
+ * precondition stops a result from being stored over a `terminate` that this pass has not seen.
  */
 export function statusWrite(
   resource: Resource,

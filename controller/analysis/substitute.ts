@@ -1,4 +1,4 @@
-// `{{tag}}` placeholders. They are filled string by string, never in serialised text, so a value stays in its string.
+// `{{tag}}` placeholders. Each string is filled separately, never the serialised JSON, so a value cannot inject fields.
 import { isJsonObject } from '../api/json.ts';
 import type { PathSegment } from '../api/problem.ts';
 
@@ -22,7 +22,7 @@ export function findTags(text: string): Tag[] {
   return tags;
 }
 
-/** One pass: a value is not scanned again. */
+/** Tags inside a filled-in value are not expanded. */
 export function fillTags(text: string, valueOf: (tag: Tag) => string): string {
   let filled = '';
   let from = 0;

@@ -8,7 +8,7 @@ export function isJsonObject(value: unknown): value is JsonObject {
 
 const own = (object: JsonObject, key: string): unknown => (Object.hasOwn(object, key) ? object[key] : undefined);
 
-/** `__proto__` is a key like any other in JSON. */
+/** Sets an own property. Plain assignment would treat `__proto__`, an ordinary key in JSON, as the prototype. */
 function setOwn(object: JsonObject, key: string, value: unknown): void {
   if (key !== '__proto__') object[key] = value;
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });

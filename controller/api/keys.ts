@@ -19,13 +19,13 @@ export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 export const TEMPLATE_DIGEST = 'outrider/template-digest';
 /** JSON list of the template paths that the API server dropped from this revision. */
 export const LOST_FIELDS = 'outrider/lost-fields';
-/** `<revision>/<step index>`: the one step that a resume counts for. */
+/** `<revision>/<step index>`: the step that the current pause belongs to, so that a resume approves no other step. */
 export const PAUSED_AT = 'outrider/paused-at';
-/** `<time> <traffic state>`: since when traffic has stood still, which is what a drain counts from. */
+/** `<time> <traffic state>`: when weights, routes and selectors last changed. The drain is timed from then. */
 export const TRAFFIC_SINCE = 'outrider/traffic-since';
-/** `<revision> <time>`: when a crash-looping pod began to hold this revision. */
+/** `<revision> <time>`: since when a crash-looping pod has kept this revision from progressing. */
 export const HELD_SINCE = 'outrider/held-since';
 /** The scale-down deadline that this ReplicaSet got when it stopped being stable. A fast rollback needs it. */
 export const SERVED_UNTIL = 'outrider/served-until';
-/** JSON of the template's own labels and annotations that ephemeral metadata now covers. */
+/** JSON of the template's own labels and annotations that ephemeral metadata has overwritten, to restore them later. */
 export const COVERED_METADATA = 'outrider/covered-metadata';

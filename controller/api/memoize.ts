@@ -1,4 +1,4 @@
-/** Remembers a result for as long as its argument lives. The argument must never be changed. */
+/** Caches a result by the identity of its argument, until that is garbage-collected. Never mutate the argument. */
 export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const results = new WeakMap<Key, Value>();
   return (key) => {

@@ -19,7 +19,7 @@ export function withValueAt<Value>(root: Value, [segment, ...rest]: Path, value:
   return (Array.isArray(root) ? root.with(Number(segment), changed) : { ...root, [segment]: changed }) as Value;
 }
 
-/** As declared, so a `$ref` still shows its name. Undefined if the schema has no such place. */
+/** The schema at a path, with a final `$ref` left unresolved. Undefined if the schema has no such path. */
 export function schemaAt(root: Schema, definitions: Definitions, path: Path): Schema | undefined {
   return path.reduce<Schema | undefined>(
     (schema, segment) => schema && childSchema(resolveSchema(schema, definitions), segment),
@@ -38,7 +38,7 @@ export function parseServerPath(text: string): PathSegment[] {
   );
 }
 
-/** Whether the value nests deeper than the limit. It ends on a value that contains itself, too. */
+/** Whether the value nests deeper than the limit. Safe on circular values. */
 export function nestsDeeperThan(value: unknown, limit: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return limit === 0 || Object.values(value).some((member) => nestsDeeperThan(member, limit - 1));

@@ -1,4 +1,5 @@
-// What a pure planner hands to the runtime, and what the runtime remembers for it between passes.
+// The contract between a pure `plan` function and the engine: the writes and questions that a plan returns, and the
+// results that the engine hands to the next pass.
 import type { KubeObject } from './objects.ts';
 import type { Resource } from './resources.ts';
 
@@ -27,7 +28,7 @@ export interface PlannedEvent {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly message: string;
-  /** Defaults to the object that was planned. */
+  /** The object that the event is about. Defaults to the one being reconciled. */
   readonly regarding?: KubeObject;
 }
 
@@ -35,25 +36,32 @@ export type Write = Target &
   Action & {
     /** Unique within the plan. */
     readonly id: string;
-    /** Ids of earlier writes. If one of them fails or is skipped, so is this. Ids that the plan lacks are ignored. */
+    /**
+     * Ids of earlier writes that must succeed first, or this one is skipped. Ids that are not in the plan are ignored.
+     */
     readonly after?: readonly string[];
     /** Emitted only if the write succeeds. */
     readonly events?: readonly PlannedEvent[];
-    /** HTTP codes that are no failure, such as 429 for an eviction. The write then counts as skipped. */
+    /** HTTP codes that do not count as a failure, such as 429 for an eviction. The write then counts as skipped. */
     readonly tolerate?: readonly number[];
-    /** It decides nothing. A plan with only such writes may wait so long, so that changes in a row share one write. */
+    /**
+     * Set on a write that is only informative. A plan of only such writes may wait this long, to batch quick changes.
+     */
     readonly debounceMs?: number;
   };
 
 /**
- * Something a plan needs from outside. A plan lists every question that it relies on, answered or not: the runtime
- * starts those that have no answer, plans again when one arrives, and forgets the answers that are no longer listed.
+ * A request for something that a pure plan cannot fetch itself, such as a dry run or a measurement. A plan lists every
+ * question that it relies on, answered or not. The engine starts the unanswered ones, plans again when an answer
+ * arrives, and forgets answers that are no longer listed.
  */
 export interface Question {
   readonly kind: string;
-  /** Names everything that the answer depends on. */
+  /** The answer's cache key. It must include every input that the answer depends on. */
   readonly key: string;
-  /** Ask again once the answer is this old. The old one stands meanwhile. Failures are always retried, with backoff. */
+  /**
+   * Ask again once the answer is this old, and use the old one meanwhile. Failures are always retried, with backoff.
+   */
   readonly refreshMs?: number;
 }
 
@@ -62,7 +70,7 @@ export interface ReadQuestion extends Question, Target {
   readonly kind: 'read';
 }
 
-/** The whole objects that match, fresh from the API server. The caches are corrected by them before the answer comes. */
+/** Lists whole objects straight from the API server. The caches are updated from the list before the answer arrives. */
 export interface ListQuestion extends Question {
   readonly kind: 'list';
   readonly resource: Resource;
@@ -81,7 +89,7 @@ export interface WriteFailure {
   readonly message: string;
 }
 
-/** Kept in memory only, so a planner must do without after a restart. */
+/** Answers and write failures from earlier passes. They are kept in memory only, and are empty after a restart. */
 export interface PreviousResults {
   readonly answers: ReadonlyMap<string, Answer>;
   /** The latest failure of each write, until it succeeds or is no longer planned. */
@@ -92,9 +100,9 @@ export interface Plan<Asked extends Question = Question> {
   /** Applied in order. */
   readonly writes: readonly Write[];
   readonly questions: readonly Asked[];
-  /** Standing facts that belong to no write. Each is emitted once, when a plan first lists it. */
+  /** Events that describe a state and belong to no write. Each is emitted once, when a plan first lists it. */
   readonly notices: readonly PlannedEvent[];
-  /** Milliseconds since the epoch. */
+  /** When to reconcile again, in milliseconds since the epoch. */
   readonly wakeAt?: number;
 }
 

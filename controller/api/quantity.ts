@@ -13,7 +13,7 @@ interface Written {
   readonly whole: string;
   readonly fraction: string;
   readonly notation: Quantity['notation'];
-  /** Of 1024 in binary notation, and otherwise of 10. */
+  /** The suffix as a power of 1024 in binary notation, and of 10 otherwise. */
   readonly power: number;
 }
 
@@ -69,7 +69,7 @@ export function formatQuantity({ nanos, notation }: Quantity): string {
   return `${number}${(binary ? BINARY_SUFFIXES : DECIMAL_SUFFIXES)[steps] ?? ''}`;
 }
 
-/** Kubernetes echoes text that a quick test takes for canonical, even `+1` or `1.500`. Hashes depend on that. */
+/** Kubernetes keeps text that looks canonical as written, even `+1` or `1.500`. Template hashes depend on that. */
 function isEchoed({ whole, fraction, notation, power }: Written): boolean {
   if (notation === 'binary') return fraction === '' && whole.length + power * 3 <= 14 && BigInt(whole) % 8n !== 0n;
   const digits = whole + fraction;
@@ -86,10 +86,4 @@ export function canonicalQuantity(value: unknown): string | undefined {
 
 export function compareQuantities(a: Quantity, b: Quantity): number {
   return a.nanos < b.nanos ? -1 : Number(a.nanos > b.nanos);
-}
-
-/** Whether both are quantities of the same size, however they are written. */
-export function quantitiesEqual(a: unknown, b: unknown): boolean {
-  const left = parseQuantity(a);
-  return left !== undefined && left.nanos === parseQuantity(b)?.nanos;
 }

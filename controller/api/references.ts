@@ -26,7 +26,7 @@ export function lookUp<Item extends KubeObject>(
   return references.find(resource, name, namespace) as Lookup<Item>;
 }
 
-/** For a source that sees everything, so that what it lacks does not exist. */
+/** For a source with a complete view of the cluster, where an object that is not found does not exist. */
 export function foundOrAbsent<Item>(object: Item | undefined): Lookup<Item> {
   return object === undefined ? { kind: 'absent' } : { kind: 'found', object };
 }

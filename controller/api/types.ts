@@ -1,5 +1,5 @@
-// The five kinds and the Kubernetes types inside them. They are for reading: an object may hold more than its type
-// says, and must be passed on whole. Nulls are removed at ingest, so no type has them.
+// Our five kinds and the Kubernetes types inside them. An object may hold more fields than its type lists, and must be
+// passed on whole. Nulls are removed when an object enters the cache, so no type has them.
 import type { PodSpec, PodStatus } from './generated/kubernetes.ts';
 import type { KubeObject } from './objects.ts';
 

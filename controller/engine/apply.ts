@@ -10,9 +10,9 @@ import { Limiter } from '../kube/limiter.ts';
 import { objectPath } from '../kube/paths.ts';
 
 export type WriteOutcome =
-  /** `object` is what the server now has, if it said. The write's events are due. */
+  /** `object` is the server's reply, if it sent one. The write's events should now be emitted. */
   | { readonly kind: 'done'; readonly object?: KubeObject }
-  /** What was to be deleted or evicted is not there. Dependent writes go ahead, and no event is due. */
+  /** The object to delete or evict was already gone. Dependent writes go ahead, and no event is emitted. */
   | { readonly kind: 'gone' }
   | { readonly kind: 'skipped' }
   /** The object changed after the snapshot. */
@@ -25,8 +25,8 @@ export interface ApplyOptions {
   /** Writes in flight at once. Defaults to 1, which is the plan's own order. */
   readonly concurrency?: number;
   readonly editAttempts?: number;
-  /** Ids to skip, with what depends on them. */
-  readonly withheld?: ReadonlySet<string>;
+  /** Ids of writes to skip because they are backing off. Writes that depend on them are skipped too. */
+  readonly backingOff?: ReadonlySet<string>;
   /** Runs as each write ends, before those that depend on it start. */
   readonly onOutcome?: (write: Write, outcome: WriteOutcome) => void;
 }
@@ -35,7 +35,7 @@ const SKIPPED: WriteOutcome = { kind: 'skipped' };
 
 /** The outcomes, in the writes' order. A write waits for those in its `after`, and for earlier ones to its object. */
 export async function applyWrites(writes: readonly Write[], options: ApplyOptions): Promise<WriteOutcome[]> {
-  const { concurrency = 1, clock, withheld, onOutcome } = options;
+  const { concurrency = 1, clock, backingOff, onOutcome } = options;
   const limiter = new Limiter({ maxInFlight: concurrency, qps: 0, burst: 0 }, clock);
   const byId = new Map<string, Promise<WriteOutcome>>();
   const byObject = new Map<string, Promise<WriteOutcome>>();
@@ -45,11 +45,11 @@ export async function applyWrites(writes: readonly Write[], options: ApplyOption
     const needed = (write.after ?? []).flatMap((id) => byId.get(id) ?? []);
     await byObject.get(object);
     const blocked = (await Promise.all(needed)).some(({ kind }) => kind !== 'done' && kind !== 'gone');
-    // If our own write alone has changed the object, the snapshot still holds, and so does the precondition.
+    // If only our own earlier write changed the object, the plan is still valid: use the new resourceVersion.
     const [from, last] = [preconditionOf(write), moved.get(object)];
     const sent = from !== undefined && last?.from === from ? withPrecondition(write, last.to) : write;
     const outcome =
-      blocked || withheld?.has(write.id) ? SKIPPED : await limiter.run('normal', () => attempt(sent, options));
+      blocked || backingOff?.has(write.id) ? SKIPPED : await limiter.run('normal', () => attempt(sent, options));
     if (outcome.kind === 'done') moved.set(object, { from, to: outcome.object?.metadata.resourceVersion });
     onOutcome?.(write, outcome);
     return outcome;
@@ -120,7 +120,7 @@ async function send(write: Write, options: ApplyOptions): Promise<KubeObject | u
   }
 }
 
-/** The PUT carries the version that was read, so what others add meanwhile, such as an ephemeral container, stays. */
+/** Read, merge, PUT. The PUT carries the version that was read, so a concurrent change is never overwritten. */
 async function edit(
   target: Target,
   patch: object,
@@ -141,7 +141,7 @@ async function edit(
   }
 }
 
-/** The role may list pods, and may not get them. */
+/** Reads one object. A pod is read by a list, because the role may have `list` on pods without `get`. */
 export async function readFresh(
   client: KubeClient,
   { resource, namespace, name }: Target,

@@ -1,4 +1,4 @@
-// Kubernetes events, written behind everything else from a bounded queue.
+// Writes Kubernetes events in the background, from a bounded queue.
 import type { KubeObject } from '../api/objects.ts';
 import type { PlannedEvent } from '../api/plan.ts';
 import { EVENTS } from '../api/resources.ts';
@@ -8,8 +8,10 @@ import { backoff, type Clock, sleep } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
 import { type Logger, worthLogging } from './log.ts';
 
-/** Called for every event, repeats too, as it is emitted. A `standing` one is a notice: a restart emits it again. */
-export type EventListener = (regarding: KubeObject, event: PlannedEvent, standing: boolean) => void;
+/**
+ * Called for every event as it is emitted, repeats included. `standing` marks a notice, which a restart emits again.
+ */
+type EventListener = (regarding: KubeObject, event: PlannedEvent, standing: boolean) => void;
 
 /** An event and its repeats, which are one object in the cluster. */
 interface Series {
@@ -19,7 +21,7 @@ interface Series {
   readonly firstAt: number;
   lastAt: number;
   count: number;
-  /** The count that the cluster has. */
+  /** The `count` last written to the cluster. */
   stored: number;
   sending: boolean;
 }
@@ -33,7 +35,7 @@ const MOST_ATTEMPTS = 10;
 const LONGEST_MESSAGE = 4096;
 
 export class EventRecorder {
-  /** Events that were given up: the queue was full, or the server refused them. */
+  /** How many events were dropped because the queue was full or the server refused them. */
   dropped = 0;
   private readonly listeners: EventListener[] = [];
   private readonly recent = new Map<string, Series>();
@@ -129,7 +131,7 @@ export class EventRecorder {
       try {
         await this.write(series);
       } catch (error) {
-        // The namespace is gone or going, and nobody is left to read it.
+        // The namespace is deleted or terminating, so the event is not needed.
         if (
           hasCode(error, 404) ||
           (hasCode(error, 403) && error.causes.some((it) => it.reason === 'NamespaceTerminating'))
@@ -164,7 +166,7 @@ export class EventRecorder {
         });
       series.stored = count;
     } catch (error) {
-      // It has expired; or an earlier try, whose reply was lost, has made it.
+      // 404: the event has expired. 409: an earlier attempt created it, but its reply was lost.
       if (!hasCode(error, exists ? 404 : 409)) throw error;
       series.stored = exists ? 0 : 1;
     }

@@ -2,7 +2,7 @@ import { destination, type DestinationStream, type Logger, pino, stdTimeFunction
 
 export type { Logger };
 
-/** Go's logrus has a few more names than we have levels. */
+/** Argo Rollouts takes the level names of Go's logrus, so those are mapped to ours. */
 const LEVELS = new Map([
   ...['trace', 'debug', 'info', 'warn', 'error', 'fatal'].map((level) => [level, level] as const),
   ['warning', 'warn'],
@@ -38,7 +38,7 @@ function asText(line: string): string {
   return `${pairs.join(' ')}\n`;
 }
 
-/** The 1st, 2nd, 4th, 8th... of a run of failures, so that one that lasts does not flood the log. */
+/** True for the 1st, 2nd, 4th, 8th... failure in a row, so that a lasting failure does not flood the log. */
 export function worthLogging(failures: number): boolean {
   return Number.isInteger(Math.log2(failures));
 }

@@ -1,4 +1,4 @@
-// Keeps every object of one kind reconciled: decides when each gets a pass.
+// The work queue of one kind: decides when each object is reconciled. One reconciliation is called a pass.
 import { controllerOf, type KubeObject } from '../api/objects.ts';
 import { type Priority, WorkQueue } from '../kube/queue.ts';
 import { keyOf, objectKey, type Store } from '../kube/store.ts';
@@ -11,14 +11,14 @@ export interface PassReport {
   readonly succeeded: boolean;
 }
 
-export interface LoopOptions<Item extends KubeObject> extends Omit<Dependencies<Item>, 'enqueue'> {
+interface LoopOptions<Item extends KubeObject> extends Omit<Dependencies<Item>, 'enqueue'> {
   readonly handles: (item: Item) => boolean;
   readonly onPass: (report: PassReport) => void;
 }
 
 export class Loop<Item extends KubeObject> {
   readonly queue: WorkQueue;
-  private readonly subjects = new Map<string, ObjectReconciler<Item>>();
+  private readonly objectReconcilers = new Map<string, ObjectReconciler<Item>>();
   private readonly dependencies: Dependencies<Item>;
   private running = false;
 
@@ -34,21 +34,21 @@ export class Loop<Item extends KubeObject> {
 
   /** Asks for a pass, if there is such an object. */
   wake(key: string, priority: Priority = 'change'): void {
-    if (this.running) this.subjectFor(key)?.wake(priority);
+    if (this.running) this.objectReconcilerFor(key)?.wake(priority);
   }
 
   wakeAll(priority: Priority = 'routine'): void {
     for (const item of this.options.reconciler.store.values()) this.wake(keyOf(item), priority);
   }
 
-  /** A change to an object of that store wakes the keys that it names, before and after the change. */
+  /** When an object of `store` changes, queues the keys that its old and its new version map to. */
   follow<Other extends KubeObject>(store: Store<Other>, keysOf: (other: Other) => readonly string[]): void {
     store.onChange((before, after) => {
       if (this.running) for (const other of [before, after]) if (other) for (const key of keysOf(other)) this.wake(key);
     });
   }
 
-  /** A change to an object of that store wakes its controller. */
+  /** When an object of `store` changes, queues its controlling owner. */
   followOwned<Other extends KubeObject>(store: Store<Other>): void {
     this.follow(store, (other) => controllerKey(other, this.options.reconciler.resource.kind));
   }
@@ -64,44 +64,44 @@ export class Loop<Item extends KubeObject> {
   async stop(): Promise<void> {
     this.running = false;
     await this.queue.stop();
-    for (const key of this.subjects.keys()) this.drop(key);
+    for (const key of this.objectReconcilers.keys()) this.drop(key);
   }
 
   private priorityOf(before: Item | undefined, after: Item): Priority {
     if (before === undefined) return 'edit';
-    const ours = this.subjects.get(keyOf(after))?.writing ?? false;
+    const ours = this.objectReconcilers.get(keyOf(after))?.writing ?? false;
     const usual = before.metadata.generation === after.metadata.generation || ours ? 'change' : 'edit';
     return this.options.reconciler.priorityOf?.(before, after, ours) ?? usual;
   }
 
-  private subjectFor(key: string): ObjectReconciler<Item> | undefined {
+  private objectReconcilerFor(key: string): ObjectReconciler<Item> | undefined {
     const item = this.options.reconciler.store.get(key);
     if (item === undefined || !this.options.handles(item)) return void this.drop(key);
-    let subject = this.subjects.get(key);
-    if (subject === undefined || subject.uid !== item.metadata.uid) {
-      subject?.dispose();
-      subject = new ObjectReconciler(this.dependencies, key, item.metadata.uid);
-      this.subjects.set(key, subject);
+    let objectReconciler = this.objectReconcilers.get(key);
+    if (objectReconciler === undefined || objectReconciler.uid !== item.metadata.uid) {
+      objectReconciler?.dispose();
+      objectReconciler = new ObjectReconciler(this.dependencies, key, item.metadata.uid);
+      this.objectReconcilers.set(key, objectReconciler);
     }
-    return subject;
+    return objectReconciler;
   }
 
   private drop(key: string): void {
-    this.subjects.get(key)?.dispose();
-    this.subjects.delete(key);
+    this.objectReconcilers.get(key)?.dispose();
+    this.objectReconcilers.delete(key);
   }
 
   private async work(key: string, priority: Priority, waitedMs: number): Promise<void> {
     const { reconciler, clock, onPass } = this.options;
-    const [item, subject] = [reconciler.store.get(key), this.subjectFor(key)];
-    if (item === undefined || subject === undefined) return;
+    const [item, objectReconciler] = [reconciler.store.get(key), this.objectReconcilerFor(key)];
+    if (item === undefined || objectReconciler === undefined) return;
     const startedAt = clock.monotonic();
-    const succeeded = await subject.pass(item, priority);
+    const succeeded = await objectReconciler.pass(item, priority);
     onPass({ key, waitedMs, tookMs: clock.monotonic() - startedAt, succeeded });
   }
 }
 
-/** The key of the object's controller, if that is of this kind. */
+/** The key of the object's controlling owner, if the owner is of this kind. */
 export function controllerKey(object: KubeObject | undefined, kind: string): string[] {
   const owner = object && controllerOf(object);
   return owner?.kind === kind ? [objectKey(object?.metadata.namespace, owner.name)] : [];

@@ -1,4 +1,4 @@
-// One object's passes: snapshot, plan, apply, and what is remembered between them.
+// Reconciles one object: plans, applies the writes, and keeps answers and failures for the next pass.
 import type { KubeObject } from '../api/objects.ts';
 import {
   earliest,
@@ -36,9 +36,9 @@ export interface Dependencies<Item extends KubeObject> {
   readonly enqueue: (key: string, priority: Priority) => void;
 }
 
-/** An abort takes a few passes, and each should go first. */
+/** How long an object keeps top priority after a user's action. An abort takes several passes, and all are urgent. */
 const URGENT_MS = 3000;
-/** The failure in a row that earns an event. Earlier ones often mend themselves. */
+/** Emit an event at this many failures in a row. Earlier failures are often transient. */
 const REPORTED_FAILURE = 3;
 const NONE: readonly never[] = [];
 
@@ -48,29 +48,30 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
   private questions?: Questions;
   private failures?: WriteFailures;
   private dependencies: readonly Dependency[] = NONE;
-  /** Absences that the API server has confirmed. */
+  /** Referenced objects that a direct read has confirmed to be missing. */
   private confirmed: readonly Dependency[] = NONE;
   private notices: readonly string[] = NONE;
   private cancelTimer?: () => void;
   /** These two are on the monotonic clock. */
-  private lazyUntil?: number;
+  private debounceUntil?: number;
   private urgentUntil = -Infinity;
-  private prodded = false;
+  /** A user has edited the object or given a command, so debouncing and backoff are skipped. */
+  private userActed = false;
   private crashes = 0;
   private disposed = false;
 
   constructor(
-    private readonly around: Dependencies<Item>,
+    private readonly deps: Dependencies<Item>,
     readonly key: string,
     readonly uid: string | undefined,
   ) {}
 
   wake(priority: Priority = 'change'): void {
     if (this.disposed) return;
-    const now = this.around.clock.monotonic();
+    const now = this.deps.clock.monotonic();
     if (priority === 'action') this.urgentUntil = now + URGENT_MS;
-    this.prodded ||= priority === 'action' || priority === 'edit';
-    this.around.enqueue(this.key, now < this.urgentUntil ? 'action' : priority);
+    this.userActed ||= priority === 'action' || priority === 'edit';
+    this.deps.enqueue(this.key, now < this.urgentUntil ? 'action' : priority);
   }
 
   dispose(): void {
@@ -96,37 +97,37 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
   }
 
   private async planAndApply(item: Item, priority: Priority): Promise<boolean> {
-    const { clock, reconciler } = this.around;
-    const client = this.around.client.inLane(priority === 'action' ? 'urgent' : 'normal');
+    const { clock, reconciler } = this.deps;
+    const client = this.deps.client.inLane(priority === 'action' ? 'urgent' : 'normal');
     const plan = this.plan(item);
     if (plan === undefined) return true;
     if (this.unconfirmed().length > 0) return this.confirmAbsences(client);
 
     const now = clock.monotonic();
-    if (this.prodded) this.failures?.retryNow();
+    if (this.userActed) this.failures?.retryNow();
     this.failures?.keep(plan.writes);
-    const withheld = this.failures?.withheld(now);
-    const due = plan.writes.filter((write) => !withheld?.has(write.id));
-    const debounceMs = this.prodded ? 0 : (earliest(...due.map((write) => write.debounceMs ?? 0)) ?? 0);
-    this.lazyUntil = debounceMs > 0 ? earliest(this.lazyUntil, now + debounceMs) : undefined;
-    const writes = due.length > 0 && now >= (this.lazyUntil ?? now);
+    const backingOff = this.failures?.backingOff(now);
+    const due = plan.writes.filter((write) => !backingOff?.has(write.id));
+    const debounceMs = this.userActed ? 0 : (earliest(...due.map((write) => write.debounceMs ?? 0)) ?? 0);
+    this.debounceUntil = debounceMs > 0 ? earliest(this.debounceUntil, now + debounceMs) : undefined;
+    const writes = due.length > 0 && now >= (this.debounceUntil ?? now);
     if (writes && priority !== 'action' && (await reconciler.isOutdated?.())) return this.again();
     if (this.disposed) return true;
 
-    this.prodded = false;
+    this.userActed = false;
     this.ask(plan.questions);
     this.notify(item, plan.notices);
-    if (writes) this.lazyUntil = undefined;
-    const succeeded = !writes || (await this.apply(item, plan.writes, client, withheld));
+    if (writes) this.debounceUntil = undefined;
+    const succeeded = !writes || (await this.apply(item, plan.writes, client, backingOff));
     if (this.failures?.isEmpty) this.failures = undefined;
 
-    const soonest = earliest(this.lazyUntil, this.failures?.nextRetry(now));
+    const soonest = earliest(this.debounceUntil, this.failures?.nextRetry(now));
     this.wakeIn(earliest(soonest && soonest - clock.monotonic(), plan.wakeAt && plan.wakeAt - clock.now()));
     return succeeded;
   }
 
   private plan(item: Item): Plan | undefined {
-    const { reconciler, references, clock } = this.around;
+    const { reconciler, references, clock } = this.deps;
     const looked: Dependency[] = [];
     const look = (resource: Resource, name: string, namespace = item.metadata.namespace): Dependency => {
       const dependency = references.look(this, resource, name, namespace);
@@ -154,7 +155,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
 
   private depend(dependencies: readonly Dependency[]): void {
     for (const old of this.dependencies) {
-      if (!dependencies.some((it) => isSame(it, old))) this.around.references.release(this, old);
+      if (!dependencies.some((it) => isSame(it, old))) this.deps.references.release(this, old);
     }
     this.dependencies = dependencies;
     if (this.confirmed.length === 0) return;
@@ -172,11 +173,11 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
   /** Caches lag one another: a Service applied together with its Rollout must not make that Rollout Degraded. */
   private async confirmAbsences(client: Client): Promise<boolean> {
     const absent = this.unconfirmed();
-    // A role that may list a kind and not get it leaves the cache as the only witness.
+    // If the role has `list` but not `get`, the read is refused and the cache has to be trusted.
     const unlessDenied = (error: unknown): void => {
       if (!hasCode(error, 403)) throw error;
     };
-    await Promise.all(absent.map(({ target }) => this.around.watches.read(client, target).catch(unlessDenied)));
+    await Promise.all(absent.map(({ target }) => this.deps.watches.read(client, target).catch(unlessDenied)));
     this.confirmed = [...this.confirmed, ...absent];
     return this.again();
   }
@@ -193,7 +194,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
   }
 
   private createQuestions(): Questions {
-    const { clock, answerers, client, log } = this.around;
+    const { clock, answerers, client, log } = this.deps;
     return new Questions({
       clock,
       ask: async (question, signal) => {
@@ -216,7 +217,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
     const listed: string[] = [];
     for (const notice of notices) {
       const id = `${notice.regarding?.metadata.uid} ${notice.reason} ${notice.message}`;
-      if (!this.notices.includes(id) && !listed.includes(id)) this.around.emit(notice.regarding ?? item, notice, true);
+      if (!this.notices.includes(id) && !listed.includes(id)) this.deps.emit(notice.regarding ?? item, notice, true);
       listed.push(id);
     }
     this.notices = listed.length === 0 ? NONE : listed;
@@ -226,9 +227,9 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
     item: Item,
     writes: readonly Write[],
     client: Client,
-    withheld?: ReadonlySet<string>,
+    backingOff?: ReadonlySet<string>,
   ): Promise<boolean> {
-    const { clock, applying, watches } = this.around;
+    const { clock, applying, watches } = this.deps;
     const deleted = new Map(
       writes.filter(({ verb }) => verb === 'delete').map((write) => [write, watches.cached(write)]),
     );
@@ -238,7 +239,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
         rereads.push(watches.read(client, write).catch(() => undefined));
     };
     this.writing = true;
-    const outcomes = await applyWrites(writes, { client, clock, ...applying, withheld, onOutcome }).finally(
+    const outcomes = await applyWrites(writes, { client, clock, ...applying, backingOff, onOutcome }).finally(
       () => (this.writing = false),
     );
     await Promise.all(rereads);
@@ -246,9 +247,9 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
     return outcomes.every(({ kind }) => kind !== 'failed');
   }
 
-  /** True if the cache may not show the object as the server now has it. */
+  /** Records a write's result. True if the cache may now be stale, so that the object should be read again. */
   private record(item: Item, write: Write, outcome: WriteOutcome, deleted: KubeObject | undefined): boolean {
-    const { clock, watches, emit, log } = this.around;
+    const { clock, watches, emit, log } = this.deps;
     log.debug(
       { object: this.key, write: write.id, outcome: outcome.kind },
       `${write.verb} ${write.resource.kind} ${write.name}`,
@@ -290,20 +291,20 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
 
   private report(item: Item, reason: string, failures: number, message: string, fields: object = {}): void {
     if (this.disposed) return;
-    if (worthLogging(failures)) this.around.log.error({ object: this.key, failures, ...fields }, message);
-    if (failures === REPORTED_FAILURE) this.around.emit(item, warning(reason, message));
+    if (worthLogging(failures)) this.deps.log.error({ object: this.key, failures, ...fields }, message);
+    if (failures === REPORTED_FAILURE) this.deps.emit(item, warning(reason, message));
   }
 
   private wakeIn(ms: number | undefined): void {
     this.cancelTimer?.();
-    // The floor keeps a plan that always names a past time from spinning.
+    // The 10 ms minimum prevents a busy loop if a plan keeps asking for a time in the past.
     this.cancelTimer =
-      ms === undefined || this.disposed ? undefined : this.around.clock.after(Math.max(ms, 10), () => this.wake());
+      ms === undefined || this.disposed ? undefined : this.deps.clock.after(Math.max(ms, 10), () => this.wake());
   }
 }
 
 const isSame = (a: Dependency, b: Dependency): boolean => a.source === b.source && a.key === b.key;
-/** Anything else cannot be a segment of a path, so no object has it as its name. */
+/** Whether the text can be an object's name, and so one segment of a URL path. */
 const isName = (name: string): boolean => /^(?!\.\.?$)[^/%]{1,253}$/.test(name);
 const hasFinalizers = (object: KubeObject | undefined): boolean =>
   object !== undefined && 'finalizers' in object.metadata;

@@ -2,9 +2,9 @@ import type { Answer, Question } from '../api/plan.ts';
 import { ApiError } from '../kube/client-interface.ts';
 import { backoff, type Clock } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
-import { SteadyWording } from './steady-wording.ts';
+import { DebouncedMessage } from './debounced-message.ts';
 
-export interface QuestionOptions {
+interface QuestionOptions {
   readonly clock: Clock;
   /** The signal fires when no plan lists the question any more. */
   readonly ask: (question: Question, signal: AbortSignal) => Promise<unknown>;
@@ -15,7 +15,7 @@ interface Asking {
   question: Question;
   readonly abort: AbortController;
   failures: number;
-  wording?: SteadyWording;
+  wording?: DebouncedMessage;
   /** Set while we wait to ask again. */
   cancelTimer?: () => void;
   inFlight: boolean;
@@ -24,14 +24,14 @@ interface Asking {
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 10_000;
 
-/** The open questions of one object, and their answers. */
+/** Runs one object's questions (see `Question`) in the background, and keeps their answers. */
 export class Questions {
   readonly answers = new Map<string, Answer>();
   private readonly asking = new Map<string, Asking>();
 
   constructor(private readonly options: QuestionOptions) {}
 
-  /** Starts those that are new, and forgets those that are not listed. */
+  /** Starts the questions that are new, and cancels and forgets those that are no longer listed. */
   keep(questions: readonly Question[]): void {
     const listed = new Map(questions.map((question) => [question.key, question]));
     for (const [key, asking] of this.asking) {
@@ -76,7 +76,7 @@ export class Questions {
     if (answer.ok) asking.wording = undefined;
     const told = answer.ok
       ? answer
-      : { ...answer, message: (asking.wording ??= new SteadyWording()).next(answer.code, answer.message) };
+      : { ...answer, message: (asking.wording ??= new DebouncedMessage()).next(answer.code, answer.message) };
     this.answers.set(asking.question.key, told);
     this.schedule(asking);
     onAnswer(asking.question, answer, asking.failures);

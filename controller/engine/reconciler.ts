@@ -12,11 +12,12 @@ export interface Pass {
   readonly now: number;
   readonly previous: PreviousResults;
   /**
-   * Any object, by name. It is watched for as long as passes look it up, and its changes start a pass. It is `unknown`
-   * until its watch has listed. A plan that saw `absent` is applied only once the API server has confirmed that.
+   * Looks up any object by name. The object is watched for as long as passes look it up, and a change to it starts a
+   * pass. It is `unknown` until its watch has listed. A plan that saw `absent` is applied only after a direct read has
+   * confirmed that.
    */
   readonly references: References;
-  /** Why an object that was looked up stays `unknown`: the role may not read it. */
+  /** The API server's message, if an object stays `unknown` because the role may not read it. */
   refusal(resource: Resource, name: string, namespace?: string): string | undefined;
 }
 
@@ -26,23 +27,23 @@ export interface Asker {
   readonly client: Client;
 }
 
-/** Its result is the answer's value. What it throws is a failed answer, and is tried again. */
+/** Answers one kind of question. If it throws, the plan gets a failed answer and the question is retried. */
 export type Answerer<Asked extends Question = never> = (question: Asked, asker: Asker) => Promise<unknown>;
 
 export interface Reconciler<Item extends KubeObject> {
   readonly resource: Resource;
   readonly store: Store<Item>;
   readonly workers: number;
-  /** Undefined while something that it looked up is not known yet. */
+  /** Returns undefined to skip the pass, while a referenced object is still `unknown`. */
   plan(item: Item, pass: Pass): Plan | undefined;
   /** By the question's kind. `read` and `list` are built in. */
   readonly answerers?: Readonly<Record<string, Answerer>>;
-  /** Defaults to those of this controller's shard. */
+  /** Whether this controller reconciles the object. By default, those in its shard. */
   handles?(item: Item): boolean;
   /** Defaults to `edit` for a new generation and `change` otherwise. `ours` is true while a pass is writing. */
   priorityOf?(before: Item, after: Item, ours: boolean): Priority;
   /** For the first pass after a start or a take-over. Defaults to `routine`. */
   priorityAtStart?(item: Item): Priority;
-  /** Awaited before a plan's writes, unless a user's action is waiting on them. True plans again instead. */
+  /** Checked before a plan is applied, except after a user's action. True discards the plan and plans again. */
   isOutdated?(): Promise<boolean>;
 }

@@ -1,4 +1,4 @@
-// Objects that a plan names. Looking one up is all it takes: it is then watched, and its changes wake that plan.
+// Watches the objects that plans refer to. A lookup starts a watch, and a change reconciles whoever looked it up.
 import type { KubeObject } from '../api/objects.ts';
 import type { Target } from '../api/plan.ts';
 import { foundOrAbsent, type Lookup } from '../api/references.ts';
@@ -9,7 +9,7 @@ import { keyOf, objectKey } from '../kube/store.ts';
 import { trimObject, withoutManagedFields } from './trim.ts';
 import { type AnyInformer, resourceId, type Watches } from './watches.ts';
 
-/** One planned object. */
+/** An object whose plan has looked something up. */
 export interface Dependent {
   wake(): void;
 }
@@ -27,7 +27,7 @@ export interface Dependency {
   readonly key: string;
   readonly target: Target;
   readonly lookup: Lookup<KubeObject>;
-  /** Why the lookup is `unknown`, if waiting will not mend it. */
+  /** The API server's message, if the lookup is `unknown` because the watch is forbidden. */
   readonly refusal?: string;
 }
 
@@ -71,7 +71,7 @@ export class ReferenceWatches {
     const dependents = source.dependents.get(key);
     if (!dependents?.delete(dependent)) return;
     if (dependents.size === 0) source.dependents.delete(key);
-    // A refused watch of the whole kind stays, as the record that its objects must be watched one by one.
+    // Keep a forbidden watch of the whole kind: it records that this kind must be watched one object at a time.
     const { scope, lastError } = source.informer;
     if (!source.onDemand || source.dependents.size > 0 || (scope.name === undefined && hasCode(lastError, 403))) return;
     this.sources.delete(source.id);

@@ -16,16 +16,16 @@ function hasNull(value: unknown): boolean {
   return value === null || (typeof value === 'object' && Object.values(value).some(hasNull));
 }
 
-/** `value` without nulls, made of the parts of `known` wherever they are equal, down to `depth`. */
-function sharing(value: unknown, known: unknown, depth: number): unknown {
+/** `value` without nulls. Down to `depth`, parts that equal those of `known` are reused instead of copied. */
+function reuseEqualParts(value: unknown, known: unknown, depth: number): unknown {
   if (jsonEqual(value, known)) return known;
   if (depth === 0 || !isJsonObject(value) || !isJsonObject(known)) {
-    // What the parser made is smaller than a copy, and most objects have no null.
+    // Copy only if there is a null to remove: most objects have none, and a copy takes more memory.
     const clean = hasNull(value) ? withoutNulls(value) : value;
     return jsonEqual(clean, known) ? known : clean;
   }
   const members = Object.entries(value).flatMap(([key, member]) =>
-    member == null ? [] : [[key, sharing(member, known[key], depth - 1)] as const],
+    member == null ? [] : [[key, reuseEqualParts(member, known[key], depth - 1)] as const],
   );
   const same = members.length === Object.keys(known).length && members.every(([key, member]) => member === known[key]);
   return same ? known : Object.fromEntries(members);
@@ -36,7 +36,7 @@ export function trimObject<Item extends KubeObject>(object: Item, cached: Item |
   const fresh: JsonObject = { ...(object as object), metadata: trimMetadata(object.metadata) };
   const known = (cached ?? {}) as JsonObject;
   const members = Object.entries(fresh).flatMap(([key, member]) =>
-    member == null ? [] : [[key, sharing(member, known[key], 1)] as const],
+    member == null ? [] : [[key, reuseEqualParts(member, known[key], 1)] as const],
   );
   return Object.fromEntries(members) as unknown as Item;
 }
@@ -47,7 +47,9 @@ export function withoutManagedFields(object: KubeObject): KubeObject {
   return { ...object, metadata };
 }
 
-/** Most changes are to the status, and the pod spec's fingerprint is most of the cost. */
+/**
+ * Reuses the cached fingerprint of the pod spec where it can: it is costly, and most updates change only the status.
+ */
 export function trimReplicaSet(replicaSet: ReplicaSet, cached: CachedReplicaSet | undefined): CachedReplicaSet {
   const { uid, generation } = replicaSet.metadata;
   if (cached === undefined || cached.metadata.uid !== uid || cached.metadata.generation !== generation)

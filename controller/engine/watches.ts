@@ -1,4 +1,4 @@
-// Every informer of the process, so that what a request returns reaches each cache that holds the object.
+// The registry of all informers, so that the reply to a write or read updates every cache that holds the object.
 import type { KubeObject } from '../api/objects.ts';
 import type { Target } from '../api/plan.ts';
 import { apiVersionOf, type Resource } from '../api/resources.ts';
@@ -17,8 +17,8 @@ export type AnyInformer = Informer<any, any>;
 
 export const resourceId = (resource: Resource): string => `${apiVersionOf(resource)}/${resource.plural}`;
 
-/** Informers of one object are filed under its name, since there may be thousands. */
-const shelfOf = (resource: Resource, namespace?: string, name?: string): string =>
+/** An informer of a single object is indexed by that object's name, since there may be thousands of them. */
+const indexKeyOf = (resource: Resource, namespace?: string, name?: string): string =>
   name === undefined ? resourceId(resource) : `${resourceId(resource)} ${objectKey(namespace, name)}`;
 
 export interface WatchObserver {
@@ -26,10 +26,10 @@ export interface WatchObserver {
   onWatchError(resource: Resource): void;
 }
 
-/** A cache with informers of its own, which is told what requests return. */
-export interface Follower {
+/** A cache that runs its own informers, and also wants the replies to our requests. */
+interface Follower {
   absorb(resource: Resource, object: KubeObject): void;
-  /** Without a uid, whichever object of that name it has is gone. */
+  /** Removes the object from the cache. Without a uid, any object of that name is removed. */
   forget(target: Target, uid?: string): void;
   relist(): void;
 }
@@ -49,12 +49,12 @@ export class Watches {
     return [...this.shelves.values()].flat();
   }
 
-  /** Every cache lists afresh, which mends whatever its watch has missed. */
+  /** Makes every cache list again, to pick up anything that its watch missed. */
   relist(): void {
     for (const cache of [...this.all(), ...this.followers]) cache.relist();
   }
 
-  /** Makes an informer and files it. The caller starts it. */
+  /** Creates and registers an informer. The caller starts it. */
   add<Item extends KubeObject, Raw extends KubeObject = Item>(
     scope: WatchScope,
     options: InformerOptions<Item, Raw> = {},
@@ -75,14 +75,14 @@ export class Watches {
         options.onError?.(error, failures);
       },
     });
-    const shelf = shelfOf(resource, namespace, name);
+    const shelf = indexKeyOf(resource, namespace, name);
     this.shelves.set(shelf, [...(this.shelves.get(shelf) ?? []), informer]);
     return informer;
   }
 
   remove(informer: AnyInformer): void {
     informer.stop();
-    const shelf = shelfOf(informer.scope.resource, informer.scope.namespace, informer.scope.name);
+    const shelf = indexKeyOf(informer.scope.resource, informer.scope.namespace, informer.scope.name);
     const rest = (this.shelves.get(shelf) ?? []).filter((other) => other !== informer);
     if (rest.length === 0) this.shelves.delete(shelf);
     else this.shelves.set(shelf, rest);
@@ -101,13 +101,13 @@ export class Watches {
     for (const follower of this.followers) follower.absorb(resource, object);
   }
 
-  /** For an object that is known to be gone. One of the same name that was made since then stays. */
+  /** Removes a deleted object from the caches. A newer object of the same name stays. */
   forget(target: Target, object: KubeObject | undefined): void {
     if (object !== undefined) for (const informer of this.holding(target)) informer.store.remove(object);
     for (const follower of this.followers) follower.forget(target, object?.metadata.uid);
   }
 
-  /** Reads the object afresh, and corrects the caches by it. */
+  /** Reads the object from the API server, and updates the caches with the result. */
   async read(client: KubeClient, target: Target): Promise<KubeObject | undefined> {
     const before = this.cached(target);
     const object = await readFresh(client, target);
@@ -116,19 +116,19 @@ export class Watches {
     return object;
   }
 
-  /** Lists afresh, and corrects the caches by it. */
+  /** Lists from the API server, and updates the caches with the result. */
   async list(client: Pick<Client, 'listEach'>, scope: Omit<Scope, 'fieldSelector'>): Promise<KubeObject[]> {
     const { resource, namespace, labelSelector } = scope;
     const items: KubeObject[] = [];
     const version = await client.listEach({ resource, namespace, labelSelector }, (item) => items.push(item));
-    for (const informer of this.shelves.get(shelfOf(resource)) ?? []) informer.absorbList(scope, items, version);
+    for (const informer of this.shelves.get(indexKeyOf(resource)) ?? []) informer.absorbList(scope, items, version);
     return items;
   }
 
   private holding({ resource, namespace, name }: Target): AnyInformer[] {
     return [
-      ...(this.shelves.get(shelfOf(resource)) ?? []),
-      ...(this.shelves.get(shelfOf(resource, namespace, name)) ?? []),
+      ...(this.shelves.get(indexKeyOf(resource)) ?? []),
+      ...(this.shelves.get(indexKeyOf(resource, namespace, name)) ?? []),
     ];
   }
 }

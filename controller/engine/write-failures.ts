@@ -1,22 +1,22 @@
 import { earliest, type Write, type WriteFailure } from '../api/plan.ts';
 import { backoff } from '../kube/clock.ts';
-import { SteadyWording } from './steady-wording.ts';
+import { DebouncedMessage } from './debounced-message.ts';
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 10_000;
-/** A conflict is normal. Only one that keeps coming back is slowed down. */
+/** Conflicts are normal, so backoff starts only after this many in a row. */
 const FREE_CONFLICTS = 3;
 
 export const retryDelay = (failures: number): number => backoff(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS);
 
 /**
- * The failing writes of one object. Each has a backoff of its own, so that the object's other writes go on, and so that
- * the passes which they cause do not repeat it early.
+ * The failing writes of one object. Each has its own backoff, so the object's other writes go ahead, and the passes
+ * that those trigger do not retry it early.
  */
 export class WriteFailures {
   private readonly byId = new Map<
     string,
-    { readonly failure?: WriteFailure; readonly wording: SteadyWording; readonly count: number; retryAt: number }
+    { readonly failure?: WriteFailure; readonly wording: DebouncedMessage; readonly count: number; retryAt: number }
   >();
 
   get isEmpty(): boolean {
@@ -31,7 +31,7 @@ export class WriteFailures {
     for (const id of this.byId.keys()) if (!planned.some((write) => write.id === id)) this.byId.delete(id);
   }
 
-  withheld(now: number): Set<string> {
+  backingOff(now: number): Set<string> {
     return new Set([...this.byId].filter(([, { retryAt }]) => now < retryAt).map(([id]) => id));
   }
 
@@ -39,7 +39,7 @@ export class WriteFailures {
     return earliest(...[...this.byId.values()].map(({ retryAt }) => (retryAt > after ? retryAt : undefined)));
   }
 
-  /** A user has changed the object, perhaps to mend it. */
+  /** Ends every backoff. Called when a user edits the object, since the edit may be the fix. */
   retryNow(): void {
     for (const record of this.byId.values()) record.retryAt = -Infinity;
   }
@@ -48,9 +48,9 @@ export class WriteFailures {
     this.byId.delete(id);
   }
 
-  /** Returns how many there have been in a row. Without a failure it records a conflict, which plans are not told of. */
+  /** Returns the number of failures in a row. Omit `failure` for a conflict, which plans are not told about. */
   failed(id: string, now: number, failure?: WriteFailure): number {
-    const { count: before = 0, wording = new SteadyWording() } = this.byId.get(id) ?? {};
+    const { count: before = 0, wording = new DebouncedMessage() } = this.byId.get(id) ?? {};
     const count = before + 1;
     const told = failure && { ...failure, message: wording.next(failure.code, failure.message) };
     const slowed = failure === undefined ? count - FREE_CONFLICTS : count;

@@ -75,7 +75,7 @@ export function analysisState(
   };
 }
 
-/** The first that is unused, or that an unfinished run of this Experiment with the same spec has. */
+/** The first name that is unused, or that belongs to an unfinished run of this Experiment with the same spec. */
 function freeName({ experiment, findRun }: ExperimentSnapshot, base: string, spec: AnalysisRunSpec): string {
   for (let attempt = 0; ; attempt++) {
     const name = attempt === 0 ? base : `${base}.${attempt}`;
@@ -85,7 +85,7 @@ function freeName({ experiment, findRun }: ExperimentSnapshot, base: string, spe
   }
 }
 
-/** A run that someone else cancelled ends Successful, yet has shown nothing. */
+/** A run that someone else cancelled ends Successful, but must not count as a pass. */
 function statusOf(
   { experiment, settings }: ExperimentSnapshot,
   analysis: ExperimentAnalysis,

@@ -33,7 +33,7 @@ export function reconcileExperiments(manager: Manager): void {
       );
       return waiting ? undefined : plan;
     },
-    // Status writes raise the generation too. Ingest shares a spec that has not changed.
+    // Status writes raise the generation too, so compare specs. The cache reuses the spec object while it is unchanged.
     priorityOf: (before, after) => (before.spec === after.spec ? 'change' : 'edit'),
     answerers: { checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question) },
   });

@@ -14,7 +14,7 @@ import { formatTime, parseDuration } from '../api/time.ts';
 import type { AnalysisRun, AnalysisRunSpec, Experiment, ExperimentTemplate } from '../api/types.ts';
 import { podTemplateHash } from '../pods/identity/hashes.ts';
 
-export const EXPERIMENT_NAME = 'experiment.argoproj.io/name';
+const EXPERIMENT_NAME = 'experiment.argoproj.io/name';
 export const TEMPLATE_NAME = 'experiment.argoproj.io/template-name';
 export const DEFAULT_DEADLINE_SECONDS = 600;
 

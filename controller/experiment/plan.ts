@@ -11,7 +11,7 @@ import type { TemplateQuestion } from '../pods/template/verdict.ts';
 import { analysisState, cancelRun } from './analyses.ts';
 import { endOf } from './objects.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';
-import { progressing, stamped, transitionEvents, verdictOf } from './status.ts';
+import { progressing, withTimestamps, transitionEvents, verdictOf } from './status.ts';
 import { checkTemplates, NOTHING_TO_CHECK, type TemplateCheck } from './template-check.ts';
 import { type TemplateState, templateState, withStatus } from './template-state.ts';
 import { bringUp, windDown } from './template-writes.ts';
@@ -21,7 +21,7 @@ const errorsIn = (problems: readonly Problem[]): Problem[] => problems.filter(({
 export function planExperiment(snapshot: ExperimentSnapshot, now: number): Plan<TemplateQuestion | ReadQuestion> {
   const { experiment } = snapshot;
   if (experiment.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
-  // One that is over is wound down, whatever is wrong with its spec.
+  // A finished or terminated Experiment is scaled down even if its spec is invalid.
   if (experiment.spec.terminate === true || isFinal(experiment.status?.phase))
     return run(snapshot, NOTHING_TO_CHECK, now);
 
@@ -35,9 +35,9 @@ export function planExperiment(snapshot: ExperimentSnapshot, now: number): Plan<
 function refuse({ experiment }: ExperimentSnapshot, errors: readonly Problem[], now: number): Plan<never> {
   const before = experiment.status;
   const message = `The Experiment "${experiment.metadata.name}" is invalid: ${errors.map(describeProblem).join('; ')}`;
-  const invalid = stamped(before, { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }, now);
+  const invalid = withTimestamps(before, { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }, now);
   const conditions = [...(before?.conditions ?? []).filter(({ type }) => type !== 'InvalidSpec'), invalid];
-  // Nobody will mend one that a Rollout made, and the Rollout must not wait for ever.
+  // Nobody edits an Experiment that a Rollout created, so it ends in Error instead of blocking the Rollout for ever.
   const phase = controllerOf(experiment)?.kind === 'Rollout' ? 'Error' : before?.phase;
   const events = [warning('InvalidSpec', message)];
   return {
@@ -78,7 +78,8 @@ function run(snapshot: ExperimentSnapshot, check: TemplateCheck, now: number): P
     availableAt: availableAt === undefined ? undefined : formatTime(availableAt),
     templateStatuses: templates.map((state) => state.status),
     analysisRuns: analysisRuns.length === 0 ? undefined : analysisRuns,
-    conditions: ended === undefined ? [stamped(before, progressing(experiment, phase), now)] : before?.conditions,
+    conditions:
+      ended === undefined ? [withTimestamps(before, progressing(experiment, phase), now)] : before?.conditions,
   };
   const scaling = templates.map((state) =>
     isFinal(state.status.status)

@@ -23,7 +23,7 @@ export interface ExperimentSnapshot extends PreviousResults {
   readonly findTemplate: FindTemplate;
 }
 
-/** The API server has refused the write, and would again. Any other failure is retried until the progress deadline. */
+/** Whether retrying the write is pointless. Any other failure is retried until the progress deadline. */
 export function isRefusal({ code, message }: WriteFailure): boolean {
   return code === 400 || code === 422 || (code === 403 && !message.includes('quota'));
 }

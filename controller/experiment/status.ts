@@ -8,7 +8,7 @@ import type { Experiment, ExperimentCondition, ExperimentStatus } from '../api/t
 import type { AnalysisState } from './analyses.ts';
 import type { TemplateState } from './template-state.ts';
 
-export interface ExperimentPhase {
+interface ExperimentPhase {
   readonly phase: string;
   readonly message?: string;
 }
@@ -27,7 +27,7 @@ export function verdictOf(
     if (phase !== 'Successful') return group.find((it) => it.phase === phase) ?? { phase };
   }
 
-  // A run that a cancelled Experiment never made is not waited for.
+  // Do not wait for a run that was never created because the Experiment was cancelled.
   const required = analyses.filter(({ analysis, status }) => analysis.requiredForCompletion && !(cancelled && !status));
   const awaited = required.some(({ status }) => status?.phase !== 'Successful');
   if (required.length > 0 && !awaited && !cancelled && !templates.some(({ held }) => held)) {
@@ -54,8 +54,12 @@ export function progressing({ metadata: { name } }: Experiment, phase: string): 
   return { type, status: 'False', reason, message: `Experiment "${name}" has ended: ${phase}.` };
 }
 
-/** A condition keeps its times, and its words, for as long as it says the same. */
-export function stamped(before: ExperimentStatus | undefined, text: ConditionText, now: number): ExperimentCondition {
+/** A condition that has not changed keeps its timestamps and its message. */
+export function withTimestamps(
+  before: ExperimentStatus | undefined,
+  text: ConditionText,
+  now: number,
+): ExperimentCondition {
   const old = before?.conditions?.find(({ type }) => type === text.type);
   const sameWords = text.type === 'Progressing' || old?.message === text.message;
   if (old?.status === text.status && old.reason === text.reason && sameWords) return old;

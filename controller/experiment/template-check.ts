@@ -1,4 +1,4 @@
-// Before any ReplicaSet is made, the API server is asked whether it would store each of them whole.
+// Dry-runs every ReplicaSet of an Experiment before creating any, to check that the API server drops no field.
 import type { ReplicaSet } from '../api/objects.ts';
 import { answerTo } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
@@ -11,11 +11,11 @@ import { replicaSetOf } from './template-state.ts';
 export interface TemplateCheck {
   readonly questions: readonly TemplateQuestion[];
   readonly problems: readonly Problem[];
-  /** Some question has no verdict yet. */
+  /** A dry run has not been answered yet. */
   readonly pending: boolean;
-  /** Why the API server gave none. */
+  /** Why a dry run could not be made. */
   readonly obstacle?: string;
-  /** By the template's index. Empty until all have passed: half an Experiment compares nothing. */
+  /** By the template's index. Empty until all have passed, since an Experiment with a template missing is useless. */
   readonly approved: ReadonlyMap<number, ReplicaSet>;
 }
 

@@ -1,4 +1,4 @@
-// How one template of an Experiment stands: its pods, and the status that follows from them.
+// The state of one template of an Experiment: its pods, and the status that follows from them.
 import { isFinal } from '../analysis/phase.ts';
 import { HASH_LABEL } from '../api/keys.ts';
 import { controllerOf, isControlledBy, type Service } from '../api/objects.ts';
@@ -16,10 +16,10 @@ export interface TemplateState {
   readonly index: number;
   readonly template: ExperimentTemplate;
   readonly replicaSet?: CachedReplicaSet;
-  /** Only one that the Experiment owns. */
+  /** Absent unless the Experiment owns it. */
   readonly service?: Service;
   readonly wantsService: boolean;
-  /** Another Service still has the name. */
+  /** An older Service of the same name has not been deleted yet. */
   readonly awaitsName: boolean;
   /** One of its pods is crash-looping, so the Experiment cannot succeed yet. */
   readonly held: boolean;
@@ -88,7 +88,7 @@ export function templateState(
   }
   if (timeIsUp && !held) return become('Successful');
 
-  // The two caches lag one another, so the lesser count decides.
+  // The ReplicaSet and pod caches can lag each other, so use the lower count.
   const readyPods = pods.filter(({ ready, leaving }) => ready && !leaving).length;
   const available = Math.min(replicaSet?.spec.replicas ?? -1, availableReplicas, readyPods);
   if (available >= (template.replicas ?? 1) && !held && (service !== undefined || !wantsService))
@@ -108,7 +108,7 @@ export function templateState(
     return { ...state, status, wakeAt: earliest(deadline, explanation.wakeAt, ...loops.map(({ until }) => until)) };
   }
 
-  // A cache may have missed the progress. A fresh read corrects it.
+  // Before failing on the deadline, read from the API server in case the cache missed the progress.
   const key = `deadline/${template.name}/${deadline}`;
   const question: ReadQuestion | undefined = replicaSet && { kind: 'read', key, ...targetOf(REPLICA_SETS, replicaSet) };
   if (question !== undefined && answerTo(snapshot, question)?.ok !== true) return { ...state, status, question };
@@ -116,7 +116,10 @@ export function templateState(
   return { ...become('Failed', cause === undefined ? message : `${message}: ${cause}`), question };
 }
 
-/** It is about to go: it belongs to a deleted Experiment of the same name, or to an earlier one of the same Rollout. */
+/**
+ * Whether the Service is about to be deleted: its owner is a deleted Experiment of the same name, or an earlier
+ * Experiment of the same Rollout.
+ */
 function isLeftOver({ metadata }: Service, experiment: Experiment): boolean {
   const owner = controllerOf(experiment);
   const isEarlier = (name: string): boolean =>

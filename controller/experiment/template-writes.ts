@@ -12,7 +12,7 @@ import { replicaSetWriteId, serviceWriteId, type TemplateState } from './templat
 
 const DEFAULT_SCALE_DOWN_DELAY_SECONDS = 30;
 
-export interface TemplateWrites {
+interface TemplateWrites {
   readonly writes: readonly Write[];
   readonly wakeAt?: number;
 }
@@ -30,7 +30,7 @@ function scale({ template }: TemplateState, replicaSet: CachedReplicaSet, replic
   };
 }
 
-/** `checked` is the ReplicaSet to create, once the API server has said that it would store it whole. */
+/** `checked` is the ReplicaSet to create. It is set once its dry run has passed. */
 export function bringUp(
   { experiment }: ExperimentSnapshot,
   state: TemplateState,
@@ -40,7 +40,7 @@ export function bringUp(
   const { replicas = 1 } = template;
   const writes: Write[] = [];
   if (replicaSet !== undefined) {
-    // A retried Experiment finds its ReplicaSets on their way down.
+    // After a retry, the Experiment's ReplicaSets may still have a scale-down deadline.
     const isLeaving = replicaSet.metadata.annotations?.[SCALE_DOWN_DEADLINE] !== undefined;
     if (replicaSet.spec.replicas !== replicas || isLeaving) writes.push(scale(state, replicaSet, replicas));
   } else if (checked !== undefined) {
@@ -63,7 +63,7 @@ export function bringUp(
   return { writes };
 }
 
-/** The end is stored first, since a Rollout takes its traffic away only when it sees that. */
+/** Scales down only after the final phase is stored, because a Rollout removes the traffic when it sees that phase. */
 export function windDown(
   { experiment, settings }: ExperimentSnapshot,
   state: TemplateState,

@@ -1,10 +1,10 @@
 import type { Clock } from './clock.ts';
 
 /** Most pressing first: an abort or a promotion, an edit, what the cluster did, and routine passes. */
-export const PRIORITIES = ['action', 'edit', 'change', 'routine'] as const;
+const PRIORITIES = ['action', 'edit', 'change', 'routine'] as const;
 export type Priority = (typeof PRIORITIES)[number];
 
-export const morePressing = (a: Priority, b: Priority | undefined): Priority =>
+const morePressing = (a: Priority, b: Priority | undefined): Priority =>
   b === undefined || PRIORITIES.indexOf(a) < PRIORITIES.indexOf(b) ? a : b;
 
 /** Workers beyond the limit, for actions alone, so that an abort never waits for a slow pass. */

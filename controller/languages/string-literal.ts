@@ -1,4 +1,6 @@
-/** Escapes that the value already has stay, since templates pass patterns such as `\\d+` this way. */
+/**
+ * Escapes a value for use inside a string literal. Existing escapes stay, since templates pass patterns like `\\d+`.
+ */
 export function keepInLiteral(value: string, quote: string): string {
   if (quote === '`') return value.replaceAll('`', '``');
   return value.replace(/\\.|[\\\n"']/g, (found) => {

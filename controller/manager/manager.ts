@@ -1,4 +1,4 @@
-// What the parts of a running controller are given. Each part is a function in `parts.ts` that takes one of these.
+// The shared services of a running controller: client, caches, events and loops. `server/parts.ts` lists their users.
 import type { KubeObject } from '../api/objects.ts';
 import type { ListQuestion, ReadQuestion } from '../api/plan.ts';
 import type { Settings } from '../api/settings.ts';
@@ -17,7 +17,7 @@ import { Caches } from './caches/caches.ts';
 import type { Metrics } from './metrics/metrics.ts';
 import type { ControllerOptions } from './options.ts';
 
-/** What every replica has, a standby too. */
+/** What every controller pod has, whether it is the leader or a standby. */
 export interface Replica {
   readonly options: ControllerOptions;
   /** The flags' settings, before any object's annotations. */
@@ -26,7 +26,9 @@ export interface Replica {
   readonly namespace: string;
   /** Set with `--namespaced`. */
   readonly watchedNamespace?: string;
-  /** A standby's may write, as for the webhook's certificate. A leader's writes only while it holds the Lease. */
+  /**
+   * A standby's client may write, as for the webhook's certificate. The leader's writes only while it holds the Lease.
+   */
   readonly client: Client;
   readonly clock: Clock;
   readonly log: Logger;
@@ -35,7 +37,7 @@ export interface Replica {
   readonly signal: AbortSignal;
 }
 
-/** What the leader has besides. It is made when the Lease is won, so that it starts from fresh lists. */
+/** What only the leader has. It is created when the Lease is won, so its caches start from fresh lists. */
 export class Manager {
   readonly watches: Watches;
   readonly caches: Caches;
@@ -65,7 +67,7 @@ export class Manager {
     metrics.observe(this);
   }
 
-  /** Gives every object of a kind its passes, from the moment that the caches have listed. */
+  /** Registers the reconciler of one kind. Its passes start once the caches have synced. */
   reconcile<Item extends KubeObject>(reconciler: Reconciler<Item>): Loop<Item> {
     const { client, clock, log, metrics, options } = this.replica;
     const { watches, references, caches, events } = this;
@@ -141,7 +143,7 @@ export class Manager {
     for (const loop of this.loops) loop.wakeAll();
   }
 
-  /** A Rollout or an Experiment that enters or leaves the shard takes what it owns along. */
+  /** When a Rollout or Experiment enters or leaves the shard, so do the objects that it owns. */
   private followShard<Item extends KubeObject>(loop: Loop<Item>): void {
     const { rollouts, experiments, experimentsOf, analysisRunsOf } = this.caches;
     const ownedBy = ({ metadata: { uid = '' } }: KubeObject): KubeObject[] => [

@@ -9,7 +9,7 @@ import { ApiError, type KubeClient, type RawRequest, type Reply, type Scope } fr
 import type { Clock } from '../kube/clock.ts';
 
 /** For objects and requests that name no namespace. */
-export const MODEL_NAMESPACE = 'model';
+const MODEL_NAMESPACE = 'model';
 
 /** Objects by kind, namespace and name. */
 export class ModelObjects {

@@ -10,7 +10,7 @@ import { type Config, type Destination, unsupportedType } from './config.ts';
 import { at, type Fields, fieldsOf, mapStrings } from './services/fields.ts';
 import { SERVICE_TYPES } from './services/registry.ts';
 import type { Message, Sender } from './services/service.ts';
-import { type Occasion, TIME_HELPERS } from './variables.ts';
+import { type TriggerContext, TIME_HELPERS } from './variables.ts';
 
 /** For all the fields of one message. */
 export const MOST_TEMPLATE_STEPS = 300_000;
@@ -20,9 +20,15 @@ export interface Order extends Destination {
 }
 
 /** Only `message` and the block of this type of service are filled. A later template overrides an earlier one's fields. */
-export function compose(config: Config, order: Order, type: string, occasion: Occasion, now: number): Message {
+export function compose(
+  config: Config,
+  order: Order,
+  type: string,
+  triggerContext: TriggerContext,
+  now: number,
+): Message {
   const { service, recipient, templates } = order;
-  const data = dataOf({ ...occasion, recipient, serviceType: service, secrets: config.secrets });
+  const data = dataOf({ ...triggerContext, recipient, serviceType: service, secrets: config.secrets });
   const context = { budget: new Budget(MOST_TEMPLATE_STEPS), now };
   const fill = (name: string): unknown => {
     const template = config.templates.get(name);
@@ -34,15 +40,15 @@ export function compose(config: Config, order: Order, type: string, occasion: Oc
   return { recipient, text: filled.text('message'), block: filled.map(type), template: templates[0] ?? '' };
 }
 
-/** Throws if the service or a template is wrong. Nothing is sent until the result is called. */
-export function prepare(config: Config, order: Order, occasion: Occasion, now: number): Sender {
+/** Returns a function that sends the message. Throws first if the service or a template is invalid. */
+export function prepare(config: Config, order: Order, triggerContext: TriggerContext, now: number): Sender {
   const { type, options } = config.services.get(order.service) ?? {};
   if (type === undefined || options === undefined) {
     throw new Error(`there is no service "${order.service}": add service.TYPE.${order.service} to the ConfigMap`);
   }
   const service = SERVICE_TYPES.get(type);
   if (service === undefined) throw unsupportedType(type);
-  return service(options, compose(config, order, type, occasion, now));
+  return service(options, compose(config, order, type, triggerContext, now));
 }
 
 function dataOf(variables: object): Value {

@@ -17,7 +17,7 @@ export interface Destination {
   readonly recipient: string;
 }
 
-export interface ServiceConfig {
+interface ServiceConfig {
   readonly type: string;
   readonly options: Fields;
 }
@@ -29,7 +29,7 @@ export interface TriggerEntry {
   readonly description: string;
 }
 
-export interface SharedSubscription {
+interface SharedSubscription {
   readonly destinations: readonly Destination[];
   readonly triggers: readonly string[];
   readonly selector: LabelSelector;
@@ -42,13 +42,13 @@ export interface Config {
   readonly services: Map<string, ServiceConfig>;
   readonly templates: Map<string, Fields>;
   readonly triggers: Map<string, readonly TriggerEntry[]>;
-  /** By service; under the empty name, for every other. */
+  /** By service name. The entry with the empty name applies to all other services. */
   readonly defaultTriggers: Map<string, readonly string[]>;
   readonly subscriptions: SharedSubscription[];
   readonly problems: string[];
 }
 
-export interface ConfigSource extends Pick<Config, 'selfService' | 'secrets'> {
+interface ConfigSource extends Pick<Config, 'selfService' | 'secrets'> {
   readonly data: StringMap;
   readonly parseSelector: (text: string) => LabelSelector;
 }
@@ -88,7 +88,7 @@ function readKey(config: Config, key: string, text: string, parseSelector: Confi
   if (kind === 'service') readService(config, rest, text);
   else if (kind === 'template') {
     const template = fieldsOf(parseYaml(text));
-    // It is kept even if a field is broken, since the blocks of other services may be sound.
+    // Keep the template even if one field is broken, since its blocks for other services may be valid.
     config.templates.set(name, template);
     mapStrings(template.members, (source, path) => (at(path, () => parseTemplate(source)), source));
   } else if (kind === 'trigger') {
@@ -139,8 +139,8 @@ function readEntry(value: unknown, path: string): TriggerEntry {
 
 function checkExpressions(entry: TriggerEntry, index: number): void {
   for (const field of ['when', 'oncePer'] as const) {
-    const outcome = entry[field] === '' ? undefined : compile(entry[field], CONDITION_VARIABLES, TIME_HELPERS);
-    if (outcome?.ok === false) throw new Error(`[${index}].${field}: ${outcome.message}`);
+    const evaluation = entry[field] === '' ? undefined : compile(entry[field], CONDITION_VARIABLES, TIME_HELPERS);
+    if (evaluation?.ok === false) throw new Error(`[${index}].${field}: ${evaluation.message}`);
   }
 }
 

@@ -6,7 +6,7 @@ interface Default {
   /** The trigger's name without `on-`. */
   readonly name: string;
   readonly template?: string;
-  /** Follows the Rollout's name. */
+  /** The text that follows the Rollout's name in the headline. */
   readonly news: string;
   readonly tone: keyof typeof TONES;
   readonly description: string;

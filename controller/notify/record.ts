@@ -3,14 +3,14 @@ import { createHash } from 'node:crypto';
 import { isJsonObject } from '../api/json.ts';
 import type { Subscription } from './subscriptions.ts';
 
-export const MOST_RECORDED = 100;
+const MOST_RECORDED = 100;
 /** With longer keys, a full record could pass the size that Kubernetes allows for annotations. */
 const LONGEST_KEY = 1024;
 
 /** Unix seconds, by key. */
 export type SentRecord = ReadonlyMap<string, number>;
 
-export interface KeyParts extends Subscription {
+interface KeyParts extends Subscription {
   readonly index: number;
   readonly when: string;
   readonly oncePer?: string;

@@ -1,4 +1,4 @@
-// Who wants to hear what about a Rollout.
+// Reads a Rollout's subscriptions: which trigger goes to which service and recipient.
 import type { ObjectMeta } from '../api/objects.ts';
 import { selectorMatches } from '../api/selector.ts';
 import type { Config, Destination } from './config.ts';
@@ -6,18 +6,18 @@ import { fieldsOf, listOf, parseYaml, reasonOf, textOf } from './services/fields
 
 const SUBSCRIBE = 'notifications.argoproj.io/subscribe.';
 const SUBSCRIPTIONS = 'notifications.argoproj.io/subscriptions';
-export const MOST_SUBSCRIPTIONS = 500;
+const MOST_SUBSCRIPTIONS = 500;
 
 export interface Subscription extends Destination {
   readonly trigger: string;
 }
 
-export interface Subscriptions {
+interface Subscriptions {
   readonly list: readonly Subscription[];
   readonly problems: readonly string[];
 }
 
-/** Quick, and never false for a Rollout that has a subscription. */
+/** A cheap pre-check. It may be true without a subscription, but is never false with one. */
 export function maySubscribe({ annotations = {}, labels }: ObjectMeta, config: Config): boolean {
   return (
     Object.keys(annotations).some((key) => key.startsWith(SUBSCRIBE) || key === SUBSCRIPTIONS) ||
@@ -72,7 +72,7 @@ export function subscriptionsOf({ annotations = {}, labels }: ObjectMeta, config
   return { list: [...found.values()], problems: [...problems] };
 }
 
-/** None is one empty recipient, the usual form for a webhook. */
+/** No recipients become one empty recipient, which is the usual form for a webhook. */
 function recipientsIn(written: readonly string[]): string[] {
   const recipients = written.map((it) => it.trim()).filter(Boolean);
   return recipients.length === 0 ? [''] : recipients;

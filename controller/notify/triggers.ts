@@ -1,20 +1,23 @@
-// Decides what is due, for one Rollout under one configuration.
+// Decides which notifications are due for one Rollout under one configuration.
 import { attempt, evaluate, evaluateBoolean, type Inputs } from '../languages/expression/evaluate.ts';
 import { print } from '../languages/expression/print.ts';
 import { withIntegers } from '../languages/go-template/sprig-data.ts';
 import type { Config, TriggerEntry } from './config.ts';
 import { recordKey } from './record.ts';
 import type { Subscription } from './subscriptions.ts';
-import { type Occasion, revisionOf, TIME_HELPERS } from './variables.ts';
+import { type TriggerContext, revisionOf, TIME_HELPERS } from './variables.ts';
 
-export const MOST_CONDITION_STEPS = 100_000;
+const MOST_CONDITION_STEPS = 100_000;
 
 /** `AnalysisRunFailed` fires `on-analysis-run-failed`, and `CRDPrunesFields` fires `on-crd-prunes-fields`. */
 export function triggerFor(reason: string): string {
   return `on-${reason.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, '-').toLowerCase()}`;
 }
 
-/** The triggers of the events of a release. On these, a `when` that holds all along is a filter, and no news. */
+/**
+ * Triggers that events fire. For these, a `when` that has always been true only filters the events, and sends nothing
+ * by itself.
+ */
 const EVENT_TRIGGER = new RegExp(
   '^on-(rollout-(updated|step-completed|paused|resumed|completed|not-completed|aborted|held|deleted)|' +
     'analysis-run-(running|successful|failed|error|inconclusive)|scaling-replica-set|new-replica-set-created|' +
@@ -23,20 +26,20 @@ const EVENT_TRIGGER = new RegExp(
 
 export interface Due extends Subscription {
   readonly templates: readonly string[];
-  /** If there is one, it is sent only while the record lacks it. */
+  /** The key in the record of sent notifications. If set, the message is sent only while the record lacks it. */
   readonly key?: string;
 }
 
-export interface TriggerResult {
+interface TriggerResult {
   readonly holds: boolean;
   readonly oncePer?: string;
   /** Why the `when` counts as false. */
   readonly error?: string;
 }
 
-/** Returns the judge of a trigger's entries. It judges each entry once. */
-export function judgeOn(
-  { rollout, analysisRuns }: Occasion,
+/** Returns a function that evaluates a trigger entry's `when` and `oncePer`, and caches the result. */
+export function triggerEvaluator(
+  { rollout, analysisRuns }: TriggerContext,
   { secrets }: Config,
   now: number,
 ): (entry: TriggerEntry) => TriggerResult {
@@ -50,18 +53,18 @@ export function judgeOn(
       mostSteps: MOST_CONDITION_STEPS,
       now,
     };
-    const outcome = evaluateBoolean(when, inputs);
+    const evaluation = evaluateBoolean(when, inputs);
     const value = oncePer === '' ? undefined : evaluate(oncePer, inputs);
     const text = value?.ok ? attempt(() => print(value.value)) : undefined;
     const once = text?.ok ? text.value || undefined : undefined;
-    return outcome.ok
-      ? { holds: outcome.value, oncePer: once }
-      : { holds: false, oncePer: once, error: outcome.message };
+    return evaluation.ok
+      ? { holds: evaluation.value, oncePer: once }
+      : { holds: false, oncePer: once, error: evaluation.message };
   };
   return (entry) => {
-    const verdict = known.get(entry) ?? judge(entry);
-    known.set(entry, verdict);
-    return verdict;
+    const result = known.get(entry) ?? judge(entry);
+    known.set(entry, result);
+    return result;
   };
 }
 
@@ -71,22 +74,22 @@ interface Candidate {
   readonly keyFor: (oncePer?: string) => string;
 }
 
-/** What has been seen of one Rollout's conditions. It is given each state and each event, in order. */
+/** Remembers how one Rollout's trigger conditions have changed. Give it every state and every event, in order. */
 export class TriggerHistory {
   /** These three hold keys without their `oncePer`. */
   private readonly seenFalse = new Set<string>();
   private readonly lastFalse = new Set<string>();
-  /** Turned true, and so were sent, since their trigger's last event. */
+  /** Conditions that turned true, and so were already sent, since their trigger's last event. */
   private readonly turned = new Set<string>();
 
   /** `ended` are the keys to remove from the record. */
   onState(
-    occasion: Occasion,
+    triggerContext: TriggerContext,
     config: Config,
     subscriptions: readonly Subscription[],
     now: number,
   ): { due: Due[]; ended: string[] } {
-    const judge = judgeOn(occasion, config, now);
+    const judge = triggerEvaluator(triggerContext, config, now);
     const [due, ended]: [Due[], string[]] = [[], []];
     for (const candidate of candidatesOf(config, subscriptions, (entry) => entry.when !== '')) {
       const { holds, oncePer } = judge(candidate.entry);
@@ -106,20 +109,20 @@ export class TriggerHistory {
 
   /** A `standing` event describes a state, and comes again after a restart. It is sent once for each revision. */
   onEvent(
-    occasion: Occasion,
+    triggerContext: TriggerContext,
     config: Config,
     subscriptions: readonly Subscription[],
     now: number,
     standing: boolean,
   ): Due[] {
-    const judge = judgeOn(occasion, config, now);
-    const trigger = triggerFor(occasion.event?.reason ?? '');
+    const judge = triggerEvaluator(triggerContext, config, now);
+    const trigger = triggerFor(triggerContext.event?.reason ?? '');
     const subscribed = subscriptions.filter((it) => it.trigger === trigger);
     return candidatesOf(config, subscribed).flatMap(({ entry, due, keyFor }) => {
       const { holds, oncePer } = judge(entry);
       const sentByState = this.turned.delete(keyFor());
       if (!holds || sentByState) return [];
-      const once = oncePer ?? (standing ? (revisionOf(occasion.rollout) ?? '0') : undefined);
+      const once = oncePer ?? (standing ? (revisionOf(triggerContext.rollout) ?? '0') : undefined);
       return [once === undefined ? due : { ...due, key: keyFor(once) }];
     });
   }

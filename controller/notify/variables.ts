@@ -14,7 +14,7 @@ export const TIME_HELPERS: Builtins = {
   'time.Parse': unary((text, context) => timeFunction('date', [text, RFC3339_NANO], context)),
 };
 
-export interface Occasion {
+export interface TriggerContext {
   readonly rollout: Rollout;
   /** Null if no run is of the current pod template. */
   readonly analysisRuns: readonly AnalysisRun[] | null;
@@ -23,7 +23,7 @@ export interface Occasion {
 
 export const revisionOf = ({ metadata }: Rollout | AnalysisRun): string | undefined => metadata.annotations?.[REVISION];
 
-export function occasionOf(rollout: Rollout, runs: readonly AnalysisRun[], workload?: Workload): Occasion {
+export function triggerContextOf(rollout: Rollout, runs: readonly AnalysisRun[], workload?: Workload): TriggerContext {
   const ofTemplate = runs.filter((run) => run.metadata.labels?.[HASH_LABEL] === rollout.status?.currentPodHash);
   const current = ofTemplate.filter((run) => revisionOf(run) === revisionOf(rollout));
   const spec = workload && {
@@ -38,8 +38,9 @@ export function occasionOf(rollout: Rollout, runs: readonly AnalysisRun[], workl
 }
 
 /**
- * Templates expect the status from before the write that caused the event, and at most one move in each write. One of
- * our writes may complete step 1 and pause at step 2, so each of its events gets the step index that it speaks of.
+ * The Rollout as a template should see it for one event. Templates written for Argo Rollouts expect the status from
+ * before the write, and one step per write. One of our writes may complete step 1 and pause at step 2, so each event
+ * gets its own step index.
  */
 export function rolloutAtEvent(before: Rollout, after: Rollout, { reason, message }: PlannedEvent): Rollout {
   const completed = reason === 'RolloutStepCompleted' ? /\d+/.exec(message)?.[0] : undefined;

@@ -2,7 +2,7 @@ import { messageOf } from '../kube/errors.ts';
 import { parseLabelSelector } from '../kube/label-selector.ts';
 import type { ControllerOptions } from '../manager/options.ts';
 
-/** Throws for flags that parse one by one and still cannot work. */
+/** Throws for flags that each parse, but whose values or combination cannot work. */
 export function checkOptions(options: ControllerOptions): void {
   const { leaderElectionLeaseDuration: lease, leaderElectionRenewDeadline: renew } = options;
   const { leaderElectionRetryPeriod: retry, instanceId, selector = '', controllers = [] } = options;

@@ -4,7 +4,8 @@ const FLAGS = {
   // Where there is much memory, V8 lets the heap grow to four times what is live before it collects. The caches are
   // most of what is live, so that would multiply the cost of every Rollout.
   'heap-growing-percent': '--heap-growing-percent=50',
-  // A plan is much code and no tight loop. Inlining it only makes the compiled code grow for thousands of releases.
+  // Planning has no hot loop, so inlining gains nothing, and makes compiled code keep growing over thousands of
+  // releases.
   'turbo-inlining': '--no-turbo-inlining',
 };
 

@@ -17,10 +17,10 @@ import { createElection } from './leadership.ts';
 import { ANALYSIS_PARTS, LEADER_PARTS, REPLICA_PARTS } from './parts.ts';
 import { answer, serve } from './serve.ts';
 
-export type ExitReason = 'stopped' | 'lost';
+type ExitReason = 'stopped' | 'lost';
 type Phase = 'starting' | 'standby' | 'listing' | 'leading' | 'stopping';
 
-/** For the passes under way and the events that are due. */
+/** How long shutdown waits for running passes and queued events. */
 const STOP_MS = 2000;
 
 /** Runs until the signal fires or the Lease is lost. */
@@ -133,20 +133,20 @@ async function lead(
     log.info({ rollouts: manager.caches.rollouts.store.size }, 'Leading');
     return held;
   });
-  const outcome = await Promise.race([held, started]);
+  const exitReason = await Promise.race([held, started]);
 
   enter('stopping');
   stopping.abort();
-  if (outcome === 'lost') log.error('The Lease was lost; stopping, so that a fresh process can stand by');
+  if (exitReason === 'lost') log.error('The Lease was lost; stopping, so that a fresh process can stand by');
   else await within(clock, STOP_MS, manager.stop());
   // No write may start once a standby can take over.
   client.close();
-  // The longer the Lease, the more it costs not to give it up.
+  // An unreleased Lease blocks the standby until it expires, so try for longer to release a long one.
   await within(
     clock,
     Math.max(STOP_MS, replica.options.leaderElectionRenewDeadline / 5),
     election?.release().catch((error: unknown) => log.warn(`Cannot give up the Lease: ${messageOf(error)}`)),
   );
   log.info('Stopped');
-  return outcome;
+  return exitReason;
 }

@@ -4,8 +4,8 @@ import type { Write } from '../api/plan.ts';
 import type { Resource } from '../api/resources.ts';
 import type { Rollout } from '../api/types.ts';
 import { INGRESSES } from './core/ingress.ts';
-import { readable } from './core/outcome.ts';
 import type { RouterOptions } from './core/router.ts';
+import { readable } from './core/verdicts.ts';
 import { managedKeys } from './routers/alb/actions.ts';
 import { releaseAlbIngress } from './routers/alb/clean-up.ts';
 import { DESTINATION_RULES, releaseDestinationRule, ruleManager } from './routers/istio/destination-rule.ts';
@@ -15,20 +15,20 @@ export function releasableResources(options: RouterOptions): Resource[] {
   return [INGRESSES, { ...DESTINATION_RULES, version: options.istioApiVersion }];
 }
 
-/** The Rollouts, in the object's namespace, whose marks it bears. */
+/** The names of the Rollouts that have left their annotations or labels on the object. */
 export function markedBy(object: KubeObject): string[] {
   if (object.kind === DESTINATION_RULES.kind) return [ruleManager(object) ?? []].flat();
   return object.kind === INGRESSES.kind ? [canaryIngressOwner(object) ?? [], ...managedKeys(object).keys()].flat() : [];
 }
 
-/** At most one write. `rollouts` are those of the object's namespace, whichever controller instance has them. */
+/** The write, if any, that undoes what such Rollouts left. Pass all Rollouts of the namespace, of any instance id. */
 export function planRelease(object: KubeObject, rollouts: readonly Rollout[], options: RouterOptions): Write[] {
   return readable(() => {
     if (object.kind === DESTINATION_RULES.kind) return releaseDestinationRule(object, rollouts);
     if (object.kind !== INGRESSES.kind) return [];
     const ownerName = canaryIngressOwner(object);
     if (ownerName === undefined) return releaseAlbIngress(object, rollouts, options.albIngressClasses);
-    // Without its owner, the garbage collector takes it.
+    // If its owner is gone, the garbage collector deletes it.
     const owner = rollouts.find(({ metadata }) => metadata.name === ownerName);
     return owner ? releaseCanaryIngress(object, owner) : [];
   });

@@ -13,11 +13,11 @@ export interface Selector {
   readonly role: 'stable' | 'canary';
   /** Absent if it selects every revision, or does not exist. */
   readonly hash?: string;
-  /** This Rollout has pointed it before. */
+  /** This Rollout has set the selector before. */
   readonly managed: boolean;
-  /** A Service that is missing, or may not be taken now. */
+  /** The Service is missing, or the Rollout may not take it over now. */
   readonly outOfReach?: boolean;
-  /** Where status says that it pointed. */
+  /** The hash that status last recorded for it. */
   readonly remembered?: string;
   /** One of a ping-pong pair, which stays on its pods until the next update. */
   readonly swapsRoles?: boolean;
@@ -30,7 +30,7 @@ export type Goal =
   /** `pods` is the count that the step wants, and `ready` says that enough of them are available. */
   | { readonly kind: 'step'; readonly weight: number; readonly pods: number; readonly ready: boolean }
   | { readonly kind: 'promoteFull' }
-  /** The spec cannot be trusted: the weight stays. */
+  /** The spec is invalid, so the weight stays as it is. */
   | { readonly kind: 'keep' };
 
 export interface Traffic {
@@ -48,13 +48,13 @@ export interface Traffic {
   readonly hasLiveRoutes: boolean;
   /** The canary's weight as status has it. */
   readonly recordedWeight: number;
-  /** Weights, routes and selectors have been in force as they are for the drain time. */
+  /** Weights, routes and selectors have been unchanged, and in effect, for the whole drain time. */
   readonly drained: boolean;
 }
 
 export interface Order {
   readonly weight: number;
-  /** Where the weight would be if stable could take any amount. */
+  /** The weight that we want. `weight` is higher while stable has too few pods to take the traffic back. */
   readonly aim: number;
   /** The hash that each selector must have after this pass, in their order. */
   readonly hashes: readonly (string | undefined)[];
@@ -69,12 +69,12 @@ export function lowestWeight({ liveWeights }: Pick<Traffic, 'liveWeights'>): num
   return liveWeights.length === 0 ? 0 : Math.min(...liveWeights);
 }
 
-/** With no stable pod to go back to, weight stays on the canary's side, and a new revision takes it over there. */
+/** With no stable pod to return to, traffic stays on the canary Service, and a new revision takes over that Service. */
 export function stableIsDown(traffic: Pick<Traffic, 'stable' | 'stableIsStuck'>): boolean {
   return traffic.stableIsStuck && traffic.stable.available === 0;
 }
 
-/** A hash that was stripped is put back in this pass, so it counts as still there. */
+/** The selector's hash. One that someone removed, as an apply can, is restored in this pass and so still counts. */
 function hashOf(traffic: Traffic, selector: Selector): string | undefined {
   return selector.hash ?? (availableAt(traffic, selector.remembered) > 0 ? selector.remembered : undefined);
 }
@@ -87,7 +87,7 @@ function allOn(traffic: Traffic, role: Selector['role'], pool: Pool): boolean {
   return traffic.selectors.every((selector) => selector.role !== role || hashOf(traffic, selector) === pool.hash);
 }
 
-/** The weight that the current revision has earned, were the selectors on it. */
+/** The weight that the current revision may have, assuming that the canary selectors point at it. */
 function earnedWeight(traffic: Traffic): number {
   const { goal, sizing, current, stable, recordedWeight } = traffic;
   const live = highestWeight(traffic);
@@ -101,12 +101,12 @@ function earnedWeight(traffic: Traffic): number {
   }
   if (goal.pods === 0) return 0;
   if (goal.ready) return goal.weight;
-  // A route that was reset from outside is repaired without waiting for the next step's pods.
+  // If someone reset the route, restore the recorded weight without waiting for the next step's pods.
   const repaired = current.available >= podsFor(recordedWeight, sizing) ? recordedWeight : 0;
   return Math.min(goal.weight, Math.max(live, repaired));
 }
 
-/** How far toward the aim the weight may fall, given the pods that stable has. */
+/** Lowers the canary's weight toward `aim`, as far as stable's available pods can take the traffic. */
 function lowerToward(traffic: Traffic, aim: number): { weight: number; awaitsDrain?: boolean } {
   const { sizing, stable, goal } = traffic;
   const live = highestWeight(traffic);
@@ -130,7 +130,8 @@ type SelectorDecision = 'move' | 'stay' | 'drain';
 function hasPodsFor(traffic: Traffic, selector: Selector, pool: Pool): boolean {
   const { sizing, goal } = traffic;
   if (selector.managed) return sizing.replicas === 0 || pool.available > 0;
-  // One that is not ours yet may be serving from a Deployment's pods, so it waits for all of ours.
+  // A Service that we have not managed yet may be serving from a Deployment's pods, so wait until all ours are
+  // available.
   if (sizing.replicas === 0 || selector.outOfReach === true) return false;
   const share = selector.role === 'stable' ? podsFor(sizing.maxWeight - highestWeight(traffic), sizing) : 1;
   return pool.available >= (goal.kind === 'rest' ? sizing.replicas : Math.max(pool.size, share, 1));
@@ -141,7 +142,7 @@ function judgeStableSelector(traffic: Traffic, selector: Selector): SelectorDeci
   if (!hasPodsFor(traffic, selector, stable)) return 'stay';
   if (selector.hash === undefined) return 'move';
   if (lowestWeight(traffic) >= sizing.maxWeight) return traffic.drained ? 'move' : 'drain';
-  // It still has weight, as after a full promotion, so this switch is what moves the traffic.
+  // The stable Service still gets traffic, as after a full promotion, so the new pods must be able to take it at once.
   return stable.available >= Math.min(sizing.replicas, availableAt(traffic, selector.hash)) ? 'move' : 'stay';
 }
 
@@ -155,7 +156,8 @@ function judgeCanarySelector(traffic: Traffic, selector: Selector, wanted: Pool,
 
   if (live === 0 && !traffic.hasLiveRoutes) return traffic.drained || selector.hash === undefined ? 'move' : 'drain';
   if (selector.hash === undefined) return wanted.available >= podsFor(live, sizing) ? 'move' : 'stay';
-  // The weight cannot be taken off first. The new revision may take it over once it has the pods and the right to it.
+  // Stable is failing, so the weight cannot return to it first. Switch under load, once the new revision has enough
+  // pods and has reached that weight in its steps (or stable has no pods at all).
   const stranded = updating && live > 0 && weight === live && traffic.stableIsStuck;
   const entitled = stableIsDown(traffic) || earnedWeight(traffic) >= live;
   return stranded && entitled && current.available >= podsFor(live, sizing) ? 'move' : 'stay';
@@ -172,11 +174,11 @@ export function orderTraffic(traffic: Traffic): Order {
     const from = hashOf(traffic, selector);
     const wanted = selector.role === 'stable' ? stable : canaryTarget;
     if (from === wanted.hash || from !== selector.hash) return { hash: from };
-    const verdict =
+    const decision =
       selector.role === 'stable'
         ? judgeStableSelector(traffic, selector)
         : judgeCanarySelector(traffic, selector, wanted, weight);
-    return { hash: verdict === 'move' ? wanted.hash : from, verdict };
+    return { hash: decision === 'move' ? wanted.hash : from, decision };
   });
 
   return {
@@ -184,6 +186,6 @@ export function orderTraffic(traffic: Traffic): Order {
     aim,
     hashes: moves.map(({ hash }) => hash),
     canaryServes: onCurrent && current.available > 0,
-    awaitsDrain: awaitsDrain || moves.some(({ verdict }) => verdict === 'drain'),
+    awaitsDrain: awaitsDrain || moves.some(({ decision }) => decision === 'drain'),
   };
 }

@@ -4,7 +4,7 @@ import type { SetCanaryScale } from '../api/types.ts';
 export interface Sizing {
   readonly replicas: number;
   readonly maxWeight: number;
-  /** Stable shrinks as traffic leaves it. */
+  /** `dynamicStableScale`: stable shrinks as traffic leaves it. */
   readonly dynamic: boolean;
   readonly minPods: number;
 }

@@ -1,13 +1,13 @@
-// Each router's own rules, for validation. Which router has which feature is checked there.
+// Validates each router's own settings. Rollout validation checks which router supports which feature.
 import { controllerOf, type KubeObject } from '../api/objects.ts';
 import { NO_PREVIOUS_RESULTS } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
 import type { Lookup, References } from '../api/references.ts';
 import type { Rollout } from '../api/types.ts';
 import type { Fault, Need } from './core/definition.ts';
-import { attempt, readable } from './core/outcome.ts';
 import { SERVICES_MISSING, routedRolloutOf } from './core/routed-rollout.ts';
 import { DEFAULT_ROUTER_OPTIONS, type RouterOptions } from './core/router.ts';
+import { attempt, readable } from './core/verdicts.ts';
 import { routersOf } from './routers/registry.ts';
 
 const ROUTING_PATH = ['spec', 'strategy', 'canary', 'trafficRouting'];
@@ -16,7 +16,7 @@ function problemOf(code: string, { path, missing, ...rest }: Fault): Problem {
   return { severity: 'error', code: missing ? 'MissingReference' : code, path: [...ROUTING_PATH, ...path], ...rest };
 }
 
-/** What is wrong with the routers' settings, whatever the cluster holds. */
+/** Problems in the routers' settings that can be found without reading the cluster. */
 export function routerProblems(rollout: Rollout): Problem[] {
   const routed = routedRolloutOf(rollout, { synced: true, options: DEFAULT_ROUTER_OPTIONS, objects: [] });
   return routersOf(routed.routing)
@@ -41,7 +41,7 @@ export function routerReferenceProblems(
     .flatMap((router) => readable(() => router.needs(bare)))
     .flatMap((need) => {
       const found = lookUp(need);
-      // A manifest has no uid, so it could not recognise what its Rollout made.
+      // Skip objects that this Rollout owns: its manifest has no uid, so the routers would take them for another's.
       if (found.kind !== 'found' || controllerOf(found.object)?.name === rollout.metadata.name) return [];
       return [{ ...found.object, metadata: { ...found.object.metadata, namespace: need.namespace } }];
     });

@@ -2,9 +2,9 @@
 import { earliest, warning, type PreviousResults, type Write, type WriteFailure } from '../api/plan.ts';
 import type { Rollout } from '../api/types.ts';
 import type { Need, RouteResult, RouteRequest, Router } from './core/definition.ts';
-import { attempt, pending, readable, rejected, worstOf } from './core/outcome.ts';
 import { routedRolloutOf } from './core/routed-rollout.ts';
 import type { ObservedTraffic, RouterOptions, RouterPlan, RouterVerdict, RouterWorld, Split } from './core/router.ts';
+import { attempt, pending, readable, rejected, worstOf } from './core/verdicts.ts';
 import { routersOf, unsupportedRouters } from './routers/registry.ts';
 
 export { verifyTargets } from './routers/alb/verify-targets.ts';
@@ -28,7 +28,7 @@ export function observeTraffic(rollout: Rollout, world: RouterWorld): ObservedTr
   };
 }
 
-export interface RoutingRequest {
+interface RoutingRequest {
   readonly rollout: Rollout;
   readonly split: Split;
   readonly world: RouterWorld;
@@ -41,31 +41,31 @@ export interface RoutingRequest {
 export function planRouters({ rollout, world, split, previous, now, verify }: RoutingRequest): RouterPlan {
   const request = { split, previous, now, verify, ...routedRolloutOf(rollout, world) };
   const routers = routersOf(request.routing);
-  const outcomes: RouteResult[] = world.synced
+  const results: RouteResult[] = world.synced
     ? routers.flatMap((router) => attempt([router.path], () => planRouter(router, request)))
     : [{ verdict: pending('the routes have not been read yet') }];
 
-  const writes = outcomes.flatMap((outcome) => outcome.writes ?? []);
+  const writes = results.flatMap((outcome) => outcome.writes ?? []);
   const refusals = [
     ...unsupportedRouters(request.routing).map((name) => `the traffic router ${name} is not built into Outrider`),
-    ...outcomes.flatMap((outcome) => outcome.fault?.message ?? []),
+    ...results.flatMap((outcome) => outcome.fault?.message ?? []),
     ...writes.flatMap((write) => refusalOf(write, previous.failures) ?? []),
   ];
   const verdicts: RouterVerdict[] = [
     ...refusals.map(rejected),
     ...writes.map((write) => pending(`${describe(write)} is being updated`)),
-    ...outcomes.flatMap((outcome) => outcome.verdict ?? []),
+    ...results.flatMap((outcome) => outcome.verdict ?? []),
   ];
-  const status = outcomes.find((outcome) => outcome.status !== undefined)?.status;
-  const wakeAt = earliest(...outcomes.map((outcome) => outcome.wakeAt));
+  const status = results.find((outcome) => outcome.status !== undefined)?.status;
+  const wakeAt = earliest(...results.map((outcome) => outcome.wakeAt));
   return {
     writes,
     verdict: worstOf(verdicts),
     verifies: routers.some((router) => router.verifies?.(request) === true),
-    questions: outcomes.flatMap((outcome) => outcome.questions ?? []),
+    questions: results.flatMap((outcome) => outcome.questions ?? []),
     notices: [
       ...refusals.map((reason) => warning('TrafficRoutingError', reason)),
-      ...outcomes.flatMap((outcome) => outcome.notices ?? []),
+      ...results.flatMap((outcome) => outcome.notices ?? []),
     ],
     ...(status && { status }),
     ...(wakeAt !== undefined && { wakeAt }),
@@ -79,7 +79,7 @@ function planRouter(router: Router, request: RouteRequest): RouteResult[] {
 
 const describe = (write: Write): string => `${write.resource.kind} "${write.name}"`;
 
-/** Conflicts, throttling and server errors pass by themselves. These do not. */
+/** Errors that a retry will not fix, unlike conflicts, throttling and server errors. */
 const REFUSALS = [400, 401, 403, 405, 413, 422];
 
 function refusalOf(write: Write, failures: readonly WriteFailure[]): string | undefined {

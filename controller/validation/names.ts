@@ -1,4 +1,5 @@
-// Kubernetes' rules for names, labels and annotations. A fault is the rule that the text breaks, as advice.
+// Kubernetes' rules for names, labels and annotations. Each `…Fault` function returns the broken rule, worded as a
+// hint.
 import type { StringMap } from '../api/objects.ts';
 import type { PathSegment, Problem } from '../api/problem.ts';
 import { showValue } from './suggest.ts';

@@ -1,16 +1,16 @@
-// The words in which the rules for a Rollout are written.
+// Constructors for the problems that validation rules report.
 import type { Path } from '../api/paths.ts';
 import type { Problem } from '../api/problem.ts';
 
 export const CANARY: Path = ['spec', 'strategy', 'canary'];
 export const BLUE_GREEN: Path = ['spec', 'strategy', 'blueGreen'];
 
-/** Argo Rollouts refuses this too. Its own words open the message, for the tools that match them. */
+/** An error that Argo Rollouts reports too. The message starts with its wording, for tools that match on that. */
 export function refusal(code: string, path: Path, message: string, hint: string): Problem {
   return { severity: 'error', code, path, message, hint };
 }
 
-/** Argo Rollouts lets this pass, and then does something that nobody meant. */
+/** An error that Argo Rollouts accepts, although the result is not what the user meant. */
 export function stricter(code: string, path: Path, message: string, hint: string): Problem {
   return { ...refusal(code, path, message, hint), stricterThanArgo: true };
 }

@@ -1,5 +1,5 @@
 const LONGEST_WORD = 64;
-/** Guessing is dear, so past this many problems in one value the rest get no guess. */
+/** Suggestions are expensive to compute, so only this many problems in one value get one. */
 export const MOST_GUESSES = 100;
 
 /** Insertions, deletions, replacements and swaps of neighbours. */
@@ -24,7 +24,7 @@ function editDistance(a: string, b: string): number {
 
 const fold = (word: string): string => word.toLowerCase().replace(/[-_ ]/g, '');
 
-/** The candidate that the word is most likely a slip for. Case, dashes and underscores do not count. */
+/** The candidate that the word is most likely a typo of. Case, dashes and underscores are ignored. */
 export function closest(word: string, candidates: Iterable<string>): string | undefined {
   if (word.length > LONGEST_WORD) return undefined;
   const written = fold(word);

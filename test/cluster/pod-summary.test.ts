@@ -1,11 +1,11 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import type { Pod } from '../../controller/api/types.ts';
-import { formatCells } from '../../controller/pods/format-cells.ts';
 import { columnsOf } from '../../controller/pods/kubectl-columns.ts';
 import { summarizePod } from '../../controller/pods/summarize-pod.ts';
 import { generatedPods, type GeneratedPod } from '../support/generated-pods.ts';
 import { PODS, scenario, type TestNamespace } from '../support/index.ts';
+import { formatCells } from '../support/pod-cells.ts';
 
 interface Row {
   cells: [name: string, ready: string, status: string, restarts: string];

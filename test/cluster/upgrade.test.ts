@@ -33,7 +33,7 @@ function rolloutOf({ metadata }: Json): string | undefined {
 }
 
 /** What runs, where requests go, how far each release has come, and when its timers began. */
-async function standing(ns: TestNamespace): Promise<Record<string, object>> {
+async function currentState(ns: TestNamespace): Promise<Record<string, object>> {
   const found = {};
   for (const resource of [ROLLOUTS, ...CREATED, SERVICES, ...ROUTES]) {
     for (const object of await ns.list<Json>(resource)) {
@@ -90,11 +90,11 @@ describe('an upgrade from the last release', () => {
     await ns.barrier();
     await old.stop();
     await forEach((it) => it.state.meanwhile?.(it));
-    const before = await standing(ns);
+    const before = await currentState(ns);
 
     await ns.startController();
     await ns.barrier();
-    expect(await standing(ns)).to.deep.equal(before);
+    expect(await currentState(ns)).to.deep.equal(before);
 
     await ns.setImageBehaviour(appImage(UNREADY), 'ready');
     await forEach(async (it) => {

@@ -35,7 +35,10 @@ export async function releasedProgram(): Promise<string> {
 async function build(checkout: string): Promise<void> {
   const env = { ...process.env, OUTRIDER_COMMIT: RELEASED_COMMIT };
   const archive = join(checkout, 'source.tar');
-  const { code, stderr } = await run('git', ['archive', `--output=${archive}`, RELEASED_COMMIT], { cwd: PROJECT_ROOT, env });
+  const { code, stderr } = await run('git', ['archive', `--output=${archive}`, RELEASED_COMMIT], {
+    cwd: PROJECT_ROOT,
+    env,
+  });
   if (code !== 0) {
     const hint = 'In a shallow clone, run `git fetch --unshallow`.';
     throw new Error(`Cannot read the released commit ${RELEASED_COMMIT}: ${stderr.trim()}\n${hint}`);

@@ -27,6 +27,8 @@ const LONG_AGO = '2020-01-01T00:00:00Z';
 const HALF = { setWeight: 50 };
 const PAUSE = { pause: {} };
 const INVALID = { minReadySeconds: HOUR_S };
+/** Two of each revision, the canary pod that the abort removed, and the stable pod that it brought back. */
+const AFTER_ABORT = { pods: 6 };
 const drain = (seconds: number) => ({ 'outrider/drain-seconds': String(seconds) });
 
 /** One Rollout, and what its user does to it. Each has two Services and an analysis template, named after it. */
@@ -112,13 +114,16 @@ export class Driver {
   }
 
   waitForCanaryWeight(weight: number) {
-    const isRouted = ({ spec }: Json) => spec.backends.some((it) => it.service.endsWith('-canary') && Number(it.weight ?? 0) === weight);
+    const isRouted = ({ spec }: Json) =>
+      spec.backends.some((it) => it.service.endsWith('-canary') && Number(it.weight ?? 0) === weight);
     return this.ns.waitFor(TRAFFIC_SPLITS, this.name, isRouted);
   }
 
   async waitForCutover() {
     const { status } = await this.waitFor((it) => it.currentPodHash === it.blueGreen?.activeSelector);
-    await this.ns.waitFor(SERVICES, `${this.name}-stable`, { spec: { selector: { [HASH_LABEL]: status.currentPodHash } } });
+    await this.ns.waitFor(SERVICES, `${this.name}-stable`, {
+      spec: { selector: { [HASH_LABEL]: status.currentPodHash } },
+    });
   }
 }
 
@@ -139,20 +144,24 @@ export interface State {
   readonly creates?: { pods?: number; replicasets?: number; analysisruns?: number; experiments?: number };
 }
 
-const steps = (...list: object[]) => () => ({ steps: list });
+const steps =
+  (...list: object[]) =>
+  () => ({ steps: list });
 const analysisOf = (name: string) => ({ templates: [{ templateName: name }] });
 const analysisStep = (name: string) => ({ steps: [HALF, { analysis: analysisOf(name) }, PAUSE] });
 
-const routed = (...list: object[]) => (name: string) => ({
-  steps: list,
-  canary: {
-    stableService: `${name}-stable`,
-    canaryService: `${name}-canary`,
-    trafficRouting: { smi: {} },
-    scaleDownDelaySeconds: 0,
-    abortScaleDownDelaySeconds: 1,
-  },
-});
+const routed =
+  (...list: object[]) =>
+  (name: string) => ({
+    steps: list,
+    canary: {
+      stableService: `${name}-stable`,
+      canaryService: `${name}-canary`,
+      trafficRouting: { smi: {} },
+      scaleDownDelaySeconds: 0,
+      abortScaleDownDelaySeconds: 1,
+    },
+  });
 
 const blueGreen = (name: string, more: object) => ({
   blueGreen: { activeService: `${name}-stable`, previewService: `${name}-canary`, scaleDownDelaySeconds: 0, ...more },
@@ -171,7 +180,8 @@ async function retry(it: Driver) {
 }
 
 /** Moves the start of a timer back, in place of waiting for an hour. */
-const expirePause = (reason: string) => (it: Driver) => it.command({ pauseConditions: [{ reason, startTime: LONG_AGO }] });
+const expirePause = (reason: string) => (it: Driver) =>
+  it.command({ pauseConditions: [{ reason, startTime: LONG_AGO }] });
 
 /** By the name of the Rollout. */
 export const STATES: Record<string, State> = {
@@ -212,7 +222,10 @@ export const STATES: Record<string, State> = {
       steps: [HALF, BETA_ROUTE, { setMirrorRoute: { name: 'mirror', match: [{ method: { exact: 'GET' } }] } }, PAUSE],
       canary: {
         ...ISTIO_SUBSETS.canary,
-        trafficRouting: { ...ISTIO_SUBSETS.canary.trafficRouting, managedRoutes: [{ name: 'beta' }, { name: 'mirror' }] },
+        trafficRouting: {
+          ...ISTIO_SUBSETS.canary.trafficRouting,
+          managedRoutes: [{ name: 'beta' }, { name: 'mirror' }],
+        },
         scaleDownDelaySeconds: 0,
       },
     }),
@@ -267,7 +280,7 @@ export const STATES: Record<string, State> = {
       await it.waitFor({ pauseConditions: [{ reason: 'InconclusiveAnalysisRun' }] });
     },
     async finish(it) {
-      await it.promote();
+      await it.ns.outrider('promote', it.name);
       await it.promoteAt(2);
     },
     creates: { analysisruns: 1 },
@@ -290,14 +303,14 @@ export const STATES: Record<string, State> = {
     reach: releaseAndAbort,
     finish: retry,
     indexes: [0, 1, 0, 1, 2],
-    creates: { pods: 5 },
+    creates: AFTER_ABORT,
   },
   'aborted-then-full-meanwhile': {
     rollout: steps(HALF, PAUSE),
     reach: releaseAndAbort,
     meanwhile: (it) => it.command({ promoteFull: true }),
     indexes: [0, 1, 0, 2],
-    creates: { pods: 5 },
+    creates: AFTER_ABORT,
   },
   // While the spec is invalid, the released controller keeps both flags in status.
   'aborted-with-stored-full': {
@@ -312,7 +325,7 @@ export const STATES: Record<string, State> = {
       await it.edit({ spec: { minReadySeconds: null } });
     },
     indexes: [0, 1, 0, 2],
-    creates: { pods: 5 },
+    creates: AFTER_ABORT,
   },
   invalid: {
     ...twoPauses,
@@ -336,6 +349,8 @@ export const STATES: Record<string, State> = {
       await it.pausedAt(1);
     },
     finish: (it) => it.promoteAt(1),
+    // The Deployment has an empty one for each revision too.
+    creates: { replicasets: 4 },
   },
   'draining-stable': {
     rollout: routed(HALF, PAUSE),
@@ -380,12 +395,16 @@ export const STATES: Record<string, State> = {
     rollout: (name) => blueGreen(name, { scaleDownDelaySeconds: HOUR_S }),
     async reach(it) {
       await it.setImage();
-      await it.ns.waitForAny(REPLICA_SETS, { metadata: { labels: { app: it.name }, annotations: { [SCALE_DOWN_DEADLINE]: /./ } } });
+      await it.ns.waitForAny(REPLICA_SETS, {
+        metadata: { labels: { app: it.name }, annotations: { [SCALE_DOWN_DEADLINE]: /./ } },
+      });
       await it.waitFor({ phase: 'Healthy' });
     },
     async finish({ ns, name }) {
       const old = (await ns.replicaSets(`app=${name}`)).find((it) => it.metadata.annotations[SCALE_DOWN_DEADLINE]);
-      await ns.patch(REPLICA_SETS, old.metadata.name, { metadata: { annotations: { [SCALE_DOWN_DEADLINE]: LONG_AGO } } });
+      await ns.patch(REPLICA_SETS, old.metadata.name, {
+        metadata: { annotations: { [SCALE_DOWN_DEADLINE]: LONG_AGO } },
+      });
     },
   },
 };

@@ -54,11 +54,11 @@ export function examine(facts: Facts): Report {
   }
   const checks = results.map(({ name, findings }) => ({
     name,
-    status: WORST_FIRST.find((outcome) => findings.some(({ severity }) => severity === outcome)) ?? ('ok' as const),
+    status: WORST_FIRST.find((status) => findings.some(({ severity }) => severity === status)) ?? ('ok' as const),
     findings,
   }));
-  const count = (outcome: CheckStatus): number =>
-    results.flatMap(({ findings }) => findings).filter(({ severity }) => severity === outcome).length;
+  const count = (status: CheckStatus): number =>
+    results.flatMap(({ findings }) => findings).filter(({ severity }) => severity === status).length;
   const summary = { problem: count('problem'), warning: count('warning'), unchecked: count('unchecked') };
   return { namespace, checks, summary };
 }

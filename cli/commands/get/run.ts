@@ -4,7 +4,7 @@ import { ANALYSIS_RUNS, EXPERIMENTS, ROLLOUTS, type Resource } from '../../../co
 import type { AnalysisRun, Experiment, Rollout } from '../../../controller/api/types.ts';
 import type { Client } from '../../../controller/kube/client.ts';
 import { followObject } from '../../operations/follow.ts';
-import type { Named } from '../../operations/outcome.ts';
+import type { Named } from '../../operations/operation.ts';
 import { ALL_RELATED, readRelated, readWorkload, type RelatedKind } from '../../operations/read.ts';
 import { describeAnalysisRun, describeExperiment, describeRollout } from '../../terminal/describe.ts';
 import { printData, printLines, printWarning, type Format } from '../../terminal/output.ts';

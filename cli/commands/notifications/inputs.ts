@@ -6,7 +6,7 @@ import type { AnalysisRun, Rollout } from '../../../controller/api/types.ts';
 import { hasCode } from '../../../controller/kube/client-interface.ts';
 import { type Config, CONFIG_MAP_NAME, SECRET_NAME } from '../../../controller/notify/config.ts';
 import { configOf, type DataObject } from '../../../controller/notify/controller/config-objects.ts';
-import { type Occasion, occasionOf } from '../../../controller/notify/variables.ts';
+import { type TriggerContext, triggerContextOf } from '../../../controller/notify/variables.ts';
 import { wholeManifests } from '../../manifests/manifest.ts';
 import { readManifests } from '../../manifests/read.ts';
 import { printNote } from '../../terminal/output.ts';
@@ -57,11 +57,11 @@ export async function loadConfig(command: Command): Promise<Config> {
   });
 }
 
-export async function loadOccasion(source: string, command: Command): Promise<Occasion> {
+export async function loadOccasion(source: string, command: Command): Promise<TriggerContext> {
   if (/^-$|\/|\.(ya?ml|json)$/.test(source)) {
     const rollout = await fromFile<Rollout>(source, ROLLOUTS.kind);
     const { namespace = 'default' } = command.optsWithGlobals<Options>();
-    return occasionOf({ ...rollout, metadata: { namespace, ...rollout.metadata } }, []);
+    return triggerContextOf({ ...rollout, metadata: { namespace, ...rollout.metadata } }, []);
   }
   return withCluster(command, async ({ client, namespace }) => {
     const rollout = await client.get<Rollout>({ resource: ROLLOUTS, namespace, name: source });
@@ -69,7 +69,7 @@ export async function loadOccasion(source: string, command: Command): Promise<Oc
     const reference = rollout.spec.workloadRef;
     const resource = reference && workloadResource(reference);
     const workload = resource && (await client.find<Workload>({ resource, namespace, name: reference.name ?? '' }));
-    return occasionOf(
+    return triggerContextOf(
       rollout,
       runs.filter((run) => isControlledBy(run, rollout)),
       workload,

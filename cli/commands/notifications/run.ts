@@ -5,8 +5,8 @@ import { type Config, CONFIG_MAP_NAME, parseDestination } from '../../../control
 import { defaultEntries } from '../../../controller/notify/defaults.ts';
 import { mapStrings } from '../../../controller/notify/services/fields.ts';
 import { subscriptionsOf } from '../../../controller/notify/subscriptions.ts';
-import { judgeOn } from '../../../controller/notify/triggers.ts';
-import type { Occasion } from '../../../controller/notify/variables.ts';
+import { triggerEvaluator } from '../../../controller/notify/triggers.ts';
+import type { TriggerContext } from '../../../controller/notify/variables.ts';
 import { printData, printLines, printNote } from '../../terminal/output.ts';
 import { printable } from '../../terminal/printable.ts';
 import { renderTable } from '../../terminal/style.ts';
@@ -38,9 +38,9 @@ export async function list(rollout: string | undefined, command: Command): Promi
   fail(config, config.problems);
 }
 
-function listSubscriptions(config: Config, occasion: Occasion): void {
-  const found = subscriptionsOf(occasion.rollout.metadata, config);
-  const [judge, redact] = [judgeOn(occasion, config, Date.now()), redactorFor(config)];
+function listSubscriptions(config: Config, triggerContext: TriggerContext): void {
+  const found = subscriptionsOf(triggerContext.rollout.metadata, config);
+  const [judge, redact] = [triggerEvaluator(triggerContext, config, Date.now()), redactorFor(config)];
   const problems = new Set(found.problems);
   const rows = found.list.map(({ trigger, service, recipient }) => {
     if (!config.services.has(service)) problems.add(`there is no service "${service}"`);
@@ -56,14 +56,20 @@ function listSubscriptions(config: Config, occasion: Occasion): void {
 }
 
 export async function render(template: string, rollout: string, command: Command): Promise<void> {
-  const [config, occasion] = [await loadConfig(command), await loadOccasion(rollout, command)];
+  const [config, triggerContext] = [await loadConfig(command), await loadOccasion(rollout, command)];
   const { recipient: destinations = [''] } = command.opts<Options>();
   const redact = redactorFor(config);
   for (const destination of destinations.map(parseDestination)) {
     // A type stands for a service that is not set up yet.
     const type = config.services.get(destination.service)?.type ?? destination.service;
     try {
-      const { text, block } = compose(config, { ...destination, templates: [template] }, type, occasion, Date.now());
+      const { text, block } = compose(
+        config,
+        { ...destination, templates: [template] },
+        type,
+        triggerContext,
+        Date.now(),
+      );
       const shown = { message: text, ...(type !== '' && { [type]: block.members }) };
       await printData(mapStrings(shown, redact), 'yaml', destinations.length > 1);
     } catch (error) {
@@ -73,10 +79,15 @@ export async function render(template: string, rollout: string, command: Command
 }
 
 export async function send(template: string, rollout: string, command: Command): Promise<void> {
-  const [config, occasion] = [await loadConfig(command), await loadOccasion(rollout, command)];
+  const [config, triggerContext] = [await loadConfig(command), await loadOccasion(rollout, command)];
   for (const destination of command.opts<Options>().recipient ?? []) {
     try {
-      const sender = prepare(config, { ...parseDestination(destination), templates: [template] }, occasion, Date.now());
+      const sender = prepare(
+        config,
+        { ...parseDestination(destination), templates: [template] },
+        triggerContext,
+        Date.now(),
+      );
       await sender({ signal: new AbortController().signal, environment: process.env, threads: new Map() });
       printLines([printable(`sent ${template} to ${destination}`)]);
     } catch (error) {

@@ -2,7 +2,7 @@ import { limitsOf, plannedCount } from '../../../controller/analysis/limits.ts';
 import { parseDuration } from '../../../controller/api/time.ts';
 import type { AnalysisRunSpec, Metric } from '../../../controller/api/types.ts';
 
-/** How soon a run can end Successful. Infinity for one that measures until it is stopped. */
+/** The shortest time in which an AnalysisRun can succeed. Infinity if it measures until it is stopped. */
 export function leastRunMs({ metrics, args = [] }: AnalysisRunSpec): number {
   const filled = <Value>(written: Value): Value | string =>
     typeof written !== 'string'

@@ -7,18 +7,21 @@ import { hashOf, sum } from '../../../controller/rollout/observe/revision.ts';
 import { replicasOf } from '../../../controller/rollout/spec/spec.ts';
 import { describeStep, maxWeightOf, stepWeight } from '../../../controller/rollout/spec/steps.ts';
 import { needsAUser } from '../../../controller/rollout/status/duration.ts';
-import { Stage } from './stage.ts';
+import { IdealCluster } from './ideal-cluster.ts';
 
 export const MOST_REPLICAS = 1000;
 const MOST_PASSES = 20_000;
-/** A share is far from its weight if it is off by this many points, or by half of the smaller side. */
+/**
+ * Warn when the canary's share of pods misses its weight by this many percentage points, or by half of the smaller
+ * side's weight.
+ */
 const FAR_POINTS = 10;
 
 export interface Row {
-  /** From 1. Absent for what comes after the steps. */
+  /** Counted from 1. Absent for rows that are not steps, such as the promotion. */
   readonly step?: number;
   readonly what: string;
-  /** Percentages. */
+  /** `weight` is what the step asks for, and `share` what the canary gets. Both are percentages. */
   readonly weight: number;
   readonly share: number;
   readonly stablePods: number;
@@ -38,7 +41,7 @@ export interface Rehearsal {
 
 type Milestone = Pick<Row, 'step' | 'what' | 'weight'>;
 
-/** What a plan completes, read from the events that go with its writes. */
+/** The steps, cutover or promotion that a plan completes, read from the events attached to its writes. */
 function milestonesOf({ writes }: Plan, { spec, status }: Rollout): Milestone[] {
   const { canary, blueGreen } = spec.strategy ?? {};
   return writes.flatMap(({ events = [], name }) =>
@@ -55,13 +58,16 @@ function milestonesOf({ writes }: Plan, { spec, status }: Rollout): Milestone[] 
   );
 }
 
-function standing(stage: Stage, oldHash: string | undefined): Pick<Row, 'stablePods' | 'canaryPods' | 'share'> {
-  const { spec, status } = stage.rollout;
-  const replicaSets = stage.api.all<ReplicaSet>(REPLICA_SETS.kind);
+function podCounts(
+  cluster: IdealCluster,
+  oldHash: string | undefined,
+): Pick<Row, 'stablePods' | 'canaryPods' | 'share'> {
+  const { spec, status } = cluster.rollout;
+  const replicaSets = cluster.api.all<ReplicaSet>(REPLICA_SETS.kind);
   const stablePods = sum(replicaSets, (it) => (hashOf(it) === oldHash ? it.spec.replicas : 0));
   const canaryPods = sum(replicaSets, (it) => it.spec.replicas) - stablePods;
   const { canary, blueGreen } = spec.strategy ?? {};
-  const split = stage.api.all<{ metadata: { name: string }; spec: { backends: { weight: string }[] } }>(
+  const split = cluster.api.all<{ metadata: { name: string }; spec: { backends: { weight: string }[] } }>(
     'TrafficSplit',
   )[0];
   let share = (100 * canaryPods) / (stablePods + canaryPods || 1);
@@ -71,11 +77,11 @@ function standing(stage: Stage, oldHash: string | undefined): Pick<Row, 'stableP
   return { stablePods, canaryPods, share: status?.stableRS === oldHash ? share : 100 };
 }
 
-function warningsFor(rows: readonly Row[], replicas: number, stage: Stage): string[] {
+function warningsFor(rows: readonly Row[], replicas: number, cluster: IdealCluster): string[] {
   const isFar = ({ weight, share }: Row): boolean =>
     Math.abs(share - weight) >= Math.min(FAR_POINTS, Math.min(weight, 100 - weight) / 2) && share !== weight;
   const far = rows.filter((row) => replicas > 0 && row.what.startsWith('setWeight') && isFar(row));
-  const routed = stage.rollout.spec.strategy?.canary?.trafficRouting !== undefined;
+  const routed = cluster.rollout.spec.strategy?.canary?.trafficRouting !== undefined;
   const remedy = routed
     ? 'Give it pods with setCanaryScale.'
     : 'Use more replicas, another weight, or a traffic router.';
@@ -84,58 +90,58 @@ function warningsFor(rows: readonly Row[], replicas: number, stage: Stage): stri
       ({ step, weight, share, stablePods, canaryPods }) =>
         `step ${step} asks for ${weight}%, but the canary gets ${Math.round(share)}% with ${canaryPods} of ${stablePods + canaryPods} pods. ${remedy}`,
     ),
-    ...[...stage.missingTemplates].map(
+    ...[...cluster.missingTemplates].map(
       (name) => `the analysis template "${name}" is not among the files, so it counts as taking no time.`,
     ),
   ];
 }
 
 export async function rehearse(rollout: Rollout, templates: readonly AnalysisTemplate[]): Promise<Rehearsal> {
-  const stage = new Stage(rollout, templates);
+  const cluster = new IdealCluster(rollout, templates);
   let [passes, approved, peakPods, since] = [0, false, 0, 0];
   const playOn = async (watch?: (next: Plan) => void): Promise<void> => {
     for (let more = true; more;) {
-      const next = stage.plan();
+      const next = cluster.plan();
       watch?.(next);
-      more = await stage.play(next);
-      const { phase, message } = stage.rollout.status ?? {};
+      more = await cluster.play(next);
+      const { phase, message } = cluster.rollout.status ?? {};
       const stuck = (!more && phase !== 'Healthy') || ++passes > MOST_PASSES;
       if (stuck) throw new Error(`the update does not finish: ${phase} - ${message}`);
-      if (!needsAUser(stage.rollout, stage.rollout.status ?? {})) continue;
-      stage.edit({ status: { pauseConditions: null } });
+      if (!needsAUser(cluster.rollout, cluster.rollout.status ?? {})) continue;
+      cluster.edit({ status: { pauseConditions: null } });
       approved = true;
     }
   };
 
   const rows: Row[] = [];
   await playOn();
-  const oldHash = stage.rollout.status?.stableRS;
+  const oldHash = cluster.rollout.status?.stableRS;
   const record = (milestone: Milestone): void => {
-    const now = standing(stage, oldHash);
+    const now = podCounts(cluster, oldHash);
     const share = milestone.what === 'promotion' ? 100 : now.share;
     rows.push({
       ...milestone,
       ...now,
       share,
       peakPods,
-      leastSeconds: Math.round((stage.api.now - since) / 1000),
+      leastSeconds: Math.round((cluster.api.now - since) / 1000),
       needsApproval: approved,
     });
-    [approved, peakPods, since] = [false, now.stablePods + now.canaryPods, stage.api.now];
+    [approved, peakPods, since] = [false, now.stablePods + now.canaryPods, cluster.api.now];
   };
-  since = stage.api.now;
-  stage.edit({ spec: { template: { metadata: { annotations: { 'outrider/rehearsal': 'next' } } } } });
+  since = cluster.api.now;
+  cluster.edit({ spec: { template: { metadata: { annotations: { 'outrider/rehearsal': 'next' } } } } });
   await playOn((next) => {
-    const { stablePods, canaryPods } = standing(stage, oldHash);
+    const { stablePods, canaryPods } = podCounts(cluster, oldHash);
     peakPods = Math.max(peakPods, stablePods + canaryPods);
-    milestonesOf(next, stage.rollout).forEach(record);
+    milestonesOf(next, cluster.rollout).forEach(record);
     const last = rows.at(-1);
     if (stablePods > 0 || last?.what !== 'promotion' || last.stablePods === 0) return;
-    if (stage.api.now === since) rows.splice(-1, 1, { ...last, stablePods });
+    if (cluster.api.now === since) rows.splice(-1, 1, { ...last, stablePods });
     else record({ what: 'old pods removed', weight: 100 });
   });
 
   const replicas = replicasOf(rollout);
   const strategy = rollout.spec.strategy?.blueGreen === undefined ? 'canary' : 'blueGreen';
-  return { name: rollout.metadata.name, strategy, replicas, rows, warnings: warningsFor(rows, replicas, stage) };
+  return { name: rollout.metadata.name, strategy, replicas, rows, warnings: warningsFor(rows, replicas, cluster) };
 }

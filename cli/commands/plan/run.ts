@@ -61,7 +61,7 @@ function render({ name, strategy, replicas, rows }: Rehearsal): string[] {
 
 export async function runPlan({ filename, replicas, output }: PlanOptions): Promise<void> {
   const read = await readManifests(filename, { recursive: true });
-  // A pod field that is newer than our schemas changes no count.
+  // A pod field that our schemas do not know yet cannot change a pod count, so it is tolerated here.
   const context = { podSchema: newestPodSchema(), releaseIsUnknown: true, settings: DEFAULT_SETTINGS };
   const objects = wholeManifests({ ...read, problems: lintManifests(read, context).findings })
     .filter(({ object }) => object.apiVersion === API_VERSION)

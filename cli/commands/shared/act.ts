@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Client } from '../../../controller/kube/client.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
-import type { Named, OperationResult } from '../../operations/outcome.ts';
+import type { Named, OperationResult } from '../../operations/operation.ts';
 import { printNote, printOutcome } from '../../terminal/output.ts';
 
 /** A failure is reported and sets the exit code, and the other names still get their turn. */

@@ -1,4 +1,4 @@
-// Reconciles AnalysisRuns. Measurements are questions, so they hold no worker, however slow their provider.
+// Reconciles AnalysisRuns. Measurements run in the background as `Question`s, so a slow provider blocks no worker.
 import { ANALYSIS_RUNS } from '../../api/resources.ts';
 import { settingsFor } from '../../api/settings.ts';
 import type { AnalysisRun } from '../../api/types.ts';
@@ -22,7 +22,7 @@ export function reconcileAnalysisRuns(manager: Manager): void {
     checkJob: checkJob(request),
   });
 
-  // A cancel waits for the start that it cancels, or a Job whose creation was under way would be left running.
+  // Cancelling waits for the measurement to finish starting. Otherwise a Job still being created would be left running.
   const underWay = new Map<string, Promise<unknown>>();
   const laneOf = ({ run, metricIndex }: MeasurementRequest): string => `${run.metadata.uid ?? ''}/${metricIndex}`;
 
@@ -32,7 +32,7 @@ export function reconcileAnalysisRuns(manager: Manager): void {
     workers: options.analysisThreads,
     plan: (run, { previous, now }) =>
       planAnalysisRun({ ...previous, run, settings: settingsFor(run.metadata.annotations, settings) }, now),
-    // Status writes raise the generation too, so only the spec tells a user's edit.
+    // AnalysisRuns have no status subresource, so status writes raise the generation. Compare the spec to spot an edit.
     priorityOf: (before, after) => (before.spec.terminate === after.spec.terminate ? 'change' : 'edit'),
     answerers: {
       async measure(question: MeasureQuestion, asker: Asker) {

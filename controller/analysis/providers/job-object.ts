@@ -1,12 +1,12 @@
 // The Job of one measurement.
 import { createHash } from 'node:crypto';
-import { controllerReference, type KubeObject, type ObjectCondition } from '../../api/objects.ts';
 import { RUN_UID_LABEL } from '../../api/keys.ts';
+import { controllerReference, type KubeObject, type ObjectCondition } from '../../api/objects.ts';
 import { ANALYSIS_RUNS, JOBS } from '../../api/resources.ts';
 import type { JobMetric, JobSpec } from '../../api/types.ts';
 import type { ProviderContext } from './provider.ts';
 
-export const METRIC_NAME_ANNOTATION = 'analysisrun.argoproj.io/metric-name';
+const METRIC_NAME_ANNOTATION = 'analysisrun.argoproj.io/metric-name';
 /** A Job's name is the value of a label on its pods. */
 const LONGEST_NAME = 63;
 /** The pods of an Indexed Job have the host name `<job>-<index>`, in which there can be no dot. */

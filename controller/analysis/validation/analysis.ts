@@ -17,7 +17,7 @@ import { conditionProblems } from './conditions.ts';
 /** The arguments that a spec's metrics may use. */
 interface Declared {
   readonly args: readonly Argument[];
-  /** False if a nested template could not be seen. */
+  /** False if a nested template could not be read, so more arguments may exist. */
   readonly complete: boolean;
   /** A run stands alone, whereas a template may be merged with others. */
   readonly isRun: boolean;
@@ -35,7 +35,7 @@ export function validateAnalysisTemplate(
   const pending = [...(spec.templates ?? [])];
   for (const [index, { templateName = '', clusterScope = false }] of pending.entries()) {
     if (seen.size === seen.add(`${clusterScope}/${templateName}`).size) continue;
-    // What a cluster-wide template nests without `clusterScope` lies in the namespace of whoever uses it.
+    // A cluster template's nested template without `clusterScope` is looked up in the user's namespace, unknown here.
     const source = template.kind === 'ClusterAnalysisTemplate' && !clusterScope ? UNKNOWN_REFERENCES : references;
     const resource = clusterScope ? CLUSTER_ANALYSIS_TEMPLATES : ANALYSIS_TEMPLATES;
     const nested = lookUp<AnalysisTemplate>(source, resource, templateName);
@@ -116,10 +116,10 @@ function* metricProblems(written: Metric, path: Path, declared: Declared): Gener
   const used = new Set(tags.map(({ name }) => name.slice(ARGUMENT_PREFIX.length)));
   const knownValue = (name: string): string | undefined => {
     const arg = declared.args.find((it) => it.name === name && (it.value ?? it.valueFrom?.secretKeyRef) !== undefined);
-    // A template's empty default is a place for the caller to fill.
+    // In a template, `value: ""` is a placeholder for the caller to fill, so the real value is unknown.
     return arg?.valueFrom?.secretKeyRef === undefined && (declared.isRun || arg?.value !== '') ? arg?.value : undefined;
   };
-  /** The metric with each argument whose value is not known here replaced by the same text. */
+  /** The metric with `standIn` in place of each argument whose value is unknown. */
   const assuming = (standIn: string): Metric =>
     resolveMetric(written, new Map([...used].map((name) => [name, knownValue(name) ?? standIn])));
   try {
@@ -141,7 +141,7 @@ function* tagProblems(tag: string, path: Path, { args, complete, isRun }: Declar
   const names = args.map((arg) => arg.name);
   if (names.includes(name)) return;
   const hint = didYouMean(name, names) ?? `add \`- name: ${name}\` to spec.args`;
-  // Another template of the same analysis may declare it, which is all that Argo Rollouts asks for.
+  // Argo Rollouts accepts an argument that another template of the same analysis declares.
   const report = isRun ? refusal : complete ? stricter : caution;
   yield report('UndeclaredArgument', path, `the argument ${showValue(name)} is not declared`, hint);
 }

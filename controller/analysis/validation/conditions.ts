@@ -1,4 +1,4 @@
-// A metric's conditions, tried on the kinds of result that its provider can give.
+// Checks a metric's conditions by evaluating them on sample results of its provider.
 import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import type { Metric } from '../../api/types.ts';
@@ -12,7 +12,7 @@ import { gapIn, handlesGap } from '../no-data.ts';
 
 /** An argument whose value is not known may be a number, a whole condition, an operator, a name or a duration. */
 const STAND_INS = ['1', 'true', '==', 'result', '1m', ''];
-/** A condition is tried many times, also in the webhook. One that needs more work than this is not judged. */
+/** Each condition is evaluated many times, in the webhook too. One that needs more steps than this is not checked. */
 const TRIAL_STEPS = 3000;
 const NUMBERS = [0, 0.5, 1e6];
 const listsOf = (items: readonly unknown[]): unknown[] => items.flatMap((it) => [[it], new Array(8).fill(it)]);
@@ -20,10 +20,10 @@ const listsOf = (items: readonly unknown[]): unknown[] => items.flatMap((it) => 
 interface ResultShape {
   /** What the provider gives, and how to read it. */
   readonly hint: string;
-  /** Absent where the keys are the user's own. */
+  /** Absent if the result's shape is up to the user, so that no sample can be made. */
   readonly samples?: readonly unknown[];
   readonly isNumeric?: boolean;
-  /** What it gives when there is no data, if that is not an Error already. */
+  /** What the provider returns when there is no data, unless it reports that as an Error. */
   readonly gaps?: readonly unknown[];
 }
 
@@ -138,15 +138,15 @@ function misfit(source: string, tree: Node, { samples, isNumeric }: ResultShape)
 
   let cause: string | undefined;
   for (const result of samples) {
-    const outcome = evaluateBoolean(source, {
+    const evaluation = evaluateBoolean(source, {
       variables: { result },
       functions: CONDITION_FUNCTIONS,
       now: 0,
       mostSteps: TRIAL_STEPS,
     });
-    // How long a list is, and how much work it makes, shows only in a real result.
-    if (outcome.ok || /out of range|takes more than/.test(outcome.message)) return undefined;
-    cause ??= outcome.message;
+    // Ignore errors that depend on the length of a list: only a real result can show those.
+    if (evaluation.ok || /out of range|takes more than/.test(evaluation.message)) return undefined;
+    cause ??= evaluation.message;
   }
   return cause;
 }

@@ -7,7 +7,9 @@ export interface CallContext {
   readonly now: number;
 }
 
-/** The interpreter charges for the size of the arguments. A function that can return much more charges for that. */
+/**
+ * The interpreter charges the work budget for the arguments' size. A function with a much larger result charges more.
+ */
 export interface Builtin {
   readonly arity: readonly [least: number, most: number];
   readonly run: (args: readonly Value[], context: CallContext) => Value;

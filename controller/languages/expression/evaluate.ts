@@ -1,4 +1,4 @@
-// The way in to the expression language: expr-lang 1.17, parsed and interpreted. See docs/conditions.md.
+// The entry point of the expression language, an interpreter for expr-lang 1.17. See docs/conditions.md.
 import type { Builtins } from './builtin.ts';
 import { interpret } from './interpret.ts';
 import { Budget, ExpressionError } from './limits.ts';
@@ -13,7 +13,7 @@ export type Evaluation<Result> =
 export interface Inputs {
   /** JSON, where a number is a float, a bigint an integer and a Date a time. */
   readonly variables?: Readonly<Record<string, unknown>>;
-  /** Beyond those of the language. A name may have a dot, as `time.Now`. */
+  /** Functions in addition to the language's own. A name may have a dot, as in `time.Now`. */
   readonly functions?: Builtins;
   /** What `now()` gives, in milliseconds since the epoch. */
   readonly now: number;

@@ -15,7 +15,7 @@ import {
   isMap,
   isNil,
   isNumber,
-  paidFor,
+  chargeForKey,
   typeName,
   type Value,
   wrap,
@@ -46,7 +46,9 @@ export function interpret(node: Node, environment: Environment, scope?: Scope): 
       return node.items.map(run);
     case 'map':
       // Of two equal keys the first wins.
-      return new Map(node.entries.toReversed().map(([key, value]) => [paidFor(asText(run(key)), budget), run(value)]));
+      return new Map(
+        node.entries.toReversed().map(([key, value]) => [chargeForKey(asText(run(key)), budget), run(value)]),
+      );
     case 'unary':
       return prefix(node.operator, run(node.operand));
     case 'binary':
@@ -96,7 +98,8 @@ function infix({ operator, left, right }: NodeOf<'binary'>, environment: Environ
   }
 
   const [a, b] = [run(left), run(right)];
-  // `result == "true"` against a boolean can never hold, so the template is wrong, and saying so beats failing.
+  // `result == "true"` can never hold for a boolean result. An error shows the mistake better than a failed
+  // measurement.
   const isVariable = (node: Node): boolean => node.kind === 'name' && findLocal(node.name, scope) === undefined;
   if ((operator === '==' || operator === '!=') && (isVariable(left) || isVariable(right))) {
     const comparable = a === null || b === null || (isNumber(a) && isNumber(b)) || typeName(a) === typeName(b);
@@ -115,7 +118,7 @@ function access(node: Node, environment: Environment, scope?: Scope): Value | un
   environment.budget.spend(1);
   const of = access(node.of, environment, scope);
   if (of === undefined || (isNil(of) && node.optional)) return undefined;
-  if (node.kind === 'member') return member(of, paidFor(run(node.key), environment.budget));
+  if (node.kind === 'member') return member(of, chargeForKey(run(node.key), environment.budget));
   return invoke(node.name, methodOf(of, node.name), node.args.map(run), environment);
 }
 

@@ -18,7 +18,7 @@ export function checkDepth(depth: number): void {
   if (depth > DEEPEST_NESTING) fail(`nested more than ${DEEPEST_NESTING} levels deep`);
 }
 
-/** Work is paid for before it is done, so that nothing large is built first. */
+/** Limits the work of one evaluation. Callers spend before they work, so an oversized value is never built. */
 export class Budget {
   #spent = 0;
 

@@ -12,7 +12,7 @@ import {
   isMap,
   type List,
   mismatch,
-  paidFor,
+  chargeForKey,
   truncate,
   typeName,
   type Value,
@@ -32,7 +32,7 @@ function length(value: Value): Value {
   return BigInt(value.replace(/[\u{10000}-\u{10ffff}]/gu, ' ').length);
 }
 
-/** Nil where `a[b]` would fail for want of an element. */
+/** Like `a[b]`, but nil if there is no such element. */
 function get(from: Value, key: Value): Value {
   if (isMap(from)) return from.get(keyFor(from, key)) ?? null;
   if (typeof from === 'string') fail('cannot read an element of string');
@@ -53,7 +53,7 @@ function unique(list: Value, { budget }: CallContext): Value {
 function toEntry(pair: Value, budget: Budget): [Value, Value] {
   const [key, value, ...extra] = asList(pair);
   if (key === undefined || value === undefined || extra.length > 0) fail('a pair must have two elements');
-  return [asKey(paidFor(key, budget)), value];
+  return [asKey(chargeForKey(key, budget)), value];
 }
 
 /** These take the same time whatever the length of a list or map. */
@@ -64,7 +64,7 @@ export const LIST_FUNCTIONS: Builtins = {
   type: unary(typeName),
   first: unary((from) => (isMap(from) ? null : get(from, 0n))),
   last: unary((from) => (isMap(from) ? null : get(from, -1n))),
-  get: binary((from, key, { budget }) => get(from, paidFor(key, budget))),
+  get: binary((from, key, { budget }) => get(from, chargeForKey(key, budget))),
   take: binary(take),
   reverse: unary((list) => asList(list).toReversed()),
   uniq: unary(unique),

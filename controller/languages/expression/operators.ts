@@ -13,7 +13,7 @@ import {
   isList,
   isMap,
   isNumber,
-  paidFor,
+  chargeForKey,
   Time,
   truncate,
   typeName,
@@ -94,7 +94,7 @@ const range: Operator = (a, b, budget) => {
 
 const isIn: Operator = (a, b, budget) => {
   if (isList(b)) return b.some((item) => equal(a, item, budget));
-  if (isMap(b)) return b.has(keyFor(b, paidFor(a, budget)));
+  if (isMap(b)) return b.has(keyFor(b, chargeForKey(a, budget)));
   return b === null ? false : undefined;
 };
 
@@ -132,7 +132,7 @@ export function applyOperator(operator: string, a: Value, b: Value, budget: Budg
   return OPERATORS[operator]?.(a, b, budget) ?? fail(`invalid operation: ${typeName(a)} ${operator} ${typeName(b)}`);
 }
 
-/** Looking for a number in a map of strings is a mistake, not a miss. */
+/** A key of the wrong type, such as a number in a map of strings, is an error instead of "not found". */
 export function keyFor(map: ReadonlyMap<Value, Value>, key: Value): Value {
   const [sample = ''] = map.keys();
   return typeof sample === 'string' && key !== null ? asText(key) : asKey(key);

@@ -8,7 +8,7 @@ const LARGEST_PROGRAM = 10_000;
 const STEPS_PER_UNICODE_CLASS = 2000;
 const LAST_LETTER_WITH_CASE = 0x1e943;
 
-/** What the size of the program does not show: a class is one instruction, however long it takes to build. */
+/** The cost of compiling character classes. Program size misses it: a class is one instruction, however large. */
 function stepsForClasses(pattern: string): number {
   let steps = (pattern.match(/\\p/gi)?.length ?? 0) * STEPS_PER_UNICODE_CLASS;
   if (!/\(\?[msU]*i/.test(pattern)) return steps;
@@ -40,7 +40,7 @@ export function compileWithin(budget: Budget, pattern: string): RE2JS {
   compiledFor.set(budget, cache);
   let compiled = cache.get(pattern);
   if (compiled === undefined) {
-    // The limit on length bounds one pattern, so the first may have any classes.
+    // The first pattern's classes are free, since the limit on a pattern's length already bounds their cost.
     if (cache.size > 0) budget.spend(stepsForClasses(pattern.slice(0, LONGEST_PATTERN)));
     compiled = compilePattern(pattern);
     budget.spend((compiled.programSize() + pattern.length) * STEPS_PER_INSTRUCTION);

@@ -1,11 +1,11 @@
 // The functions whose second argument is evaluated once for each element, which it knows as `#`.
 import { type Budget, fail } from './limits.ts';
 import { applyOperator } from './operators.ts';
-import { asBool, asKey, asText, compare, Groups, type List, paidFor, type Value } from './values.ts';
+import { asBool, asKey, asText, compare, Groups, type List, chargeForKey, type Value } from './values.ts';
 
 type Each = (item: Value, index: number, accumulator?: Value) => Value;
 
-export interface PredicateFunction {
+interface PredicateFunction {
   readonly arity: readonly [least: number, most: number];
   /** `each` is the identity when the predicate is left out. */
   readonly run: (list: List, each: Each, budget: Budget, third: Value | undefined) => Value;
@@ -29,7 +29,7 @@ export function sortBy(list: List, each: Each, budget: Budget, order: Value = 'a
 function groupBy(list: List, each: Each, budget: Budget): Value {
   const groups = new Groups();
   list.forEach((item, index) => {
-    const key = asKey(paidFor(each(item, index), budget));
+    const key = asKey(chargeForKey(each(item, index), budget));
     const group = groups.get(key) ?? [];
     group.push(item);
     groups.set(key, group);

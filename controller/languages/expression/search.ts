@@ -1,4 +1,4 @@
-// Searching, cutting and escaping text, at a cost in proportion to the text, and paid for.
+// Searching, splitting and escaping text in linear time, charged to the work budget.
 import type { Budget } from './limits.ts';
 
 /** JavaScript's own search may take the product of the two lengths. */
@@ -54,7 +54,7 @@ export function split(text: string, separator: string, budget: Budget): string[]
   return parts;
 }
 
-/** For a global pattern. `String.replace` would collect every match before the first could be paid for. */
+/** Replaces every match of a global pattern. `String.replace` would find them all before the budget could stop it. */
 export function replaceEach(
   text: string,
   pattern: RegExp,

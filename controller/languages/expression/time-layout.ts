@@ -2,9 +2,7 @@
 import { Time, UTC, Zone } from './values.ts';
 
 export const RFC3339_NANO = '2006-01-02T15:04:05.999999999Z07:00';
-export const MONTHS = 'January February March April May June July August September October November December'.split(
-  ' ',
-);
+const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 export const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
 
 /** Splitting on this puts plain text at even positions and fields at odd ones. */

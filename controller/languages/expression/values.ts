@@ -106,7 +106,7 @@ export function equal(a: Value, b: Value, budget: Budget, depth = 1): boolean {
   if (isList(a) && isList(b)) return a.length === b.length && a.every((item, index) => same(item, b[index]));
   if (isMap(a) && isMap(b)) {
     budget.spend(a.size);
-    return a.size === b.size && [...a].every(([key, item]) => same(item, b.get(paidFor(key, budget))));
+    return a.size === b.size && [...a].every(([key, item]) => same(item, b.get(chargeForKey(key, budget))));
   }
   if (a instanceof Time && b instanceof Time) return a.ms === b.ms;
   if (a instanceof Duration && b instanceof Duration) return a.nanoseconds === b.nanoseconds;
@@ -130,8 +130,8 @@ export function compare(a: Value, b: Value, budget: Budget): number {
   return Buffer.compare(Buffer.from(a), Buffer.from(b));
 }
 
-/** Looking a key up compares all of its text. A name of ordinary length is part of the step that uses it. */
-export function paidFor<Key extends Value>(key: Key, budget: Budget): Key {
+/** Charges the budget for a map lookup, which compares the whole key. Keys of ordinary length cost nothing extra. */
+export function chargeForKey<Key extends Value>(key: Key, budget: Budget): Key {
   if (typeof key === 'string' && key.length > 512) budget.spendOnText(key.length);
   return key;
 }

@@ -1,4 +1,4 @@
-// How templates take a value for a condition, a number or text.
+// How templates convert a value to a boolean, a number or text.
 import { Budget, checkDepth, fail } from '../expression/limits.ts';
 import { escapeCharacter, print, printJson, sortedEntries } from '../expression/print.ts';
 import { replaceEach } from '../expression/search.ts';

@@ -18,7 +18,7 @@ import {
 } from './parse.ts';
 import { failOn } from './tokens.ts';
 
-export const LONGEST_OUTPUT = 262_144;
+const LONGEST_OUTPUT = 262_144;
 
 interface Variable {
   readonly name: string;

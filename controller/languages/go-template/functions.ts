@@ -1,4 +1,4 @@
-// Go's own template functions, and the way to Sprig's.
+// Go's built-in template functions, and the lookup of Sprig's.
 import { binary, type Builtin, type Builtins, unary } from '../expression/builtin.ts';
 import { type Budget, fail } from '../expression/limits.ts';
 import { checkArity } from '../expression/names.ts';

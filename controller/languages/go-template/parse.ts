@@ -4,7 +4,7 @@ import type { Value } from '../expression/values.ts';
 import { isFunctionName } from './functions.ts';
 import { failOn, type Piece, piecesOf, type Token } from './tokens.ts';
 
-export const LONGEST_TEMPLATE = 65_536;
+const LONGEST_TEMPLATE = 65_536;
 
 /** `fields` are those that follow it, as in `$x.a.b`. */
 export type Operand = { readonly fields: readonly string[] } & (
@@ -59,7 +59,7 @@ export function parseTemplate(source: string): Tree {
 
 class Parser {
   private readonly defined = new Map<string, readonly Statement[]>();
-  /** What is left of the present action. As in `pieces`, the next one is last. */
+  /** The remaining tokens of the current action. Like `pieces`, they are reversed, so the next one is last. */
   private tokens: Token[] = [];
   private line = 1;
 

@@ -11,7 +11,7 @@ import {
   isList,
   isMap,
   type List,
-  paidFor,
+  chargeForKey,
   type Value,
   type ValueMap,
 } from '../expression/values.ts';
@@ -24,7 +24,7 @@ const mapOf = (value: Value = null): ValueMap => (value === null ? new Map() : a
 const filtering = (keeps: boolean): Builtin =>
   variadic(1, ([map, ...keys], { budget }) => {
     const named = new Set(keys);
-    return new Map([...mapOf(map)].filter(([key]) => named.has(paidFor(key, budget)) === keeps));
+    return new Map([...mapOf(map)].filter(([key]) => named.has(chargeForKey(key, budget)) === keeps));
   });
 
 /** JSON with its whole numbers as integers, so that a million prints as 1000000. */

@@ -31,7 +31,7 @@ export function timeFunction(
   return TIME_FUNCTIONS[name]?.run(args, context) ?? null;
 }
 
-/** Sprig takes the present for anything that is neither a time nor Unix seconds. */
+/** As in Sprig, anything that is neither a time nor Unix seconds means now. */
 function timeOf(value: Value, { now }: CallContext): Time {
   if (value instanceof Time) return value;
   return new Time(typeof value === 'bigint' ? Number(value) * 1000 : now);

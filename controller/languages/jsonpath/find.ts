@@ -72,7 +72,7 @@ class Search {
       case 'wildcard':
         return values.flatMap((value) => this.childrenOf(value));
       case 'descend':
-        return this.holdersIn(values);
+        return this.collectionsIn(values);
       case 'index':
       case 'slice':
         return values.flatMap((value) => (value === null ? [] : this.counted(elementsOf(listOf(value), step))));
@@ -93,8 +93,8 @@ class Search {
     return keys.toSorted().map((key) => value[key]);
   }
 
-  /** Every list and object that holds something, each before what it holds. */
-  private holdersIn(values: Values): Values {
+  /** Every non-empty list and object, parents before their children. */
+  private collectionsIn(values: Values): Values {
     const holders: unknown[] = [];
     const waiting = values.toReversed();
     while (waiting.length > 0) {

@@ -38,7 +38,8 @@ class Parser {
   constructor(private readonly source: string) {}
 
   expression(): Path {
-    // kubectl would print such text as it stands, and a condition would then judge the path instead of the reply.
+    // Without braces kubectl prints the text itself, so a condition would be evaluated on the path instead of the
+    // reply.
     this.expect(/\s*\{/y, '"{": write the path in braces, as {$.data.ok}');
     if (this.take(/\s*range\b/y) !== undefined) this.fail('a path: only the first match counts, so leave out "range"');
     const path = this.path(0);

@@ -3,7 +3,7 @@ import { CST, Lexer } from 'yaml';
 import { MAX_DOCUMENT_TOKENS } from './limits.ts';
 import { splitDocuments } from './split.ts';
 
-/** Each brings in about two values at most. */
+/** Each of these introduces about two values at most. */
 const SEPARATORS = [',', '\n', '[', '{', '- '];
 
 function occurrences(text: string, part: string): number {
@@ -12,11 +12,11 @@ function occurrences(text: string, part: string): number {
   return count;
 }
 
-/** It stops past the limit on tokens. `values` may fall short, since some have no token of their own. */
+/** Stops once the token limit is passed. `values` may be too low, since some values have no token of their own. */
 export function countDocument(text: string): { tokens: number; values: number } {
   let [tokens, values, inScalar, afterDash, ended] = [0, 0, false, false, false];
   for (const lexeme of new Lexer().lex(text)) {
-    // The lines of a block of text are one lexeme, and are then taken apart at the cost of a token each.
+    // A block scalar is one lexeme, but the parser then splits it into lines, so each line counts as a token.
     tokens += lexeme.length > 2 ? 1 + occurrences(lexeme, '\n') : 1;
     if (tokens > MAX_DOCUMENT_TOKENS) break;
     // What follows `...` is not read.
@@ -38,12 +38,12 @@ export function countDocument(text: string): { tokens: number; values: number } 
   return { tokens, values };
 }
 
-/** False if in doubt: reading keeps the exact count. */
+/** A quick estimate that answers false if in doubt. The parser enforces the exact limit later. */
 export function hasMoreValuesThan(most: number, text: string): boolean {
-  // A document on its own meets the limit on tokens first.
+  // A single document would reach the token limit first, so only files of several are counted.
   const [, second] = splitDocuments(text);
   if (second === undefined && most >= MAX_DOCUMENT_TOKENS) return false;
-  // Counting is a fifth of the cost of reading, which a file with few separators is spared.
+  // Counting adds a fifth to the cost of parsing, so skip it for a file with few separators.
   if (text.length < most || SEPARATORS.reduce((sum, it) => sum + occurrences(text, it), 0) < most / 2) return false;
   let values = 0;
   for (const chunk of splitDocuments(text)) {

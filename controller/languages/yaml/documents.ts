@@ -16,13 +16,13 @@ export interface ParsedDocument {
   locate(path: readonly PathSegment[], part?: 'key' | 'value'): Position;
 }
 
-export interface ParsedDocuments {
+interface ParsedDocuments {
   /** Without the empty ones. */
   readonly documents: readonly ParsedDocument[];
   readonly problems: readonly FileProblem[];
 }
 
-/** In blocks, because a replacement holds all of its matches at once. */
+/** Works a block at a time, because one `replace` over the whole text holds all its matches in memory. */
 function withPlainLineEnds(text: string): string {
   if (!text.includes('\r')) return text;
   const blocks: string[] = [];
@@ -34,7 +34,7 @@ function withPlainLineEnds(text: string): string {
   return blocks.join('');
 }
 
-/** In characters. What is not YAML at all is mostly given up on by then, which is sooner than it could be counted. */
+/** Parse this many characters before counting values. A file that is not YAML at all usually fails sooner that way. */
 const READ_BEFORE_COUNTING = 65_536;
 
 export function parseDocuments(written: string, file: string, mostValues = MAX_FILE_VALUES): ParsedDocuments {

@@ -30,7 +30,7 @@ function isJsonStream(text: string): boolean {
   for (let next = chunks.next(); ; next = chunks.next()) if (next.done === true) return next.value;
 }
 
-/** Ends with false at anything between the objects. */
+/** Returns false if it finds anything but whitespace between the objects. */
 function* splitJson(text: string): Generator<Chunk, boolean> {
   let [depth, offset, quoted] = [0, 0, false];
   for (let at = 0; at < text.length; at++) {

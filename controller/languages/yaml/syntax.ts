@@ -4,7 +4,7 @@ import { countDocument } from './count.ts';
 import { MAX_DEPTH, MAX_DOCUMENT_TOKENS, MAX_QUOTED_LENGTH } from './limits.ts';
 import { DocumentError } from './problems.ts';
 
-export interface SyntaxTree {
+interface SyntaxTree {
   readonly root: ParsedNode | null;
   /** Where text follows a `...` line. kubectl ignores it. */
   readonly ignoredFrom?: number;

@@ -23,7 +23,7 @@ export interface Place {
   readonly value: number;
 }
 
-export type Places = Map<unknown, Map<PathSegment, Place>>;
+type Places = Map<unknown, Map<PathSegment, Place>>;
 
 export interface DuplicateKey {
   readonly path: readonly PathSegment[];
@@ -31,7 +31,7 @@ export interface DuplicateKey {
   readonly earlier: number;
 }
 
-/** What the documents of one file have left between them. */
+/** The remaining limits, shared by all documents of one file. */
 export interface Budget {
   values: number;
   aliased: number;
@@ -74,7 +74,7 @@ export class ValueReader {
     this.deepest = this.path.length;
     const value = this.readNode(node);
     const height = this.deepest - this.path.length;
-    // An anchor of the same name inside this one is the later, and stands.
+    // If a nested anchor has the same name, it was defined later and wins.
     if (this.anchors.get(node.anchor) === 'open') {
       this.anchors.set(node.anchor, { value, size: this.size - size, height });
     }
@@ -142,7 +142,8 @@ export class ValueReader {
         // In kubectl a merge overwrites the keys written before it. Among several sources the first wins.
         const value = this.readMerged(pair);
         for (const source of [value].flat().reverse()) {
-          // A merge within a merge has its keys copied again at each level, with no alias to pay for them.
+          // Nested merges copy their keys again at each level, and no alias is counted for that, so count the copies
+          // here.
           if (this.openMerges > 0) this.count(2 * (this.places.get(source)?.size ?? 0), pair.key.range[0]);
           for (const [key, place] of this.places.get(source) ?? []) {
             define(object, String(key), source[key]);
@@ -177,7 +178,7 @@ export class ValueReader {
     throw new DocumentError('Syntax', pair.key.range[0], '"<<" merges only maps', 'give it an alias of a map');
   }
 
-  /** Once merged, a map is out of reach unless an alias can name it. */
+  /** Frees the positions of a merged map, which nothing can refer to any more unless it has an anchor. */
   private forgetPlaces(node: ParsedNode | null, value: unknown): void {
     if (node === null || isAlias(node) || node.anchor !== undefined) return;
     this.places.delete(value);

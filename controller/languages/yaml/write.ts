@@ -20,7 +20,3 @@ export function toYaml(value: unknown): string {
     .toString({ lineWidth: 0, indentSeq: false, doubleQuotedAsJSON: true })
     .replace(NEEDS_ESCAPE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
-
-export function toYamlDocuments(values: readonly unknown[]): string {
-  return values.map(toYaml).join('---\n');
-}

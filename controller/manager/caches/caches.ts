@@ -25,7 +25,7 @@ import type { PodSummary } from '../../pods/pod-summary.ts';
 import { summarizePod } from '../../pods/summarize-pod.ts';
 import { ingestRollout } from './ingest-rollout.ts';
 
-export interface CacheScope {
+interface CacheScope {
   /** Absent for the whole cluster. */
   readonly namespace?: string;
   readonly instanceId?: string;
@@ -57,7 +57,7 @@ export class Caches {
   /** Empty when the controller is namespaced. */
   readonly clusterAnalysisTemplates: Informer<AnalysisTemplate>;
 
-  /** These four look up by the controller's uid. */
+  /** These four take the uid of the controlling owner. */
   readonly replicaSetsOf: Lookup<CachedReplicaSet>;
   readonly podsOf: Lookup<PodSummary>;
   readonly analysisRunsOf: Lookup<AnalysisRun>;
@@ -106,7 +106,7 @@ export class Caches {
     this.servicesManagedBy = this.services.store.index(managerKeyOf);
   }
 
-  /** One more cache that must have listed before any pass runs. Call it while wiring. */
+  /** Adds a cache that must sync before the first pass. Call it before `start`. */
   add<Item extends KubeObject, Raw extends KubeObject = Item>(
     resource: Resource,
     trim: InformerOptions<Item, Raw>['trim'],
@@ -120,7 +120,7 @@ export class Caches {
       {
         trim,
         onList: markReady,
-        // A kind that is not installed has no objects, and a role may leave out the cluster's templates.
+        // Do not wait for a kind whose CRD is not installed, or for cluster templates that the role may not read.
         onError(error) {
           if (resource !== ROLLOUTS && (hasCode(error, 404) || (hasCode(error, 403) && resource.clusterScoped)))
             markReady();
@@ -138,7 +138,9 @@ export class Caches {
     await Promise.all(this.needed.map(({ ready }) => ready));
   }
 
-  /** With `--selector`, what a Rollout owns goes with the Rollout, and the rest goes by its own labels. */
+  /**
+   * Whether `--selector` selects the object. One that a Rollout owns follows its Rollout; others use their own labels.
+   */
   inShard(object: KubeObject): boolean {
     if (this.shard === undefined) return true;
     let owner = controllerOf(object);

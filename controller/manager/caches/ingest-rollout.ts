@@ -1,4 +1,5 @@
-// A Rollout as the cache keeps it, and what can be known about pruned fields only at the moment of trimming.
+// Prepares a Rollout for the cache, and detects fields that an outdated CRD has pruned. That needs the last-applied
+// configuration, which the cache does not keep, so it has to happen here.
 import { crc32 } from 'node:zlib';
 import { LAST_APPLIED } from '../../api/keys.ts';
 import type { Rollout, RolloutSpec } from '../../api/types.ts';
@@ -6,14 +7,14 @@ import { trimObject } from '../../engine/trim.ts';
 import { findGaps, type Gaps, ownsLastApplied } from '../../pods/template/manifest-gaps.ts';
 import { lastAppliedOf, pathsMissingFrom } from '../../schema/crd-skew.ts';
 
-export interface Losses {
+interface Losses {
   /** What the last-applied configuration has and the object lacks. */
   readonly sinceApply?: Gaps;
-  /** Paths that went while the generation stood still, which no user can have caused. */
+  /** Paths that disappeared without a change of generation. Only pruning does that, never a user's edit. */
   readonly vanished: readonly string[];
-  /** The spec before they went. */
+  /** The spec before those paths disappeared. */
   readonly whole?: RolloutSpec;
-  /** A checksum of the last-applied configuration. An apply whose only news is pruned changes nothing else. */
+  /** A checksum of the last-applied configuration. It is all that changes when an apply adds only pruned fields. */
   readonly applied: number;
 }
 
@@ -48,7 +49,7 @@ function vanishedFrom(before: Rollout | undefined, rollout: Rollout): Pick<Losse
   if (before.metadata.generation === rollout.metadata.generation) {
     return comparedWith(whole ?? before.spec, rollout);
   }
-  // An autoscaler's write is a new generation, and says nothing about the template.
+  // An autoscaler's write raises the generation but does not restore the template, so keep reporting its lost paths.
   if (whole === undefined || before.spec.template !== rollout.spec.template) return { vanished: [] };
   return comparedWith({ ...rollout.spec, template: whole.template }, rollout);
 }

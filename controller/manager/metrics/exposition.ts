@@ -1,5 +1,5 @@
-// Series that there is one of for each object. They are written straight from the caches, a slice at a time:
-// prom-client would hold them all twice and build the whole page in one turn of the event loop.
+// Per-object metric series. They are written straight from the caches, in batches: prom-client would keep a second copy
+// of them all, and block the event loop while it built the page.
 import type { Writable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KubeObject } from '../../api/objects.ts';
@@ -35,7 +35,7 @@ export function gaugeOf<Item extends KubeObject>(
   };
 }
 
-/** An object of an unforeseen shape must not cost the others their series. */
+/** One malformed object must not fail the scrape for the others. */
 function samplesOrNone<Item>(item: Item, samplesOf: (item: Item) => readonly Sample[]): readonly Sample[] {
   try {
     return samplesOf(item);

@@ -105,7 +105,7 @@ export class Metrics implements WatchObserver {
   /** Adds what only a leader has. */
   observe({ caches, watches, events }: { caches: Caches; watches: Watches; events: EventRecorder }): void {
     const { rollouts, analysisRuns, experiments, analysisTemplates, clusterAnalysisTemplates } = caches;
-    // A copy, since an object that is deleted and made again while a scrape yields would otherwise come twice.
+    // Copy the list: a scrape yields, and an object deleted and recreated meanwhile would otherwise appear twice.
     const ours =
       <Item extends KubeObject>(store: Store<Item>) =>
       (): Item[] =>

@@ -3,7 +3,7 @@ import { parseTime } from '../../api/time.ts';
 import type { Rollout, RolloutDuration } from '../../api/types.ts';
 import type { ChangeListener } from '../../kube/store.ts';
 
-/** The release that this change of status ends. One that a newer release replaces never shows its end in the status. */
+/** The release that this status change ends, if any. One that is superseded never gets an end time in status. */
 function endedBetween(earlier: RolloutDuration | undefined, later: RolloutDuration = {}): RolloutDuration | undefined {
   const same = earlier?.rolloutStartedAt === later.rolloutStartedAt;
   if (later.finishedAt !== undefined) return same && earlier?.finishedAt === later.finishedAt ? undefined : later;

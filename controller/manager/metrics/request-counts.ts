@@ -3,7 +3,7 @@ import type { Clock } from '../../kube/clock.ts';
 import { summarize } from '../../kube/paths.ts';
 import type { Family, Labels, Sample } from './exposition.ts';
 
-/** Namespaces come and go, so a series that stands still this long is dropped. */
+/** Namespaces come and go, so a series that has not changed for this long is dropped. */
 const IDLE_MS = 3_600_000;
 
 /** Requests to the API server. Object names are left out, since every release would add series for good. */

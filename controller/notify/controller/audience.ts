@@ -1,4 +1,4 @@
-// One Rollout's subscribers: what they are due, and that they get it once.
+// One Rollout's subscribers: works out which notifications are due, and sends each of them once.
 import type { ObjectMeta } from '../../api/objects.ts';
 import type { Rollout } from '../../api/types.ts';
 import { backoff, within } from '../../kube/clock.ts';
@@ -7,7 +7,7 @@ import type { Replica } from '../../manager/manager.ts';
 import { DEFAULTS_KEY } from '../config.ts';
 import { type Subscription, subscriptionsOf } from '../subscriptions.ts';
 import { type Due, TriggerHistory } from '../triggers.ts';
-import type { Occasion } from '../variables.ts';
+import type { TriggerContext } from '../variables.ts';
 import type { Source } from './configs.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { Ledger } from './ledger.ts';
@@ -21,7 +21,7 @@ export interface AudienceDependencies {
   readonly dispatcher: Pick<Dispatcher, 'dispatch'>;
   /** Asks for a pass over the Rollout. */
   readonly wake: (key: string) => void;
-  /** Has its conditions evaluated again. */
+  /** Asks for the Rollout's trigger conditions to be evaluated again. */
   readonly review: (key: string) => void;
 }
 
@@ -36,44 +36,44 @@ export class Audience {
   readonly ledger: Ledger;
   private readonly key: string;
   private readonly history = new TriggerHistory();
-  /** By key. It also keeps a condition from being sent again when its key has left the record. */
+  /** By record key. This also prevents a second send after the key has been dropped from the stored record. */
   private readonly attempts = new Map<string, Attempt>();
   private known?: { readonly metadata: ObjectMeta; readonly sources: readonly Source[]; readonly listing: Listing };
   private reported: readonly string[] = [];
 
   constructor(
-    private readonly around: AudienceDependencies,
+    private readonly deps: AudienceDependencies,
     rollout: Rollout,
   ) {
     this.key = keyOf(rollout);
-    this.ledger = new Ledger(rollout, () => around.wake(this.key));
+    this.ledger = new Ledger(rollout, () => deps.wake(this.key));
   }
 
-  onState(occasion: Occasion, sources: readonly Source[]): void {
+  onState(triggerContext: TriggerContext, sources: readonly Source[]): void {
     const holding = new Set<string | undefined>();
-    for (const [source, subscriptions] of this.listingFor(occasion.rollout.metadata, sources)) {
+    for (const [source, subscriptions] of this.listingFor(triggerContext.rollout.metadata, sources)) {
       const { due, ended } = this.history.onState(
-        occasion,
+        triggerContext,
         source.config,
         subscriptions,
-        this.around.replica.clock.now(),
+        this.deps.replica.clock.now(),
       );
       for (const key of ended) {
         this.attempts.delete(key);
         void this.ledger.set(key, null);
       }
       for (const it of due) holding.add(it.key);
-      for (const it of due) this.send(source, it, occasion);
+      for (const it of due) this.send(source, it, triggerContext);
     }
     for (const [key, { state }] of this.attempts)
       if (state !== 'queued' && !holding.has(key)) this.attempts.delete(key);
   }
 
-  onEvent(occasion: Occasion, sources: readonly Source[], standing: boolean): void {
-    const now = this.around.replica.clock.now();
-    for (const [source, subscriptions] of this.listingFor(occasion.rollout.metadata, sources)) {
-      for (const due of this.history.onEvent(occasion, source.config, subscriptions, now, standing))
-        this.send(source, due, occasion);
+  onEvent(triggerContext: TriggerContext, sources: readonly Source[], standing: boolean): void {
+    const now = this.deps.replica.clock.now();
+    for (const [source, subscriptions] of this.listingFor(triggerContext.rollout.metadata, sources)) {
+      for (const due of this.history.onEvent(triggerContext, source.config, subscriptions, now, standing))
+        this.send(source, due, triggerContext);
     }
   }
 
@@ -82,21 +82,21 @@ export class Audience {
     for (const attempt of this.attempts.values()) if (attempt.state === 'waiting') attempt.state = 'retry';
   }
 
-  private send(source: Source, due: Due, occasion: Occasion): void {
-    const { dispatcher, replica, review } = this.around;
+  private send(source: Source, due: Due, triggerContext: TriggerContext): void {
+    const { dispatcher, replica, review } = this.deps;
     const { clock, signal } = replica;
     const { key } = due;
-    if (key === undefined) return dispatcher.dispatch({ source, due, occasion });
+    if (key === undefined) return dispatcher.dispatch({ source, due, triggerContext });
     const attempt = this.attempts.get(key) ?? { state: this.ledger.has(key) ? 'sent' : 'retry', failures: 0 };
     this.attempts.set(key, attempt);
     if (attempt.state !== 'retry') return;
 
     attempt.state = 'queued';
-    // A condition that has ended meanwhile is still sent, and leaves the record alone.
+    // If the condition has ended meanwhile, the message is still sent, but is not recorded.
     const record = async (sent: boolean): Promise<void> => {
       if (this.attempts.get(key) === attempt) await this.ledger.set(key, sent ? Math.floor(clock.now() / 1000) : null);
     };
-    // The record comes first, so that a crash cannot repeat the message. An endpoint that has failed costs no more writes.
+    // Record before sending, so that a crash cannot repeat the message. Retries record only on success, to save writes.
     const recordsFirst = attempt.failures === 0;
     const beforeSend = async (): Promise<boolean> => {
       // The next leader will send it.
@@ -113,10 +113,12 @@ export class Audience {
         review(this.key);
       });
     };
-    dispatcher.dispatch({ source, due, occasion, beforeSend, onOutcome });
+    dispatcher.dispatch({ source, due, triggerContext, beforeSend, onOutcome });
   }
 
-  /** The cache keeps labels and annotations the same objects for as long as they are equal. */
+  /**
+   * The subscriptions of each configuration. Cached by identity: the informer reuses unchanged labels and annotations.
+   */
   private listingFor(metadata: ObjectMeta, sources: readonly Source[]): Listing {
     const { known } = this;
     const sameSources = known?.sources.length === sources.length && sources.every((it) => known.sources.includes(it));
@@ -137,7 +139,7 @@ export class Audience {
           `there is no trigger.${trigger}: add it to the ConfigMap, or set ${DEFAULTS_KEY} there for the shipped ones`,
         );
       }
-      // With self-service, a service of the one ConfigMap is no fault of the other.
+      // With self-service there are two ConfigMaps. Leave a subscription to the one that defines its service.
       const has = ({ config }: Source, { service }: Subscription): boolean => config.services.has(service);
       const ours = (it: Subscription): boolean =>
         has(source, it) || !sources.some((other) => has(other, it) && other.config.triggers.has(it.trigger));
@@ -145,7 +147,7 @@ export class Audience {
     });
     for (const problem of problems) {
       if (!this.reported.includes(problem))
-        this.around.replica.log.warn({ object: this.key }, `A subscription is left out: ${problem}`);
+        this.deps.replica.log.warn({ object: this.key }, `A subscription is left out: ${problem}`);
     }
     this.reported = [...problems];
     this.known = { metadata, sources, listing };

@@ -37,7 +37,7 @@ export class Configs {
     this.configMaps = this.watch(CONFIG_MAPS, CONFIG_MAP_NAME);
   }
 
-  /** False while a list is awaited. A role that may not read the settings has none. */
+  /** False until the watches have listed. If the role may not read the settings, they count as empty. */
   get ready(): boolean {
     return [...this.configMaps, ...this.secrets].every((it) => it.synced || hasCode(it.lastError, 403, 404));
   }
@@ -79,7 +79,7 @@ export class Configs {
     this.changed.clear();
   }
 
-  /** A ConfigMap only ever meets the Secret of its own namespace. */
+  /** A ConfigMap is only ever combined with the Secret of its own namespace. */
   private read(namespace: string): void {
     const { log, namespace: own } = this.manager.replica;
     const find = (informers: readonly Informer<DataObject>[], name: string): DataObject | undefined =>

@@ -7,18 +7,18 @@ import type { Manager } from '../../manager/manager.ts';
 import { prepare } from '../compose.ts';
 import type { Threads } from '../services/service.ts';
 import type { Due } from '../triggers.ts';
-import type { Occasion } from '../variables.ts';
+import type { TriggerContext } from '../variables.ts';
 import type { Source } from './configs.ts';
 import { Outbox } from './outbox.ts';
 
 /** For one message, with its retries. */
 const LONGEST_SEND_MS = 180_000;
 
-export interface Parcel {
+export interface Delivery {
   readonly source: Source;
   readonly due: Due;
-  readonly occasion: Occasion;
-  /** Awaited once the message is known to be sound. False leaves it unsent, and is no failure. */
+  readonly triggerContext: TriggerContext;
+  /** Awaited once the message has been composed. False skips the send without counting a failure. */
   readonly beforeSend?: () => Promise<boolean>;
   readonly onOutcome?: (sent: boolean) => void;
 }
@@ -49,11 +49,11 @@ export class Dispatcher {
     ]);
   }
 
-  dispatch(parcel: Parcel): void {
-    const service = `${parcel.source.namespace}/${parcel.due.service}`;
-    if (this.outbox.add(service, parcel.due.recipient, () => this.send(parcel, service))) return;
+  dispatch(delivery: Delivery): void {
+    const service = `${delivery.source.namespace}/${delivery.due.service}`;
+    if (this.outbox.add(service, delivery.due.recipient, () => this.send(delivery, service))) return;
     this.drop(`too many wait for the service ${service}`);
-    parcel.onOutcome?.(false);
+    delivery.onOutcome?.(false);
   }
 
   drop(why: string): void {
@@ -61,17 +61,17 @@ export class Dispatcher {
       this.manager.replica.log.warn({ dropped: this.dropped }, `A notification was dropped: ${why}`);
   }
 
-  private async send({ source, due, occasion, beforeSend, onOutcome }: Parcel, service: string): Promise<void> {
+  private async send({ source, due, triggerContext, beforeSend, onOutcome }: Delivery, service: string): Promise<void> {
     const { clock, log } = this.manager.replica;
-    const object = keyOf(occasion.rollout);
+    const object = keyOf(triggerContext.rollout);
     const fields = { object, trigger: due.trigger, service: due.service, recipient: source.redact(due.recipient) };
-    const labels = [occasion.event?.type ?? 'State', occasion.event?.reason ?? due.trigger];
-    // A run of broken templates would otherwise never let a pass in.
+    const labels = [triggerContext.event?.type ?? 'State', triggerContext.event?.reason ?? due.trigger];
+    // Yield to the event loop, or a long series of broken templates would starve reconciliation.
     await sleep(clock, 0);
     let startedAt = clock.monotonic();
     const stop = new AbortController();
     try {
-      const send = prepare(source.config, due, occasion, clock.now());
+      const send = prepare(source.config, due, triggerContext, clock.now());
       if ((await beforeSend?.()) === false) return;
       startedAt = clock.monotonic();
       const threads = this.threads.get(service) ?? (new Map() as Threads);

@@ -21,7 +21,7 @@ export class Ledger {
     this.observe(rollout);
   }
 
-  /** Takes each version of the Rollout, as the cache does. */
+  /** Call it with every version of the Rollout that the cache sees. */
   observe(rollout: Rollout): void {
     this.rollout = rollout;
     const text = rollout.metadata.annotations?.[NOTIFIED];
@@ -43,10 +43,12 @@ export class Ledger {
     return new Promise((resolve) => this.waiters.push(resolve));
   }
 
-  /** Nothing may be written to a frozen Rollout, so its record is kept in memory until it thaws. */
+  /**
+   * A frozen Rollout (one that its CRD would prune) must not be written to, so its changes stay in memory meanwhile.
+   */
   writes(frozen = this.frozen): Write[] {
     this.frozen = frozen;
-    // The changes may have cancelled one another, and no write is under way when a pass begins.
+    // Drop pending changes that cancel each other out. That is safe here, as no write is in flight when a pass begins.
     this.observe(this.rollout);
     if (frozen) this.release();
     if (frozen || this.changes.size === 0) return [];

@@ -1,4 +1,4 @@
-// Wires notifications to the Rollouts' changes and events. Both are only noted where they occur, and looked at later.
+// Connects notifications to Rollout changes and events. Both are queued when they occur, and evaluated later.
 import type { KubeObject } from '../../api/objects.ts';
 import type { PlannedEvent, Write } from '../../api/plan.ts';
 import { ROLLOUTS, workloadResource } from '../../api/resources.ts';
@@ -8,13 +8,13 @@ import { messageOf } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Manager } from '../../manager/manager.ts';
 import { maySubscribe } from '../subscriptions.ts';
-import { occasionOf, rolloutAtEvent } from '../variables.ts';
+import { triggerContextOf, rolloutAtEvent } from '../variables.ts';
 import { Audience, type AudienceDependencies } from './audience.ts';
 import { Configs } from './configs.ts';
 import { Dispatcher } from './dispatcher.ts';
 
 const MOST_NOTED = 50_000;
-/** Conditions are evaluated for this long, and then everything else gets a turn. */
+/** Yield to the event loop after evaluating conditions for this long. */
 const SLICE_MS = 10;
 
 interface News {
@@ -33,7 +33,7 @@ export class Notifier {
   private scheduled = false;
   private started = false;
 
-  /** `wake` asks for a pass over a Rollout, which must add `recordWrites` to its own. */
+  /** `wake` asks for a pass over a Rollout. That pass must append `recordWrites` to its plan. */
   constructor(
     private readonly manager: Manager,
     wake: (key: string) => void,
@@ -135,11 +135,11 @@ export class Notifier {
     const reference = rollout.spec.workloadRef;
     const resource = reference && workloadResource(reference);
     const workload = resource && watches.cached({ resource, namespace, name: reference.name ?? '' });
-    const occasion = occasionOf(rollout, caches.analysisRunsOf(uid), workload);
+    const triggerContext = triggerContextOf(rollout, caches.analysisRunsOf(uid), workload);
     const sources = this.configs.for(namespace);
-    if (event === undefined) return audience.onState(occasion, sources);
+    if (event === undefined) return audience.onState(triggerContext, sources);
     const { type, reason, message } = event;
-    audience.onEvent({ ...occasion, event: { type, reason, message } }, sources, standing);
+    audience.onEvent({ ...triggerContext, event: { type, reason, message } }, sources, standing);
   }
 
   private latest(rollout: Rollout): Rollout | undefined {
@@ -147,7 +147,7 @@ export class Notifier {
     return cached?.metadata.uid === rollout.metadata.uid ? cached : undefined;
   }
 
-  /** No pass is left to store the records. */
+  /** At shutdown no more passes run, so the records are stored from here. */
   private async finish(): Promise<void> {
     const { client, clock } = this.manager.replica;
     const store = async (): Promise<void> => {

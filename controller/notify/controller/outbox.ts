@@ -2,13 +2,13 @@
 import type { Clock } from '../../kube/clock.ts';
 import { Limiter } from '../../kube/limiter.ts';
 
-export const MOST_WAITING = 20_000;
+const MOST_WAITING = 20_000;
 export const MOST_WAITING_PER_SERVICE = 4000;
 const RECIPIENTS_AT_ONCE = 8;
 
 interface Line {
   readonly limiter: Limiter;
-  /** By recipient: the end of its latest message. */
+  /** By recipient: a promise that resolves when its last queued message is done. */
   readonly tails: Map<string, Promise<void>>;
   depth: number;
 }

@@ -3,7 +3,7 @@ import { Lexer, LineCounter, parseDocument, Parser } from 'yaml';
 import { isJsonObject } from '../../api/json.ts';
 import { checkDepth } from '../../languages/expression/limits.ts';
 
-export const LONGEST_YAML = 131_072;
+const LONGEST_YAML = 131_072;
 
 export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 

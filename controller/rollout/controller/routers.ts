@@ -7,7 +7,7 @@ import { RouterCache } from '../../traffic/cache/router-cache.ts';
 import { DEFAULT_ROUTER_OPTIONS, type RouterOptions } from '../../traffic/core/router.ts';
 import type { LoadBalancerQuestion, RegistrationsQuestion } from '../../traffic/routers/alb/questions.ts';
 
-export function routerOptionsOf(options: ControllerOptions, env: NodeJS.ProcessEnv): RouterOptions {
+function routerOptionsOf(options: ControllerOptions, env: NodeJS.ProcessEnv): RouterOptions {
   const retrySeconds = Number(env.ROLLOUT_VERIFY_RETRY_INTERVAL);
   const traefikVersion = options.traefikApiVersion.split('/').at(-1);
   // Either flag may name the group.

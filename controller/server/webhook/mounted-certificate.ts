@@ -8,7 +8,7 @@ import type { KeyPair } from './certificate.ts';
 /** Polled, because the kubelet swaps a link above the files, which a watch on them misses. */
 const CHECK_EVERY_MS = 2000;
 
-export interface MountedCertificateOptions {
+interface MountedCertificateOptions {
   readonly folder: string;
   readonly clock: Clock;
   readonly signal: AbortSignal;

@@ -30,7 +30,7 @@ interface WebhookConfiguration extends KubeObject {
   }[];
 }
 
-export interface OwnCertificateOptions {
+interface OwnCertificateOptions {
   readonly client: Pick<KubeClient, 'find' | 'create' | 'update'>;
   readonly clock: Clock;
   readonly namespace: string;
@@ -91,7 +91,7 @@ export class OwnCertificate {
   /** One pass. Returns how long to wait for the next. */
   async reconcile(): Promise<number> {
     const { client, clock, configuration: name } = this.options;
-    // Read before the Secret: then its precondition keeps a slow replica from publishing a bundle that is out of date.
+    // Read this before the Secret. Its resourceVersion then stops a slow replica from publishing an outdated CA bundle.
     const reading = client.find<WebhookConfiguration>({ resource: WEBHOOK_CONFIGURATIONS, name });
     await reading.catch(() => undefined);
     const { pair, bundle } = await this.ensureSecret();

@@ -1,5 +1,5 @@
 // Judges one admission request, with the cluster's own pod schema and, for a suspect template, a dry run.
-import { admit, objectToJudge, type AdmissionRequest, type AdmissionResponse } from '../../admission/admission.ts';
+import { admit, objectToValidate, type AdmissionRequest, type AdmissionResponse } from '../../admission/admission.ts';
 import { validateObject, type ValidationContext } from '../../admission/validate-object.ts';
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
 import { HASH_LABEL } from '../../api/keys.ts';
@@ -14,7 +14,7 @@ import type { TemplateChecker } from '../../pods/template/template-checker.ts';
 import { judgeTemplate } from '../../pods/template/verdict.ts';
 import { newestPodSchema } from '../../schema/bundled-schemas.ts';
 
-/** Together well inside the 3 s after which the API server stops waiting. */
+/** The two waits together stay well inside the API server's 3 s webhook timeout. */
 export const SCHEMA_WAIT_MS = 750;
 export const DRY_RUN_WAIT_MS = 1250;
 const MOST_DRY_RUNS = 16;
@@ -29,7 +29,7 @@ export interface ReviewerOptions {
 }
 
 export class Reviewer {
-  /** Until the cluster has shown its own, no field can be called unknown. */
+  /** Until the cluster's own pod schema is loaded, an unknown field may be a real one, and is not an error. */
   private schema: Pick<ValidationContext, 'podSchema' | 'releaseIsUnknown'> = {
     podSchema: newestPodSchema(),
     releaseIsUnknown: true,
@@ -47,7 +47,7 @@ export class Reviewer {
 
   async review(request: AdmissionRequest): Promise<AdmissionResponse> {
     const { instanceId, watchedNamespace } = this.options;
-    const object = objectToJudge(request, instanceId);
+    const object = objectToValidate(request, instanceId);
     if (object === undefined || (watchedNamespace && object.metadata.namespace !== watchedNamespace)) {
       return admit(request, [], []);
     }
@@ -59,7 +59,7 @@ export class Reviewer {
     const found = validate(object);
     if (found.length === 0) return admit(request, [], []);
 
-    // The server has the last word on a template, but both versions must be judged alike to be compared.
+    // A dry run overrules our own template checks. Run it on the old version too, so that the two can be compared.
     const suspect = found.some(({ path }) => startsWith(path, ['spec', 'template']));
     const asking = suspect ? Promise.all(versions.map((version) => this.serverVerdict(version))) : undefined;
     const verdicts = asking && (await this.within(DRY_RUN_WAIT_MS, asking));
@@ -81,13 +81,15 @@ export class Reviewer {
     return this.refreshing;
   }
 
-  /** Undefined for an object that has no template of a Rollout's own. */
+  /**
+   * The problems that a dry run finds in the pod template. Undefined unless this is a Rollout with an inline template.
+   */
   private async serverVerdict(object: KubeObject): Promise<Problem[] | undefined> {
     const { metadata, kind, spec } = object as Partial<Rollout> & KubeObject;
     if (kind !== 'Rollout' || spec?.workloadRef != null || !isJsonObject(spec?.template)) return undefined;
     if (this.dryRuns >= MOST_DRY_RUNS) throw new Error('too many dry runs are under way');
 
-    // A selector of its own keeps the faults of the Rollout's, which the rules report, out of this verdict.
+    // Use a selector that always matches, so that a wrong selector, which the rules report, does not fail the dry run.
     const selector = { matchLabels: { [HASH_LABEL]: 'dry-run' } };
     const template = withValueAt(spec.template, ['metadata', 'labels', HASH_LABEL], 'dry-run');
     const { name, namespace, annotations } = metadata;
@@ -97,7 +99,8 @@ export class Reviewer {
 
     const settings = settingsFor(annotations, this.options.settings);
     const { problems } = judgeTemplate(verdict, { settings, alreadyLost: [], rolloutName: name, namespace });
-    // A refusal that names no field comes from a policy, which may object to this bare ReplicaSet and not the real one.
+    // A refusal without a field comes from an admission policy, which may accept the real ReplicaSet. Ignore this dry
+    // run.
     if (problems.some(({ severity, path }) => severity === 'error' && path.length <= 2)) throw new Error('no verdict');
     return problems.map((problem) => ({ ...problem, hint: problem.hint?.replace(/kubectl annotate .*/, ANNOTATE) }));
   }

@@ -17,7 +17,7 @@ const REQUEST_TIMEOUT_MS = 10_000;
 const KEEP_ALIVE_MS = 120_000;
 const CLOSE_GRACE_MS = 3000;
 
-export type Review = (request: AdmissionRequest) => Promise<AdmissionResponse>;
+type Review = (request: AdmissionRequest) => Promise<AdmissionResponse>;
 
 /** Until it is given a certificate, every handshake fails, which the API server ignores. */
 export class WebhookServer {
@@ -74,7 +74,7 @@ export class WebhookServer {
     if (admission === undefined) return reply(400, { message: 'the body is not an AdmissionReview with a request' });
 
     const verdict = await this.review(admission).catch((error: unknown): AdmissionResponse => {
-      // A fault of ours must not stop an apply. The controller checks the object again.
+      // A bug in the webhook must not block an apply. The controller validates the object again anyway.
       this.warn(`The webhook could not check an object: ${messageOf(error)}`);
       return { uid: admission.uid, allowed: true, warnings: ['Outrider could not check this object; see its log'] };
     });

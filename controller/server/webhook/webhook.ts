@@ -32,7 +32,7 @@ export async function serveWebhook(replica: Replica): Promise<void> {
     const expires = server.use(pair);
     log.info({ port, expires }, `Serving ${WEBHOOK_PATH}`);
   };
-  // A controller without a certificate still releases, so neither of these holds up the start.
+  // Releases work without the webhook, so start-up waits for neither the schema nor the certificate.
   void reviewer.warmUp();
   if (folder) void followMountedCertificate({ folder, clock, signal, serve, warn });
   else keepOwnCertificate(replica, serve, warn);

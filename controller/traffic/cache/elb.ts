@@ -7,7 +7,7 @@ import type { LoadBalancer } from '../routers/alb/questions.ts';
 const API = { service: 'elasticloadbalancing', endpointName: 'ELASTIC_LOAD_BALANCING_V2', version: '2015-12-01' };
 const TAGS_AT_ONCE = 20;
 
-/** For one question: it finds credentials at its first call, and all its calls share one deadline. */
+/** Serves one question: it loads credentials on the first call, and all its calls share one deadline. */
 export class Elb {
   private client?: Promise<QueryCall>;
 

@@ -26,7 +26,7 @@ export type Reading =
   | { readonly state: 'unreadable'; readonly reason: string }
   | { readonly state: 'read'; readonly version: string; readonly objects: readonly KubeObject[] };
 
-/** One watch, shared by the needs that it covers. */
+/** One watch, shared by all the Rollouts that need objects within it. */
 interface Scope {
   readonly namespace?: string;
   readonly name?: string;
@@ -158,7 +158,7 @@ export class KindWatch {
     }
     if (failures === 1) this.options.onError(`cannot watch ${this.wanted.kind}: ${messageOf(error)}`);
     if (!hasCode(error, 400, 403)) return;
-    // A role that may list but not watch is served by listing again, instead of from a cache that stands still.
+    // If the role may list but not watch, list again after each refused watch, so that the cache does not go stale.
     if (scope.informer?.synced) scope.informer.relist();
     else this.wakeAll(scope);
   }
@@ -176,7 +176,7 @@ export class KindWatch {
   }
 }
 
-/** The one thing that a PUT may leave out: the server then keeps its own. */
+/** The only field that is safe to trim from an object that is written back: a PUT without it leaves it unchanged. */
 function withoutManagedFields(object: KubeObject): KubeObject {
   const { managedFields: _managedFields, ...metadata } = object.metadata as KubeObject['metadata'] & {
     managedFields?: unknown;

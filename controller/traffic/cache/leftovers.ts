@@ -1,4 +1,4 @@
-// Cleans the objects whose Rollout was deleted or no longer names them. No Rollout's pass would come by them.
+// Cleans up router objects whose Rollout was deleted or no longer names them, since no reconciliation would.
 import type { KubeObject } from '../../api/objects.ts';
 import type { Target } from '../../api/plan.ts';
 import { ROLLOUTS, type Resource } from '../../api/resources.ts';
@@ -11,7 +11,7 @@ import { markedBy, planRelease, releasableResources } from '../clean-up.ts';
 import type { RouterOptions } from '../core/router.ts';
 import { discover } from './discovery.ts';
 
-export interface LeftoversOptions {
+interface LeftoversOptions {
   readonly client: Client;
   readonly clock: Clock;
   readonly namespace?: string;
@@ -31,11 +31,11 @@ export class Leftovers {
 
   constructor(private readonly options: LeftoversOptions) {}
 
-  /** One list of each kind, for the Rollouts that went while no controller ran. */
+  /** Lists each kind once, to clean up after Rollouts that were deleted while no controller ran. */
   async sweep(): Promise<void> {
     const { client, namespace, routers } = this.options;
     for (const wanted of releasableResources(routers)) {
-      await this.persist(`look for unused ${wanted.plural}`, async () => {
+      await this.withRetries(`look for unused ${wanted.plural}`, async () => {
         const resource = await discover(client, wanted);
         if (resource) await client.listEach({ resource, namespace }, (it) => this.consider(it), this.stopping.signal);
       });
@@ -58,7 +58,7 @@ export class Leftovers {
     if (this.busy.has(key)) return void this.busy.set(key, true);
 
     this.busy.set(key, false);
-    void this.persist(`clean ${key}`, () => this.release(target)).then(() => {
+    void this.withRetries(`clean ${key}`, () => this.release(target)).then(() => {
       const again = this.busy.get(key);
       this.busy.delete(key);
       if (again) this.check(target);
@@ -69,7 +69,9 @@ export class Leftovers {
     this.stopping.abort();
   }
 
-  /** The object is read before the Rollouts, so a Rollout that marked this version of it is among them. */
+  /**
+   * Reads the object first and the Rollouts second, so that the list includes any Rollout that has marked the object.
+   */
   private async release(target: Target): Promise<void> {
     const { client, routers } = this.options;
     const resource: Resource | undefined = await discover(client, target.resource);
@@ -80,8 +82,10 @@ export class Leftovers {
     if (write?.verb === 'update' && !this.stopping.signal.aborted) await client.update(write.resource, write.body);
   }
 
-  /** A role without this router's rules is no fault: its objects cannot have been written either. */
-  private async persist(what: string, task: () => Promise<void>): Promise<void> {
+  /**
+   * Retries the task. A 403 is not an error: without rights to this router, we cannot have changed its objects either.
+   */
+  private async withRetries(what: string, task: () => Promise<void>): Promise<void> {
     const { signal } = this.stopping;
     for (let failures = 1; !signal.aborted; failures++) {
       try {

@@ -11,14 +11,14 @@ import { routerNeeds } from '../routing.ts';
 import { KindWatch, type KindWatchOptions } from './kind-watch.ts';
 import { Leftovers } from './leftovers.ts';
 
-export interface RouterCacheOptions extends Omit<KindWatchOptions, 'onObject'> {
+interface RouterCacheOptions extends Omit<KindWatchOptions, 'onObject'> {
   readonly routers: RouterOptions;
   readonly rollouts: Pick<Store<Rollout>, 'get' | 'onChange'>;
 }
 
 const kindOf = ({ group, plural }: Resource): string => `${plural}.${group}`;
 
-/** For a leader: it also writes, to clean up after Rollouts. */
+/** Only the leader has one, because it also writes: it cleans up after deleted Rollouts. */
 export class RouterCache {
   private readonly kinds = new Map<string, KindWatch>();
   /** By the key of the Rollout. */
@@ -33,7 +33,7 @@ export class RouterCache {
     this.leftovers = new Leftovers({ ...options, findRollout });
   }
 
-  /** Once the Rollouts have been listed. */
+  /** Call it once the Rollout cache has synced. */
   start(): void {
     this.unsubscribe = this.options.rollouts.onChange((before, after) => {
       if (before && before.metadata.generation !== after?.metadata.generation) this.changed(before, after);
@@ -48,7 +48,10 @@ export class RouterCache {
     for (const watch of this.kinds.values()) watch.stop();
   }
 
-  /** Starts the watches that it lacks, and wakes the Rollout when they have listed. Absent for a basic canary. */
+  /**
+   * The Rollout's router objects. Starts missing watches, and wakes the Rollout when they sync. None for a basic
+   * canary.
+   */
   worldFor(rollout: Rollout): RouterWorld | undefined {
     const { blueGreen, canary } = rollout.spec.strategy ?? {};
     if (!blueGreen && !canary?.trafficRouting) return undefined;
@@ -70,7 +73,7 @@ export class RouterCache {
     return { synced, options: this.options.routers, objects: [...objects], servedVersions, unreadable };
   }
 
-  /** Takes the reply to a write. Other kinds are ignored. */
+  /** Updates the cache with the reply to a write. Kinds that it does not watch are ignored. */
   absorb(resource: Resource, object: KubeObject): void {
     const { namespace, name } = object.metadata;
     const informers = this.kinds.get(kindOf(resource))?.informersFor(namespace, name) ?? [];
@@ -106,7 +109,7 @@ export class RouterCache {
     if (wanted.length > 0) this.needs.set(reader, wanted);
     else this.needs.delete(reader);
 
-    // New needs come first, so that a watch that is still wanted never closes in between.
+    // Add the new needs before dropping the old, so that a watch that both use is not closed in between.
     for (const need of wanted) this.watchOf(need.resource).add(need, reader);
     for (const need of present) {
       if (wanted.some((it) => isSameInterest(it, need))) continue;

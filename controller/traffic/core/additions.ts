@@ -1,5 +1,5 @@
-// What a Rollout has added to an object is noted on that object, in the same write. So it can be taken out again after
-// a crash, or after the Rollout stopped naming it. At rest nothing is added, and there is no note.
+// An annotation on a router's object records what each Rollout has added to it, in the same write as the addition. So
+// the addition can be removed after a crash, or after the Rollout stops naming it. Between updates there is none.
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import type { RoutedRollout } from './definition.ts';
@@ -7,7 +7,7 @@ import { withMetadata } from './objects.ts';
 
 const ADDITIONS = 'outrider/additions';
 
-export type Additions = Partial<Record<'services' | 'routes' | 'annotations' | 'replaced', readonly string[]>>;
+type Additions = Partial<Record<'services' | 'routes' | 'annotations' | 'replaced', readonly string[]>>;
 
 /** An annotation that holds a JSON object. Anything else in it counts as empty. */
 export function jsonAnnotation(object: KubeObject, key: string): JsonObject {
@@ -23,7 +23,7 @@ export function stringsIn(value: unknown): string[] {
   return Array.isArray(value) ? value.filter((item) => typeof item === 'string') : [];
 }
 
-/** Enough of a Rollout to find its note, even after it is gone. */
+/** Enough of a Rollout to find its entry in the annotation, even after it is deleted. */
 type Author = Pick<RoutedRollout, 'namespace'> & { readonly rollout: KubeObject };
 
 const keyOf = ({ namespace, rollout }: Author): string => `${namespace}/${rollout.metadata.name}`;

@@ -27,7 +27,7 @@ export interface RouteRequest extends RoutedRollout {
   readonly verify: boolean;
 }
 
-/** One object by name, or all that a selector matches. */
+/** What a router must read: one object by name, or all that a selector matches. */
 export interface Need {
   /** Its version is a preference: the server may have another. */
   readonly resource: Resource;
@@ -51,7 +51,7 @@ export class RouteFault extends Error {
 }
 
 export interface Fault {
-  /** Below `trafficRouting`. */
+  /** Relative to `trafficRouting`. */
   readonly path: readonly PathSegment[];
   readonly message: string;
   readonly hint?: string;
@@ -59,7 +59,7 @@ export interface Fault {
   readonly stricterThanArgo?: boolean;
 }
 
-/** What a router wants done about one object. With nothing set, that object is in force. */
+/** A router's plan for one object. An empty result means that the object already routes as wanted. */
 export interface RouteResult {
   readonly writes?: readonly Write[];
   readonly verdict?: RouterVerdict;
@@ -74,7 +74,7 @@ export interface Router {
   /** Its key in `trafficRouting`. */
   readonly path: PathSegment;
   inUse(routing: TrafficRouting): boolean;
-  /** What is wrong with its settings, whatever the cluster holds. */
+  /** Problems in the router's settings that can be found without reading the cluster. */
   check(routed: RoutedRollout): Fault[];
   needs(routed: RoutedRollout): Need[];
   observe(routed: RoutedRollout): Partial<ObservedTraffic>[];

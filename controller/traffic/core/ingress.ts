@@ -12,7 +12,7 @@ export interface IngressPath {
   readonly backend?: { readonly service?: { readonly name: string; readonly port?: object } };
 }
 
-export interface IngressRule {
+interface IngressRule {
   readonly http?: { readonly paths?: readonly IngressPath[] };
 }
 

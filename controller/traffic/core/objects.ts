@@ -57,7 +57,7 @@ export function remove(resource: Resource, live: KubeObject): Write[] {
   return [{ ...addressOf(resource, live), verb: 'delete', preconditions: { uid, resourceVersion } }];
 }
 
-/** The frame of an object that goes when the Rollout does. */
+/** The type and metadata of an object that the Rollout owns, and that is garbage-collected with it. */
 export function ownedObject(
   { rollout, namespace, world }: RoutedRollout,
   resource: Resource,
@@ -93,8 +93,8 @@ export function canaryName(name: string): string {
 }
 
 /**
- * Puts our entries first. Those that already stand, as wanted, ahead of the first entry they must outrank stay where
- * they are: two Rollouts that share a list would otherwise take turns at the top for ever.
+ * Puts our entries first, unless they are already correct and ahead of the first entry that they must outrank.
+ * Otherwise two Rollouts that share a list would keep moving their own entries to the top.
  */
 export function placeAhead<Entry>(
   list: readonly Entry[],

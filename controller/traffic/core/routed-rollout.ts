@@ -20,12 +20,12 @@ export function routedRolloutOf(rollout: Rollout, world: RouterWorld): RoutedRol
 
 export const SERVICES_MISSING = 'Canary service and Stable service must to be set to use Traffic Routing';
 
-export interface ServicePair {
+interface ServicePair {
   readonly stable: string;
   readonly canary: string;
 }
 
-/** `stableService` and `canaryService`. Only for a Rollout that names neither, the ping-pong pair. */
+/** `stableService` and `canaryService`, or the ping-pong pair if the Rollout names neither. */
 export function namedServices(routed: RoutedRollout | RouteRequest): ServicePair {
   const { stableService, canaryService, pingPong } = routed.canary;
   if (stableService && canaryService) return { stable: stableService, canary: canaryService };
@@ -33,7 +33,9 @@ export function namedServices(routed: RoutedRollout | RouteRequest): ServicePair
   throw new RouteFault(SERVICES_MISSING);
 }
 
-/** The ping-pong pair in its present roles, else the named Services. A split knows of a flip before status does. */
+/**
+ * The ping-pong pair in its current roles, or else the named Services. The split has a role swap before status does.
+ */
 export function pingPongServices(routed: RoutedRollout | RouteRequest): ServicePair {
   const { pingPong } = routed.canary;
   if (!pingPong) return namedServices(routed);
@@ -54,7 +56,7 @@ export function experimentServices({ split }: RouteRequest): ExperimentService[]
   return split.additional.flatMap(({ serviceName, ...rest }) => (serviceName ? [{ serviceName, ...rest }] : []));
 }
 
-/** The canary's part of some relative weights, out of `maxWeight`. Only all is all, and only nothing is nothing. */
+/** Scales the canary's share of `total` to `maxWeight`. Rounding never turns a partial share into 0 or `maxWeight`. */
 export function canaryShare(canary: number, total: number, maxWeight: number): number {
   if (!(canary > 0)) return 0;
   if (canary >= total) return maxWeight;

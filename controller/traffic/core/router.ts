@@ -1,4 +1,4 @@
-// The seam between the ordering core, which knows no router, and the routers, which know no ordering.
+// The interface between `ordering.ts`, which decides when traffic may move, and the routers, which write it.
 import type { KubeObject } from '../../api/objects.ts';
 import type { PlannedEvent, Question, Write } from '../../api/plan.ts';
 import type { CanaryStep, RolloutStatus } from '../../api/types.ts';
@@ -55,7 +55,7 @@ export type ManagedRoute =
   | { readonly name: string; readonly header: NonNullable<CanaryStep['setHeaderRoute']> }
   | { readonly name: string; readonly mirror: NonNullable<CanaryStep['setMirrorRoute']> };
 
-/** The whole wanted state. The weights add up to `maxWeight`. */
+/** The desired traffic split. The weights add up to `maxWeight`. */
 export interface Split {
   readonly maxWeight: number;
   readonly stable: Destination;

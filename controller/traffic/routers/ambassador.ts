@@ -1,4 +1,4 @@
-// Ambassador and Emissary: while the canary has weight, a weighted copy stands beside each of the user's Mappings.
+// Ambassador and Emissary: while the canary has weight, each of the user's Mappings has a weighted copy.
 import { controllerOf, controllerReference, isControlledBy, type KubeObject } from '../../api/objects.ts';
 import { normal } from '../../api/plan.ts';
 import { defineResource, type Resource } from '../../api/resources.ts';
@@ -12,8 +12,8 @@ import {
   type RoutedRollout,
 } from '../core/definition.ts';
 import { canaryName, create, find, mustFind, ownedObject, remove, update, withMetadata } from '../core/objects.ts';
-import { attempt } from '../core/outcome.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
+import { attempt } from '../core/verdicts.ts';
 
 interface Mapping extends KubeObject {
   readonly spec?: { readonly service?: string; readonly weight?: number };
@@ -39,7 +39,7 @@ export const ambassador: Router = {
     mappingsOf(request).flatMap((name, index) => {
       const path = ['ambassador', 'mappings', index];
       const copy = attempt(path, () => planCopy(request, name));
-      // At weight 0 the copy is planned without its base, so that a broken base cannot hold traffic on the canary.
+      // At weight 0 the user's Mapping is not needed, so a broken one cannot keep traffic on the canary.
       return request.split.canary.weight > 0 ? copy : [...copy, ...attempt(path, () => checkBase(request, name))];
     }),
 };

@@ -11,8 +11,8 @@ import {
 } from '../core/definition.ts';
 import { headerRoutes, prefixPattern, type HeaderMatch } from '../core/header-match.ts';
 import { create, find, mustFind, ownedObject, remove, update } from '../core/objects.ts';
-import { attempt, readable } from '../core/outcome.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
+import { attempt, readable } from '../core/verdicts.ts';
 
 interface Backend {
   readonly serviceName?: string;

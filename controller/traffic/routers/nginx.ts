@@ -1,4 +1,4 @@
-// ingress-nginx: beside each stable Ingress stands a canary Ingress, whose annotations hold the weight.
+// ingress-nginx: each stable Ingress gets a canary Ingress, whose annotations hold the weight.
 import { controllerOf, isControlledBy } from '../../api/objects.ts';
 import { normal, type Write } from '../../api/plan.ts';
 import type { Rollout } from '../../api/types.ts';
@@ -23,8 +23,8 @@ import {
   type IngressPath,
 } from '../core/ingress.ts';
 import { canaryName, create, find, mustFind, ownedObject, update, withMetadata } from '../core/objects.ts';
-import { attempt } from '../core/outcome.ts';
 import { canaryShare, checkOneForm, namedServices, singleOrList, type Named } from '../core/routed-rollout.ts';
+import { attempt } from '../core/verdicts.ts';
 
 export const nginx: Router = {
   path: 'nginx',
@@ -111,7 +111,7 @@ export function canaryIngressOwner(ingress: Ingress): string | undefined {
   return owner?.kind === 'Rollout' && ingress.metadata.name.endsWith('-canary') ? owner.name : undefined;
 }
 
-/** A canary Ingress that its Rollout no longer names must not keep its weight. The role allows no delete. */
+/** Sets the weight to 0 on a canary Ingress that its Rollout no longer names. The role may not delete Ingresses. */
 export function releaseCanaryIngress(ingress: Ingress, owner: Rollout): Write[] {
   const named = stableIngresses({ routing: owner.spec.strategy?.canary?.trafficRouting ?? {} });
   if (named.some(({ value }) => nameFor(owner, value) === ingress.metadata.name)) return [];

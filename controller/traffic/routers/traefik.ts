@@ -3,8 +3,8 @@ import type { KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
 import { RouteFault, type Need, type Router, type RoutedRollout } from '../core/definition.ts';
 import { mustFind, update } from '../core/objects.ts';
-import { attempt } from '../core/outcome.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
+import { attempt } from '../core/verdicts.ts';
 
 interface Entry {
   readonly name?: string;

@@ -28,7 +28,7 @@ export function statusWrites(thing: Thing, more: Partial<Write> = {}): Write[] {
     : [{ id: 'status', ...targetOf(THINGS, thing), verb: 'patch', patch, ...more } as Write];
 }
 
-/** The real runtime over an API server in memory, on a manual clock. */
+/** The real engine over an API server in memory, on a manual clock. */
 export class Harness {
   readonly api = new WatchedApi();
   readonly clock = new ManualClock();

@@ -6,14 +6,16 @@ import { applyMergePatch } from '../../../controller/api/json.ts';
 import { withValueAt } from '../../../controller/api/paths.ts';
 import { formatPath, type PathSegment } from '../../../controller/api/problem.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
-import { toYamlDocuments } from '../../../controller/languages/yaml/write.ts';
+import { toYaml } from '../../../controller/languages/yaml/write.ts';
 import { newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import { deployment, podTemplate, rollout, service } from '../../support/builders.ts';
 
 type Files = Record<string, object[]>;
 
 function lint(files: Files, context: Partial<LintContext> = {}): string[] {
-  const read = Object.entries(files).map(([file, objects]) => parseManifests(toYamlDocuments(objects), file));
+  const read = Object.entries(files).map(([file, objects]) =>
+    parseManifests(objects.map((it) => toYaml(it)).join('---\n'), file),
+  );
   const all = { manifests: read.flatMap((it) => it.manifests), problems: read.flatMap((it) => it.problems) };
   const { findings } = lintManifests(all, { podSchema: newestPodSchema(), settings: DEFAULT_SETTINGS, ...context });
   return findings.map(({ file, severity, code, path }) => `${file} ${severity} ${code} ${formatPath(path)}`.trim());

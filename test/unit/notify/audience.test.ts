@@ -4,21 +4,21 @@ import { applyMergePatch } from '../../../controller/api/json.ts';
 import { NOTIFIED } from '../../../controller/api/keys.ts';
 import { createLogger } from '../../../controller/engine/log.ts';
 import { Audience } from '../../../controller/notify/controller/audience.ts';
-import type { Parcel } from '../../../controller/notify/controller/dispatcher.ts';
+import type { Delivery } from '../../../controller/notify/controller/dispatcher.ts';
 import { MOST_WAITING_PER_SERVICE, Outbox } from '../../../controller/notify/controller/outbox.ts';
 import { subscribe } from '../../support/inbox.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
-import { configWith, occasion } from './fixtures.ts';
+import { configWith, triggerContext } from './fixtures.ts';
 
 /** A Rollout with one subscription, and what its passes and its service would do. */
 function world(trigger: string, entry: object, { frozen = false } = {}) {
   const config = configWith({ 'service.webhook.hook': {}, [`trigger.${trigger}`]: [entry] });
   const sources = [{ namespace: 'home', config, redact: String }];
-  const [clock, parcels] = [new ManualClock(), [] as Parcel[]];
-  let { rollout } = occasion({}, undefined, subscribe('hook', trigger));
+  const [clock, parcels] = [new ManualClock(), [] as Delivery[]];
+  let { rollout } = triggerContext({}, undefined, subscribe('hook', trigger));
   const around = {
     replica: { clock, log: createLogger({}, { write: () => undefined }), signal: new AbortController().signal },
-    dispatcher: { dispatch: (parcel: Parcel) => void parcels.push(parcel) },
+    dispatcher: { dispatch: (delivery: Delivery) => void parcels.push(delivery) },
     wake: () => undefined,
     review: () => audience.onState({ rollout, analysisRuns: null }, sources),
   };
@@ -53,7 +53,7 @@ function world(trigger: string, entry: object, { frozen = false } = {}) {
       }
     },
     async event(reason: string, standing = false): Promise<void> {
-      audience.onEvent({ ...occasion({}, reason), rollout }, sources, standing);
+      audience.onEvent({ ...triggerContext({}, reason), rollout }, sources, standing);
       await self.run();
     },
   };

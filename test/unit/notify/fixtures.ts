@@ -1,7 +1,7 @@
 import type { Rollout } from '../../../controller/api/types.ts';
 import type { Config } from '../../../controller/notify/config.ts';
 import { configOf } from '../../../controller/notify/controller/config-objects.ts';
-import type { Occasion } from '../../../controller/notify/variables.ts';
+import type { TriggerContext } from '../../../controller/notify/variables.ts';
 import { rollout } from '../../support/builders.ts';
 import { notificationConfigMap, notificationSecret } from '../../support/inbox.ts';
 
@@ -9,7 +9,11 @@ export function configWith(entries: Record<string, unknown>, secrets: Record<str
   return configOf(notificationConfigMap(entries), notificationSecret(secrets));
 }
 
-export function occasion(status: object = {}, reason?: string, annotations: Record<string, string> = {}): Occasion {
+export function triggerContext(
+  status: object = {},
+  reason?: string,
+  annotations: Record<string, string> = {},
+): TriggerContext {
   const metadata = {
     name: 'web',
     namespace: 'shop',

@@ -6,7 +6,7 @@ import { prepare } from '../../../controller/notify/compose.ts';
 import type { Config } from '../../../controller/notify/config.ts';
 import type { Threads } from '../../../controller/notify/services/service.ts';
 import { Inbox } from '../../support/inbox.ts';
-import { configWith, occasion } from './fixtures.ts';
+import { configWith, triggerContext } from './fixtures.ts';
 
 const AWKWARD = 'a "quoted" \\ line\r\nBcc: other@example.test\n\n\u0001<!channel> @all';
 
@@ -17,7 +17,12 @@ describe('notification services', () => {
   afterEach(() => inbox.close());
 
   async function send(config: Config, service: string, template: string, recipient = 'ops'): Promise<void> {
-    const sender = prepare(config, { service, recipient, templates: [template] }, occasion({ message: AWKWARD }), 0);
+    const sender = prepare(
+      config,
+      { service, recipient, templates: [template] },
+      triggerContext({ message: AWKWARD }),
+      0,
+    );
     await sender({ signal: new AbortController().signal, environment: {}, threads });
   }
   const sendVia = (type: string, options: object, block?: object, recipient?: string): Promise<void> =>

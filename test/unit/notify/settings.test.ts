@@ -2,8 +2,8 @@ import { expect } from 'chai';
 import { compose, redactorFor } from '../../../controller/notify/compose.ts';
 import { amendRecord, parseRecord } from '../../../controller/notify/record.ts';
 import { maySubscribe, subscriptionsOf } from '../../../controller/notify/subscriptions.ts';
-import { judgeOn, triggerFor } from '../../../controller/notify/triggers.ts';
-import { configWith, occasion } from './fixtures.ts';
+import { triggerEvaluator, triggerFor } from '../../../controller/notify/triggers.ts';
+import { configWith, triggerContext } from './fixtures.ts';
 
 describe('notification settings', () => {
   const wrong: [name: string, key: string, text: string, problem: RegExp][] = [
@@ -69,7 +69,7 @@ describe('notification settings', () => {
       config,
       { service: 'chat', recipient: '', templates: ['a', 'b'] },
       'slack',
-      occasion(),
+      triggerContext(),
       5000,
     );
     expect([text, block.members]).to.deep.equal(['a', { icon: 'chat', username: '5' }]);
@@ -90,8 +90,8 @@ describe('notification settings', () => {
   ] as const) {
     it(`${holds ? 'count' : 'do not count'} as held: ${cause}`, () => {
       const config = configWith({ 'outrider.defaults': 'true' });
-      const state = occasion({ message: `waiting: ${cause} in 1 of 1 pod`, currentPodHash: 'b', stableRS: 'a' });
-      expect(judgeOn(state, config, 0)(config.triggers.get('on-rollout-held')![0])).to.deep.equal({
+      const state = triggerContext({ message: `waiting: ${cause} in 1 of 1 pod`, currentPodHash: 'b', stableRS: 'a' });
+      expect(triggerEvaluator(state, config, 0)(config.triggers.get('on-rollout-held')![0])).to.deep.equal({
         holds,
         oncePer: '2',
       });

@@ -1,7 +1,8 @@
 import { expect } from 'chai';
-import { formatAge, formatCells } from '../../../controller/pods/format-cells.ts';
+import { formatAge } from '../../../controller/pods/format-age.ts';
 import type { PodSummary } from '../../../controller/pods/pod-summary.ts';
 import { summarizePod } from '../../../controller/pods/summarize-pod.ts';
+import { formatCells } from '../../support/pod-cells.ts';
 import { at, podWith, ran, running, timeline, timelineNames, waiting } from './pods.ts';
 
 describe('summarizePod', () => {

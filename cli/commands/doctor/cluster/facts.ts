@@ -68,7 +68,7 @@ export interface Grants {
   readonly denied: Read<readonly Permission[]>;
 }
 
-/** What is read without asking the API server's opinion of anything. */
+/** What plain reads give, without any dry run or access review. */
 export interface Objects {
   readonly now: number;
   /** The one namespace whose Rollouts are examined. */

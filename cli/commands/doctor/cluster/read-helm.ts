@@ -17,7 +17,7 @@ const IN_FORCE = 'owner=helm,status notin (superseded,uninstalled)';
 const MOST_BYTES = 64 * 2 ** 20;
 const OF_INTEREST = /\bkind"?:\s*["']?(Rollout|CustomResourceDefinition)\b/;
 
-export function decodeRelease({ metadata, data }: ReleaseSecret): HelmRelease {
+function decodeRelease({ metadata, data }: ReleaseSecret): HelmRelease {
   const packed = Buffer.from(Buffer.from(data?.release ?? '', 'base64').toString(), 'base64');
   const release = JSON.parse(gunzipSync(packed, { maxOutputLength: MOST_BYTES }).toString()) as {
     readonly manifest?: string;

@@ -26,7 +26,8 @@ function withoutActions(ingress: Ingress, keys: readonly string[]): Ingress {
     const text = ingress.metadata.annotations?.[key];
     const name = /\/(?:actions|conditions)\.(.+)$/.exec(key)?.[1] ?? '';
     if (routes.includes(name)) return [key, undefined] as const;
-    // An action named after a root Service that it does not forward to has no one target to fall back on.
+    // Send all traffic to the Service that the action is named after. If that is not among its targets, leave it as it
+    // is.
     const target = readForward(text).targets.find(({ service }) => service === name);
     return [key, target ? forwardAction([{ ...target, weight: 100 }]) : text] as const;
   });

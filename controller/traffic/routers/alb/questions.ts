@@ -1,4 +1,4 @@
-// What the ALB router asks AWS, through the runtime.
+// The questions that the ALB router asks of AWS. The engine answers them in the background.
 import type { Question } from '../../../api/plan.ts';
 
 /** Answered with a `LoadBalancer`, or undefined if none has that host name. */

@@ -14,9 +14,9 @@ import {
   type IngressPath,
 } from '../../core/ingress.ts';
 import { mustFind, placeAhead, update, withMetadata } from '../../core/objects.ts';
-import { attempt, readable } from '../../core/outcome.ts';
 import { canaryShare, pingPongServices } from '../../core/routed-rollout.ts';
 import type { ObservedTraffic, Split } from '../../core/router.ts';
+import { attempt, readable } from '../../core/verdicts.ts';
 import { forwardAction, headerRouteNames, managedKeys, readForward, saysTheSame, withManagedKeys } from './actions.ts';
 import {
   annotationKey,
@@ -40,16 +40,14 @@ export const alb: Router = {
   verifies,
 
   plan(request) {
-    const outcomes = ingressesOf(request).flatMap(({ value, path }) =>
-      attempt(path, () => planIngress(request, value)),
-    );
-    const albs = outcomes.flatMap(({ status }) => status?.alb ?? []);
-    const rest = outcomes.map(({ status: _status, ...outcome }) => outcome);
-    return albs.length === outcomes.length ? [{ status: { alb: albs[0], albs } }, ...rest] : rest;
+    const results = ingressesOf(request).flatMap(({ value, path }) => attempt(path, () => planIngress(request, value)));
+    const albs = results.flatMap(({ status }) => status?.alb ?? []);
+    const rest = results.map(({ status: _status, ...outcome }) => outcome);
+    return albs.length === results.length ? [{ status: { alb: albs[0], albs } }, ...rest] : rest;
   },
 };
 
-/** Those that the spec lists, and those that it listed when they were written. */
+/** The managed routes in the spec, and those that are still in the Ingress although the spec has dropped them. */
 function routeNames(routed: RoutedRollout, ingress: Ingress): string[] {
   const written = headerRouteNames(managedKeys(ingress).get(routed.rollout.metadata.name) ?? []);
   return [...new Set([...routed.managedNames, ...written])].filter((name) => name !== rootService(routed));
@@ -97,7 +95,7 @@ function withAnnotations(request: RouteRequest, ingress: Ingress, routes: readon
   ]);
 }
 
-/** An action that the user wrote for the state at rest is put aside during an update, and comes back to the letter. */
+/** An action that the user wrote is saved during an update, and restored exactly afterwards. */
 function rootAction(request: RouteRequest, ingress: Ingress, live = ''): { action: string; replaced: string[] } {
   const actionFor = (split: Split): string => forwardAction(targetsOf({ ...request, split }), stickySeconds(request));
   const { split, maxWeight } = request;

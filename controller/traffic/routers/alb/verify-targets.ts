@@ -1,11 +1,11 @@
 // Whether a Service's pods are registered in its AWS target groups, so that the pods they replace may go.
 import { answerTo, normal, warning, type PlannedEvent, type PreviousResults } from '../../../api/plan.ts';
 import type { Rollout } from '../../../api/types.ts';
-import { IN_FORCE, pending } from '../../core/outcome.ts';
 import type { RouterWorld, TargetsPlan } from '../../core/router.ts';
+import { IN_FORCE, pending } from '../../core/verdicts.ts';
 import type { Registrations, RegistrationsQuestion } from './questions.ts';
 
-export interface TargetsRequest {
+interface TargetsRequest {
   readonly rollout: Rollout;
   readonly serviceName: string;
   /** The hash that the Service must select. Defaults to `status.currentPodHash`. */

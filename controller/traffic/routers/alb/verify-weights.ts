@@ -3,7 +3,7 @@ import { answerTo, warning } from '../../../api/plan.ts';
 import type { RolloutStatus } from '../../../api/types.ts';
 import type { RouteResult, RouteRequest } from '../../core/definition.ts';
 import type { Ingress } from '../../core/ingress.ts';
-import { pending } from '../../core/outcome.ts';
+import { pending } from '../../core/verdicts.ts';
 import type { AwsResource, LoadBalancer, LoadBalancerQuestion } from './questions.ts';
 import { targetsOf } from './settings.ts';
 
@@ -12,7 +12,7 @@ export function verifyWeights(request: RouteRequest, ingress: Ingress): RouteRes
   const hostname = ingress.status?.loadBalancer?.ingress?.find((it) => it.hostname)?.hostname;
   if (hostname === undefined) return { verdict: pending(`Ingress "${name}" has no load balancer in its status yet`) };
 
-  // With the Ingress's version in the key, what AWS said before the last write cannot verify it.
+  // The key includes the Ingress's version, so an answer from before the last write cannot verify that write.
   const key = `router/alb/${request.namespace}/${name}/${ingress.metadata.resourceVersion}/${hostname}`;
   const question: LoadBalancerQuestion = { kind: 'albLoadBalancer', key, hostname };
   const again = [{ ...question, refreshMs: request.world.options.verifyRetryMs }];

@@ -1,6 +1,6 @@
-// Whether a route's parents have taken up its present generation.
-import { IN_FORCE, pending, rejected, worstOf } from '../../core/outcome.ts';
+// Whether a route's Gateways have accepted its current generation.
 import type { RouterVerdict } from '../../core/router.ts';
+import { IN_FORCE, pending, rejected, worstOf } from '../../core/verdicts.ts';
 import type { ParentRef, ParentStatus, Route } from './route.ts';
 
 /** The standard reasons for a backend that answers 500. Some gateways add one for a Service that merely has no pod. */

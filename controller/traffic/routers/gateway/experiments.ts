@@ -6,7 +6,7 @@ import type { RouteRequest } from '../../core/definition.ts';
 import { experimentServices } from '../../core/routed-rollout.ts';
 import { backendNamed, type BackendRef, type Rule } from './route.ts';
 
-export interface ExperimentBackends {
+interface ExperimentBackends {
   readonly backends: readonly BackendRef[];
   readonly questions: readonly ReadQuestion[];
   /** Services whose port is not known yet. */

@@ -10,9 +10,9 @@ import {
 } from '../../core/definition.ts';
 import { headerRoutes } from '../../core/header-match.ts';
 import { findAll, mustFind, update, withMetadata } from '../../core/objects.ts';
-import { attempt, pending, readable } from '../../core/outcome.ts';
 import { canaryShare, namedServices } from '../../core/routed-rollout.ts';
 import type { ObservedTraffic } from '../../core/router.ts';
+import { attempt, pending, readable } from '../../core/verdicts.ts';
 import { acceptanceOf } from './acceptance.ts';
 import { experimentBackends } from './experiments.ts';
 import { headerRules, isStoredAs, managedNameOf } from './header-rules.ts';
@@ -35,7 +35,7 @@ export const gateway: Router = {
     // A route that is chosen twice is planned once, and has header routes if either choice asks for them.
     const planned = new Set<Route>();
     const choices = routeChoices(request).sort((a, b) => Number(b.useHeaderRoutes) - Number(a.useHeaderRoutes));
-    const outcomes = choices.flatMap((choice) =>
+    const results = choices.flatMap((choice) =>
       attempt(choice.path, () => {
         const routes = routesOf(request, choice).filter((route) => !planned.has(route));
         for (const route of routes) planned.add(route);
@@ -43,7 +43,7 @@ export const gateway: Router = {
       }),
     );
     const [first] = choices;
-    if (outcomes.length > 0 || !first) return outcomes;
+    if (results.length > 0 || !first) return results;
     const message = `No routes configured. No route in namespace "${first.namespace}" matches the selectors`;
     return [{ fault: { path: first.path, message, missing: first } }];
   },
@@ -94,7 +94,9 @@ function planRoute(request: RouteRequest, choice: RouteChoice, live: Route): Rou
   const routes = choice.useHeaderRoutes ? headerRoutes(request) : [];
   const rules = [
     ...users.map((rule) =>
-      weighted.includes(rule) ? withWeights(request, live, rule, rule === first ? added : []) : revived(request, rule),
+      weighted.includes(rule)
+        ? withWeights(request, live, rule, rule === first ? added : [])
+        : withStableWeightRestored(request, rule),
     ),
     ...routes
       .flatMap((route) => headerRules(route, weighted, canary))
@@ -116,7 +118,7 @@ function planRoute(request: RouteRequest, choice: RouteChoice, live: Route): Rou
   };
 }
 
-/** Keeps the stored order if only that differs: Rollouts that share a route would each append for ever. */
+/** Keeps the stored order if only the order differs. Otherwise Rollouts that share a route would keep reordering it. */
 function withRules(live: Route, rules: readonly Rule[]): Route {
   const texts = (list: readonly Rule[] = []): string => String(list.map(canonicalJson).sort());
   return texts(live.spec?.rules) === texts(rules) ? live : { ...live, spec: { ...live.spec, rules } };
@@ -135,8 +137,11 @@ function withWeights(request: RouteRequest, route: Route, rule: Rule, experiment
   return { ...rule, backendRefs: [...backends, ...experiments] };
 }
 
-/** At full weight, Argo Rollouts leaves a rule whose only backend is stable at weight 0. It would stay dead. */
-function revived(request: RouteRequest, rule: Rule): Rule {
+/**
+ * At full canary weight, Argo Rollouts sets weight 0 on a rule whose only backend is stable. Restore it, or it serves
+ * nothing.
+ */
+function withStableWeightRestored(request: RouteRequest, rule: Rule): Rule {
   const [only, ...others] = backendsOf(rule);
   const leftDead = only?.weight === 0 && others.length === 0 && only.name === namedServices(request).stable;
   if (!leftDead || request.rollout.status?.canary?.weights?.stable.weight !== 0) return rule;

@@ -22,7 +22,7 @@ export interface DestinationRule extends KubeObject {
 
 export const DESTINATION_RULES = defineResource('networking.istio.io/v1alpha3', 'destinationrules', 'DestinationRule');
 
-export interface SubsetHashes {
+interface SubsetHashes {
   readonly stableHash?: string;
   readonly canaryHash?: string;
 }
@@ -38,7 +38,7 @@ function withHash({ labels, ...subset }: Subset, hash: string | undefined): Subs
   return changed ? { ...subset, labels: changed } : subset;
 }
 
-/** `routed` names the hosts that routes still send to: an experiment's subset outlasts its destination. */
+/** `routed` lists the hosts that routes still send to. An Experiment's subset is removed only after its route is. */
 export function withSubsets(
   request: RouteRequest,
   choice: RuleChoice,
@@ -66,7 +66,7 @@ export function withSubsets(
 
   const services = subsets.map(({ name }) => name).filter((name) => added.has(name));
   const edited = withAdditions(request, { ...live, spec: { ...live.spec, subsets } }, { services });
-  // The first Rollout keeps the mark of a shared rule, or the two would overwrite each other for ever.
+  // If Rollouts share a rule, the first keeps the managed-by annotation, or they would overwrite each other for ever.
   if (ruleManager(live) !== undefined || !(stableHash ?? canaryHash)) return edited;
   return withMetadata(edited, 'annotations', { [MANAGED_BY]: request.rollout.metadata.name });
 }

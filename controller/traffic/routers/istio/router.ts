@@ -3,8 +3,8 @@ import { normal, warning } from '../../../api/plan.ts';
 import { defineResource } from '../../../api/resources.ts';
 import type { Fault, Need, RouteResult, RouteRequest, Router, RoutedRollout } from '../../core/definition.ts';
 import { find, mustFind, update } from '../../core/objects.ts';
-import { attempt, readable } from '../../core/outcome.ts';
 import { checkNotEmpty, singleOrList, type Named } from '../../core/routed-rollout.ts';
+import { attempt, readable } from '../../core/verdicts.ts';
 import { DESTINATION_RULES, hashesOf, withSubsets, type DestinationRule, type RuleChoice } from './destination-rule.ts';
 import { observeRoutes, withSplit } from './routes.ts';
 import { SECTIONS, shortHost, type VirtualService, type VirtualServiceChoice } from './virtual-service.ts';
@@ -38,7 +38,8 @@ export const istio: Router = {
     // With a broken rule nothing says which pods the canary subset has, so traffic may only leave it.
     if (rule.some(({ fault }) => fault) && !leavesCanary) return rule.map(withNotFoundNotice);
 
-    // Subsets are set before weight moves to them. Only a way out of the canary, to an unchanged stable, does not wait.
+    // Write the subsets before moving weight to them. Only moving all traffic back to an unchanged stable need not
+    // wait.
     const waits = !leavesCanary || request.split.additional.length > 0 || (choice && movesStable(request, choice));
     const after = waits ? rule.flatMap(({ writes = [] }) => writes.map(({ id }) => id)) : [];
     return [...rule, ...planVirtualServices(request, after)].map(withNotFoundNotice);
@@ -130,8 +131,8 @@ function planVirtualServices(request: RouteRequest, after: readonly string[]): R
   );
 }
 
-function withNotFoundNotice(outcome: RouteResult): RouteResult {
-  const { fault } = outcome;
-  if (!fault?.missing) return outcome;
-  return { ...outcome, notices: [warning(`${fault.missing.resource.kind}NotFound`, fault.message)] };
+function withNotFoundNotice(result: RouteResult): RouteResult {
+  const { fault } = result;
+  if (!fault?.missing) return result;
+  return { ...result, notices: [warning(`${fault.missing.resource.kind}NotFound`, fault.message)] };
 }

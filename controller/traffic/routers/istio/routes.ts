@@ -28,7 +28,7 @@ export function observeRoutes(
   const managed = managedRouteNames(routed, live);
   return {
     canaryWeights: chooseRoutes(routed, choice, live).map(({ route, stable, canary: { weight = 0 } }) => {
-      // The user's other destinations keep their weight when stable has none left to give, so the sum can pass the whole.
+      // The user's other destinations keep their weight even when stable is at 0, so the total can exceed `maxWeight`.
       const total = totalOf(route.route ?? []);
       return canaryShare(weight, stable.weight ? total : Math.min(total, maxWeight), maxWeight);
     }),

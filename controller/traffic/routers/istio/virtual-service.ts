@@ -6,7 +6,7 @@ import { namedServices } from '../../core/routed-rollout.ts';
 
 export type VirtualServiceChoice = NonNullable<NonNullable<TrafficRouting['istio']>['virtualService']>;
 
-export interface Address {
+interface Address {
   readonly host?: string;
   readonly subset?: string;
   readonly port?: { readonly number?: number };
@@ -24,7 +24,7 @@ export interface IstioRoute {
 }
 
 export const SECTIONS = ['http', 'tls', 'tcp'] as const;
-export type Section = (typeof SECTIONS)[number];
+type Section = (typeof SECTIONS)[number];
 
 export interface VirtualService extends KubeObject {
   readonly spec?: Partial<Record<Section, readonly IstioRoute[]>>;

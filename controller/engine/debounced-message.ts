@@ -1,13 +1,14 @@
 /**
- * What plans are told of a run of failures. A message may hold a port or a request's id. Taken as news each time, it
- * would cost an event and a status write at every try. So new words count once they repeat.
+ * Keeps the message of a repeating failure stable. Messages can differ at each attempt, by a port or a request id, and
+ * every change would cost an event and a status write. So a new message is reported only if the 4xx code changes, or
+ * once it comes twice in a row.
  */
-export class SteadyWording {
+export class DebouncedMessage {
   private told?: { readonly refusal?: number; readonly message: string };
   private last?: string;
 
   next(code: number | undefined, message: string): string {
-    // A server in trouble takes turns between its own errors and no reply.
+    // An unhealthy server alternates between 5xx errors and timeouts, so those count as the same failure.
     const refusal = code !== undefined && code < 500 ? code : undefined;
     if (this.told === undefined || refusal !== this.told.refusal || message === this.last)
       this.told = { refusal, message };

@@ -12,7 +12,7 @@ export function worstOf(verdicts: readonly RouterVerdict[]): RouterVerdict {
   return verdicts.find((verdict) => verdict.kind === 'pending') ?? IN_FORCE;
 }
 
-/** Keeps the fault of one object, whose CRD may have let any shape in, from harming the others. */
+/** Turns an exception into a fault of this one object, so that a malformed object does not block the others. */
 export function attempt(path: readonly PathSegment[], plan: () => RouteResult | RouteResult[]): RouteResult[] {
   try {
     return [plan()].flat();
@@ -24,7 +24,7 @@ export function attempt(path: readonly PathSegment[], plan: () => RouteResult | 
   }
 }
 
-/** Nothing for what cannot be read: planning reports why. */
+/** Empty if reading throws. The same error is reported when the object is planned. */
 export function readable<Item>(read: () => Item | Item[]): Item[] {
   try {
     const items = read();

@@ -1,21 +1,3 @@
-import type { PodSummary } from './pod-summary.ts';
-
-export interface Cells {
-  readonly ready: string;
-  readonly status: string;
-  readonly restarts: string;
-}
-
-/** What `kubectl get pods` prints: `1/2`, `Init:CrashLoopBackOff`, `3 (41s ago)`. */
-export function formatCells(pod: PodSummary, now: number): Cells {
-  const ago = pod.restarts > 0 && pod.lastRestartAt !== undefined ? ` (${formatAge(now - pod.lastRestartAt)} ago)` : '';
-  return {
-    ready: `${pod.readyContainers}/${pod.totalContainers}`,
-    status: pod.status,
-    restarts: `${pod.restarts}${ago}`,
-  };
-}
-
 const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: 86_400, y: 365 * 86_400 };
 type Unit = keyof typeof UNIT_SECONDS;
 const { m: MINUTE, h: HOUR, d: DAY, y: YEAR } = UNIT_SECONDS;

@@ -23,7 +23,9 @@ import { plan } from '../../../controller/rollout/plan.ts';
 import { serviceNamesOf } from '../../../controller/rollout/revisions/services.ts';
 import { leastRunMs } from './least-duration.ts';
 
-/** Every router is given the same weights in the same order, so one that needs no objects stands in for all. */
+/**
+ * All routers get the same weights in the same order, so SMI, which needs no user objects, stands in for any of them.
+ */
 function withModelRouter(rollout: Rollout): Rollout {
   const canary = rollout.spec.strategy?.canary;
   if (canary?.trafficRouting === undefined) return rollout;
@@ -33,7 +35,7 @@ function withModelRouter(rollout: Rollout): Rollout {
   return { ...rollout, spec: { ...rollout.spec, strategy: { canary: routed } } };
 }
 
-export class Stage {
+export class IdealCluster {
   readonly api = new ModelApi();
   /** Names of analysis templates that were not given, and so take no time. */
   readonly missingTemplates = new Set<string>();
@@ -87,7 +89,9 @@ export class Stage {
     );
   }
 
-  /** Carries out a plan and lets the cluster follow. Time passes only if nothing else can. False when all is done. */
+  /**
+   * Applies a plan and lets the cluster react. The clock advances only when nothing else can. False when all is done.
+   */
   async play({ writes, questions, wakeAt }: Plan): Promise<boolean> {
     const { api } = this;
     const before = api.version;
@@ -95,7 +99,7 @@ export class Stage {
     this.answers = new Map(questions.map((it) => [it.key, { ok: true, at: api.now, value: answerInModel(api, it) }]));
     await applyWrites(writes, { client: api, clock: api.clock });
     syncReplicaSets(api);
-    // Pods start only once the controller has nothing left to do, which is when the most of them exist.
+    // Pods become ready only once the controller is idle, so that the peak number of pods can be seen.
     if (api.version === before) for (const pod of api.all<PodSummary>(PODS.kind)) setReady(api, pod, true);
     const next = earliest(syncReplicaSets(api), ...this.finishChildren(), wakeAt);
     if (asked || api.version !== before) return true;
@@ -110,7 +114,7 @@ export class Stage {
     return given ?? { metadata: { name }, spec: { metrics: [{ name, provider: {} }] } };
   }
 
-  /** Returns when each unfinished one will end. */
+  /** Marks AnalysisRuns and Experiments Successful when their time is up. Returns when the others will end. */
   private finishChildren(): number[] {
     const finish = (child: AnalysisRun | Experiment, takesMs: number): number[] => {
       if (isFinal(child.status?.phase)) return [];
