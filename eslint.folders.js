@@ -9,7 +9,7 @@ export const FOLDER_ORDER = {
     ...['api', 'validation', 'schema', 'languages', 'kube', 'clients', 'pods', 'engine', 'manager'],
     ...['traffic', 'analysis', 'experiment', 'notify', 'rollout', 'admission', 'model', 'server'],
   ],
-  'controller/api': ['generated', '.'],
+  'controller/api': ['generated', '.', 'release'],
   'controller/schema': ['kinds', '.'],
   'controller/languages': ['.', 'expression', '*'],
   'controller/clients': ['http', '*', '.'],

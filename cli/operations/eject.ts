@@ -2,12 +2,12 @@
 import { HASH_LABEL, INSTANCE_ID_LABEL, MANAGED_BY } from '../../controller/api/keys.ts';
 import type { Service, Workload } from '../../controller/api/objects.ts';
 import { targetOf, type Target } from '../../controller/api/plan.ts';
+import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import { DEPLOYMENTS, SERVICES } from '../../controller/api/resources.ts';
 import { DEFAULT_SETTINGS, settingsFor } from '../../controller/api/settings.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
 import { sleep, systemClock } from '../../controller/kube/clock.ts';
-import { templateWasNotTaken } from '../../controller/rollout/observe/template-not-taken.ts';
 import { isObserved, isPromoted } from '../view/rollout-health.ts';
 import { followObject } from './follow.ts';
 import { readForRequest } from './guarded-write.ts';

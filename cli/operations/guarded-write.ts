@@ -1,11 +1,11 @@
 // Writes that hold only for the state in which they were decided.
 import type { JsonObject } from '../../controller/api/json.ts';
 import { targetOf } from '../../controller/api/plan.ts';
+import { timedOutBeforeCreation } from '../../controller/api/release/wording.ts';
 import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { hasCode, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { backoff, sleep, systemClock } from '../../controller/kube/clock.ts';
-import { timedOutBeforeCreation } from '../../controller/rollout/observe/template-not-taken.ts';
 import { currentReplicaSet } from '../view/holds.ts';
 import { invalidSpecOf, isObserved, revisionOf } from '../view/rollout-health.ts';
 import { Refusal, type Expecting, type Named } from './operation.ts';

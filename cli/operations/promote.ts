@@ -1,4 +1,5 @@
 import type { JsonObject } from '../../controller/api/json.ts';
+import { abortStands, readRelease } from '../../controller/api/release/read.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { holdsOf, isHeldByCrashLoop } from '../view/holds.ts';
@@ -19,11 +20,13 @@ export interface PromoteOptions extends Expecting {
 
 /** The change of status that a promotion asks for, if any. */
 export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boolean): JsonObject | undefined {
-  const { spec, status = {} } = rollout;
-  if (promotion === 'full') return isPromoted(rollout) ? undefined : { promoteFull: true };
+  const { spec } = rollout;
+  const stored = readRelease(rollout);
+  const { release } = stored;
+  if (promotion === 'full') return release.kind === 'stable' ? undefined : { promoteFull: true };
 
   const steps = spec.strategy?.canary?.steps?.length ?? 0;
-  const index = status.currentStepIndex ?? 0;
+  const index = release.stepIndex ?? 0;
   const currentStepIndex = promotion === 'skipAllSteps' ? steps : Math.min(index + 1, steps);
   if (promotion !== 'next') {
     if (spec.strategy?.canary == null)
@@ -32,13 +35,13 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
     return { currentStepIndex };
   }
 
-  if (status.pauseConditions?.length) {
-    const inconclusive =
-      status.controllerPause && status.canary?.currentStepAnalysisRunStatus?.status === 'Inconclusive';
+  if (release.kind !== 'progressing') return undefined;
+  if (release.pauses.length > 0) {
+    const inconclusive = release.runs.Step?.status === 'Inconclusive';
     return { pauseConditions: null, ...(inconclusive && { controllerPause: false, currentStepIndex }) };
   }
   // Ending the user's own pause, or repeating a promotion that is still under way, is no reason to skip a step.
-  if (spec.paused || status.controllerPause || status.abort || held || index >= steps) return undefined;
+  if (spec.paused || release.resumed || abortStands(stored) || held || index >= steps) return undefined;
   return { pauseConditions: null, currentStepIndex };
 }
 
@@ -62,12 +65,11 @@ export async function promote(
   return retryOnConflict(async () => {
     const { rollout, notes } = await readForRequest(client, named, options);
     first ??= rollout;
-    const sameStep =
-      approved || promotion === 'full' || first.status?.currentStepIndex === rollout.status?.currentStepIndex;
+    const sameStep = approved || promotion === 'full' || positionOf(first).step === positionOf(rollout).step;
     if (!sameStep || first.status?.currentPodHash !== rollout.status?.currentPodHash) {
       throw new Refusal(`rollout '${named.name}' moved on while it was being promoted; look at it and try again`);
     }
-    if (options.ifRevision !== undefined && rollout.status?.abort && promotion !== 'full') {
+    if (options.ifRevision !== undefined && abortStands(readRelease(rollout)) && promotion !== 'full') {
       throw new Refusal(`revision ${options.ifRevision} of rollout '${named.name}' was aborted; nothing was changed`);
     }
 
@@ -80,7 +82,7 @@ export async function promote(
     approved = true;
     if (latest.spec.paused) await patchAsRead(client, latest, 'spec', { paused: false });
 
-    const holds = holdsOf(latest, workers, now).filter(() => promotion !== 'full' || !latest.status?.abort);
+    const holds = holdsOf(latest, workers, now).filter(() => promotion !== 'full' || !abortStands(readRelease(latest)));
     return {
       message: `rollout '${named.name}' ${promotion === 'full' ? 'fully promoted' : 'promoted'}`,
       notes: [...notes, ...holds.map((hold) => `The release is still held: ${hold}`)],

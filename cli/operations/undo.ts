@@ -1,8 +1,8 @@
 import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
+import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import { POD_TEMPLATES, ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
-import { templateWasNotTaken } from '../../controller/rollout/observe/template-not-taken.ts';
 import { byRevision } from '../view/history.ts';
 import { templateOf } from '../view/related.ts';
 import { authoredTemplate, standsFor } from '../view/revision-template.ts';

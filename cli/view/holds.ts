@@ -1,6 +1,7 @@
 // What keeps a release from going on, other than the pause that a promotion lifts.
 import { HELD_SINCE } from '../../controller/api/keys.ts';
 import { isControlledBy, type ReplicaSet } from '../../controller/api/objects.ts';
+import { abortStands, readRelease } from '../../controller/api/release/read.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { crashLoopOf } from '../../controller/pods/crash-loop.ts';
 import { explainPods } from '../../controller/pods/explain-pods.ts';
@@ -31,7 +32,7 @@ export function holdsOf(rollout: Rollout, workers: Workers, now: number): string
   const invalid = invalidSpecOf(rollout);
   if (invalid !== undefined) return [`its spec is invalid: ${invalid}`];
   if (isPromoted(rollout)) return [];
-  if (rollout.status?.abort) return ['the update is aborted, until "retry rollout" starts it again'];
+  if (abortStands(readRelease(rollout))) return ['the update is aborted, until "retry rollout" starts it again'];
 
   // Someone who asks is told at once, without the patience that the status message has with a slow pod.
   const pods = currentPods(rollout, workers).map((pod) => ({ ...pod, readyChangedAt: -Infinity }));

@@ -1,5 +1,6 @@
 // Everything on the dashboard's page of one Rollout.
 import type { KubeObject } from '../../controller/api/objects.ts';
+import { abortStands, readRelease } from '../../controller/api/release/read.ts';
 import type { CanaryStep, Pod, Rollout } from '../../controller/api/types.ts';
 import type { ContainerSummary } from '../../controller/pods/pod-summary.ts';
 import { summarizePod } from '../../controller/pods/summarize-pod.ts';
@@ -152,7 +153,7 @@ export function rolloutDetail(
   const revisions = views.map((view) => revisionDetail(view, history, pods));
   const canary = spec.strategy?.canary ?? {};
   const invalid = invalidSpecOf(rollout) !== undefined;
-  const aborted = status?.abort === true;
+  const aborted = abortStands(readRelease(rollout));
   return {
     ...rolloutRow(rollout, summary),
     seen: {

@@ -1,6 +1,8 @@
 // What a Rollout's status means right now. The stored phase may describe a spec or a request that is already past.
 import { REVISION, WORKLOAD_GENERATION } from '../../controller/api/keys.ts';
 import type { KubeObject, Workload } from '../../controller/api/objects.ts';
+import { needsAUser, readRelease } from '../../controller/api/release/read.ts';
+import { pausesOf } from '../../controller/api/release/release.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 
 export interface Health {
@@ -16,8 +18,8 @@ export function revisionOf(object: KubeObject): number | undefined {
   return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
 }
 
-export function isPromoted({ status }: Rollout): boolean {
-  return Boolean(status?.stableRS) && status?.stableRS === status?.currentPodHash;
+export function isPromoted(rollout: Rollout): boolean {
+  return readRelease(rollout).release.kind === 'stable';
 }
 
 /** Where a release stands within its revision. */
@@ -27,8 +29,9 @@ export interface Position {
   readonly paused: boolean;
 }
 
-export function positionOf({ spec, status }: Rollout): Position {
-  return { step: status?.currentStepIndex ?? 0, paused: Boolean(spec.paused || status?.pauseConditions?.length) };
+export function positionOf(rollout: Rollout): Position {
+  const { release } = readRelease(rollout);
+  return { step: release.stepIndex ?? 0, paused: rollout.spec.paused === true || pausesOf(release).length > 0 };
 }
 
 export function invalidSpecOf(rollout: Rollout): string | undefined {
@@ -52,25 +55,18 @@ export function healthOf(rollout: Rollout, workload?: Workload): Health {
 
   const status = rollout.status?.phase || 'Progressing';
   const message = rollout.status?.message;
-  return { status, ...(message ? { message } : {}), awaitsApproval: status === 'Paused' && needsUser(rollout) };
+  const awaitsApproval = status === 'Paused' && needsAUser(rollout, readRelease(rollout).release);
+  return { status, ...(message ? { message } : {}), awaitsApproval };
 }
 
 /** `promote`, `abort` and `retry` write to the status, so they raise no generation. */
-function pendingRequest({ spec, status }: Rollout): string | undefined {
-  if (status?.phase === 'Degraded' && status.message?.startsWith('RolloutAborted')) {
-    if (status.promoteFull) return 'full promotion to be observed';
-    return status.abort ? undefined : 'retry to be observed';
+function pendingRequest(rollout: Rollout): string | undefined {
+  const { release, commands } = readRelease(rollout);
+  if (release.kind === 'aborted' && invalidSpecOf(rollout) === undefined) {
+    if (commands.includes('promoteFull')) return 'full promotion to be observed';
+    return commands.includes('retry') ? 'retry to be observed' : undefined;
   }
-  if (status?.phase !== 'Paused' || spec.paused) return undefined;
-  if (status.abort) return 'abort to be observed';
-  return status.promoteFull || !status.pauseConditions?.length ? 'rollout to unpause' : undefined;
-}
-
-function needsUser({ spec, status }: Rollout): boolean {
-  if (spec.paused) return true;
-  return (status?.pauseConditions ?? []).some(({ reason }) => {
-    if (reason === 'BlueGreenPause') return spec.strategy?.blueGreen?.autoPromotionEnabled === false;
-    if (reason !== 'CanaryPauseStep') return true;
-    return spec.strategy?.canary?.steps?.[status?.currentStepIndex ?? 0]?.pause?.duration == null;
-  });
+  if (rollout.status?.phase !== 'Paused' || rollout.spec.paused) return undefined;
+  if (commands.includes('abort')) return 'abort to be observed';
+  return commands.includes('promoteFull') || pausesOf(release).length === 0 ? 'rollout to unpause' : undefined;
 }

@@ -1,4 +1,7 @@
 // One row of the dashboard's list, from the Rollout alone.
+import { readRelease } from '../../controller/api/release/read.ts';
+import { pausesOf } from '../../controller/api/release/release.ts';
+import { blamesPods } from '../../controller/api/release/wording.ts';
 import { parsePauseDuration, parseTime } from '../../controller/api/time.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { rolloutSummary, type RolloutSummary } from './rollout-summary.ts';
@@ -13,23 +16,21 @@ export interface RolloutRow extends RolloutSummary {
   readonly pauseEndsAt?: number;
 }
 
-/** The controller adds a cause to its message only once pods fail or are slow. */
-const NAMES_A_CAUSE = / in \d+ of \d+ pods?\b/;
-
-function standingOf({ status, message = '', awaitsApproval }: RolloutSummary): Standing {
+function standingOf({ status, message, awaitsApproval }: RolloutSummary): Standing {
   if (status === 'Degraded' || status === 'Unknown') return 'degraded';
   if (status === 'Healthy') return 'healthy';
-  if (NAMES_A_CAUSE.test(message)) return 'held';
+  if (blamesPods({ message })) return 'held';
   if (awaitsApproval) return 'approval';
   return status === 'Paused' ? 'paused' : 'progressing';
 }
 
-function pauseEnd({ spec, status }: Rollout): number | undefined {
-  const [pause] = status?.pauseConditions ?? [];
-  const { canary, blueGreen } = spec.strategy ?? {};
+function pauseEnd(rollout: Rollout): number | undefined {
+  const { release } = readRelease(rollout);
+  const [pause] = pausesOf(release);
+  const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const written =
     pause?.reason === 'CanaryPauseStep'
-      ? canary?.steps?.[status?.currentStepIndex ?? 0]?.pause?.duration
+      ? canary?.steps?.[release.stepIndex ?? 0]?.pause?.duration
       : blueGreen?.autoPromotionSeconds;
   const end = (parseTime(pause?.startTime) ?? NaN) + (parsePauseDuration(written ?? '') ?? NaN);
   return Number.isNaN(end) ? undefined : end;

@@ -1,5 +1,6 @@
 // One line of `list`: what a Rollout says about itself.
 import type { Workload } from '../../controller/api/objects.ts';
+import { abortStands, readRelease } from '../../controller/api/release/read.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { stepWeight } from '../../controller/rollout/spec/steps.ts';
 import { healthOf, revisionOf, type Health } from './rollout-health.ts';
@@ -50,10 +51,11 @@ function progressOf(rollout: Rollout): Pick<RolloutSummary, 'strategy' | 'step' 
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   if (canary == null) return blueGreen == null ? {} : { strategy: 'BlueGreen' };
   const count = canary.steps?.length ?? 0;
-  const index = rollout.status?.currentStepIndex;
+  const stored = readRelease(rollout);
+  const index = stored.release.stepIndex;
   return {
     strategy: 'Canary',
     step: count === 0 || index == null ? undefined : { index, count },
-    setWeight: rollout.status?.abort ? 0 : stepWeight(canary, index ?? 0),
+    setWeight: abortStands(stored) ? 0 : stepWeight(canary, index ?? 0),
   };
 }

@@ -59,9 +59,11 @@ export function judge(
   if (chosen !== undefined) return chosen;
 
   const { phase, message } = evaluateConditions(metric, result, now);
-  if (message?.endsWith(NOTHING_RETURNED)) return { phase, message, noData: true };
+  if (phase === 'Error' && isNothing(result)) return { phase, message, noData: true };
   return { phase, message: `${message === undefined ? '' : `${message}; `}no data: ${gap.text}`, noData: true };
 }
+
+const isNothing = (result: unknown): boolean => result == null || (Array.isArray(result) && result.length === 0);
 
 function couldNotEvaluate(field: ConditionField, source: string, cause: string): Judgement {
   return { phase: 'Error', message: `could not evaluate ${field} "${source}": ${cause}` };
@@ -78,8 +80,7 @@ export function evaluateConditions(metric: Conditions, result: unknown, now: num
       mostSteps,
     });
     if (!evaluation.ok) {
-      const isNothing = result == null || (Array.isArray(result) && result.length === 0);
-      return couldNotEvaluate(field, source, isNothing ? NOTHING_RETURNED : evaluation.message);
+      return couldNotEvaluate(field, source, isNothing(result) ? NOTHING_RETURNED : evaluation.message);
     }
     holds[field] = evaluation.value;
   }

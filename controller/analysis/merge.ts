@@ -26,14 +26,14 @@ export interface EndlessMetric {
 interface MergeFailure {
   readonly ok: false;
   readonly message: string;
-  /** A template does not exist. It may still be created, so this is worth retrying. */
-  readonly missing: boolean;
+  /** A missing template may still be created. The others need an edit. */
+  readonly cause: 'missingTemplate' | 'unresolvedArgument' | 'conflict';
 }
 
 export type MergeResult =
   { readonly ok: true; readonly spec: AnalysisRunSpec; readonly endless: readonly EndlessMetric[] } | MergeFailure;
 
-const invalid = (message: string): MergeFailure => ({ ok: false, message, missing: false });
+const invalid = (message: string): MergeFailure => ({ ok: false, message, cause: 'conflict' });
 
 export function mergeTemplates(request: MergeRequest, findTemplate: FindTemplate): MergeResult {
   const templates = expand(request.templates, findTemplate);
@@ -80,7 +80,7 @@ function expand(roots: readonly TemplateReference[], findTemplate: FindTemplate)
     const template = findTemplate(templateName, clusterScope);
     if (template === undefined) {
       const kind = clusterScope ? 'ClusterAnalysisTemplate' : 'AnalysisTemplate';
-      return { ok: false, message: `${kind} '${templateName}' not found`, missing: true };
+      return { ok: false, message: `${kind} '${templateName}' not found`, cause: 'missingTemplate' };
     }
     seen.set(templateName, template);
     for (const nested of (template.spec?.templates ?? []).toReversed()) pending.push(nested);
@@ -106,7 +106,9 @@ function uniteArguments(templates: readonly AnalysisTemplate[], given: readonly 
     else if (valueFrom != null) args.set(name, { name, valueFrom });
   }
   const unresolved = [...args.values()].find((arg) => arg.value == null && arg.valueFrom == null);
-  return unresolved === undefined ? [...args.values()] : invalid(`args.${unresolved.name} was not resolved`);
+  return unresolved === undefined
+    ? [...args.values()]
+    : { ok: false, message: `args.${unresolved.name} was not resolved`, cause: 'unresolvedArgument' };
 }
 
 function isEndless(metric: Metric, args: readonly Argument[]): boolean {

@@ -30,6 +30,8 @@ export interface PlannedEvent {
   readonly message: string;
   /** The object that the event is about. Defaults to the one being reconciled. */
   readonly regarding?: KubeObject;
+  /** The canary step that it is about, from 0. */
+  readonly stepIndex?: number;
 }
 
 export type Write = Target &

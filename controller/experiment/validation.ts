@@ -96,7 +96,8 @@ function* analysisProblems(
       const message = `the metric ${showValue(metric)} runs indefinitely, so the Experiment can never succeed`;
       yield caution('EndlessMetric', [...path, 'requiredForCompletion'], message, 'give the metric a `count`');
     }
-  } else if (!merged.missing) yield refusal('Conflict', path, merged.message, 'change the arguments or the template');
+  } else if (merged.cause !== 'missingTemplate')
+    yield refusal('Conflict', path, merged.message, 'change the arguments or the template');
   else if (last?.kind === 'absent')
     yield missingReference([...path, 'templateName'], merged.message, 'create it, or correct the name');
 }

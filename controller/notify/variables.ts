@@ -42,9 +42,8 @@ export function triggerContextOf(rollout: Rollout, runs: readonly AnalysisRun[],
  * before the write, and one step per write. One of our writes may complete step 1 and pause at step 2, so each event
  * gets its own step index.
  */
-export function rolloutAtEvent(before: Rollout, after: Rollout, { reason, message }: PlannedEvent): Rollout {
-  const completed = reason === 'RolloutStepCompleted' ? /\d+/.exec(message)?.[0] : undefined;
+export function rolloutAtEvent(before: Rollout, after: Rollout, { reason, stepIndex }: PlannedEvent): Rollout {
   const looksBack = /^Rollout(Updated|Aborted|Resumed)$/.test(reason);
-  const currentStepIndex = completed ? Number(completed) - 1 : (looksBack ? before : after).status?.currentStepIndex;
+  const currentStepIndex = stepIndex ?? (looksBack ? before : after).status?.currentStepIndex;
   return { ...before, metadata: after.metadata, status: { ...before.status, currentStepIndex } };
 }

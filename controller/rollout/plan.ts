@@ -1,11 +1,14 @@
 import { EMPTY_PLAN, type Plan } from '../api/plan.ts';
+import type { AbortCause, Release } from '../api/release/release.ts';
 import { tidyChildren } from './gates/children.ts';
 import { assessHold, tooManyRestarts } from './gates/hold.ts';
 import { combine } from './observe/effects.ts';
 import { observeRollout, type ObservedRollout, trustedSelector } from './observe/observed-rollout.ts';
 import { claimReplicaSets } from './observe/ownership.ts';
 import type { RolloutSnapshot } from './observe/snapshot.ts';
-import { aborted, type Control, insideRollbackWindow, isPromoted, takeInUserActions } from './release/control.ts';
+import { takeInCommands } from './release/commands.ts';
+import { insideRollbackWindow } from './release/fast-track.ts';
+import { applyCommand, type ReleaseState } from './release/state.ts';
 import { planEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
 import { trimHistory } from './revisions/history.ts';
 import { plannedSize, replicaSetWrites } from './revisions/replica-set-writes.ts';
@@ -15,7 +18,8 @@ import { releaseUnnamedServices } from './revisions/services.ts';
 import { report, type Report } from './status/status.ts';
 import { keepSplit } from './strategies/basic-canary.ts';
 import { decideBlueGreen } from './strategies/blue-green.ts';
-import { type Decision, decideCanary } from './strategies/canary.ts';
+import { decideCanary } from './strategies/canary.ts';
+import type { Decision } from './strategies/decision.ts';
 import { orderWrites } from './write-order.ts';
 
 /** Everything that is safe to do for one Rollout now. It reads no clock and no network. */
@@ -27,51 +31,52 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
     return { ...EMPTY_PLAN, writes: claim.effects.writes ?? [], questions: claim.effects.questions ?? [] };
 
   const observed = observeRollout(snapshot, claim.owned, now);
-  const taken = takeInUserActions(observed);
-  const restarts = tooManyRestarts(observed, taken);
-  let pass = runPass(observed, restarts === undefined ? taken : aborted(observed, taken, restarts));
-  if (pass.timeout !== undefined && abortsAtDeadline(observed, pass.control)) {
-    pass = runPass(observed, aborted(observed, taken, pass.timeout));
+  const commanded = takeInCommands(observed);
+  const abortedBy = (cause: AbortCause): ReleaseState => applyCommand(observed, commanded, { kind: 'abort', cause });
+  const restarts = tooManyRestarts(observed, commanded.release);
+  let pass = runPass(observed, restarts === undefined ? commanded : abortedBy(restarts));
+  if (pass.timeout !== undefined && abortsAtDeadline(observed, pass.state.release)) {
+    pass = runPass(observed, abortedBy({ kind: 'deadline', detail: pass.timeout }));
   }
 
-  const { control, status } = pass;
+  const { state, status } = pass;
+  const { release } = state;
   const effects = combine(
     observed.effects,
     claim.effects,
-    markCurrent(observed, control),
-    planEphemeralMetadata(observed, control),
+    markCurrent(observed, release),
+    planEphemeralMetadata(observed, release),
     pass.effects,
-    tidyChildren(observed, control),
+    tidyChildren(observed, release),
     releaseUnnamedServices(observed),
     trimHistory(observed),
   );
   const writes = [...replicaSetWrites(observed, effects.changes), ...effects.writes];
   const { events, questions, notices, wakeAt } = effects;
-  return { writes: orderWrites(observed, { control, status, events, writes }), questions, notices, wakeAt };
+  return { writes: orderWrites(observed, { state, status, events, writes }), questions, notices, wakeAt };
 }
 
-function runPass(observed: ObservedRollout, before: Control): Report & Pick<Decision, 'control'> {
+function runPass(observed: ObservedRollout, before: ReleaseState): Report & { readonly state: ReleaseState } {
   const decision = decide(observed, before);
-  const { control, hold } = decision;
   const resizing = observed.revisions.some(
     (revision) => plannedSize(decision.effects.changes ?? [], revision) !== revision.size,
   );
-  const restart = planRestart(observed, control, resizing);
+  const restart = planRestart(observed, decision, resizing);
   const reported = report(observed, decision, restart.restartedAt);
-  const effects = combine(hold.effects, decision.effects, restart.effects, reported.effects);
-  return { control, ...reported, effects };
+  const effects = combine(decision.hold.effects, decision.effects, restart.effects, reported.effects);
+  return { state: decision, ...reported, effects };
 }
 
-function decide(observed: ObservedRollout, control: Control): Decision {
+function decide(observed: ObservedRollout, state: ReleaseState): Decision {
   const { canary, blueGreen } = observed.rollout.spec.strategy ?? {};
   // Status says which strategy is in force, even if a spec that cannot be trusted names the other, or both.
-  if (control.stepHash !== undefined) return decideCanary(observed, canary ?? {}, control);
-  if (blueGreen !== undefined) return decideBlueGreen(observed, blueGreen, control);
-  return { control, hold: assessHold(observed, control), effects: keepSplit(observed, {}) };
+  if (state.release.stepHash !== undefined) return decideCanary(observed, canary ?? {}, state);
+  if (blueGreen !== undefined) return decideBlueGreen(observed, blueGreen, state);
+  return { ...state, hold: assessHold(observed, state.release), effects: keepSplit(observed, {}) };
 }
 
-function abortsAtDeadline(observed: ObservedRollout, control: Control): boolean {
+function abortsAtDeadline(observed: ObservedRollout, release: Release): boolean {
   // A template that could not be checked has no update yet, and an abort would hit the one before it.
   const asked = observed.rollout.spec.progressDeadlineAbort === true && observed.specState.kind !== 'unchecked';
-  return asked && !isPromoted(observed, control) && !insideRollbackWindow(observed);
+  return asked && release.kind !== 'stable' && !insideRollbackWindow(observed);
 }

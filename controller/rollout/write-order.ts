@@ -3,15 +3,16 @@
 import { jsonEqual, mergePatchBetween } from '../api/json.ts';
 import { REVISION, WORKLOAD_GENERATION } from '../api/keys.ts';
 import { type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
+import { detailOf } from '../api/release/wording.ts';
+import { isStoredIn } from '../api/release/write.ts';
 import { ROLLOUTS } from '../api/resources.ts';
 import type { RolloutStatus } from '../api/types.ts';
 import { dependingOn, STATUS_WRITE } from './observe/effects.ts';
 import type { ObservedRollout } from './observe/observed-rollout.ts';
-import { type Control, storedControl } from './release/control.ts';
-import { controlFields } from './status/status-fields.ts';
+import { type ReleaseState, restartOf } from './release/state.ts';
 
 const METADATA_WRITE = 'rollout';
-const PATIENCE_MS = 1000;
+const DEBOUNCE_MS = 1000;
 const UPDATE_DEBOUNCE_MS = 3000;
 
 function metadataWrite({ rollout, current, matched }: ObservedRollout, status: RolloutStatus): Write | undefined {
@@ -39,27 +40,26 @@ function significantFields(status: RolloutStatus): unknown {
 
 /** While pods start, the step that they complete is about to be stored, and brings their counts along. */
 function debounceFor(stored: RolloutStatus, status: RolloutStatus): number {
-  const causeIn = ({ message = '' }: RolloutStatus): string | undefined => /[:;] .*/s.exec(message)?.[0];
-  const onlyCounts = status.phase === 'Progressing' && causeIn(stored) === causeIn(status);
-  return onlyCounts ? UPDATE_DEBOUNCE_MS : PATIENCE_MS;
+  const onlyCounts = status.phase === 'Progressing' && detailOf(stored) === detailOf(status);
+  return onlyCounts ? UPDATE_DEBOUNCE_MS : DEBOUNCE_MS;
 }
 
-function passesAGate({ stored, current, now }: ObservedRollout, control: Control): boolean {
-  if (current.hash !== (stored.currentPodHash ?? '') || control.began !== undefined) return true;
+function passesAGate({ stored }: ObservedRollout, state: ReleaseState): boolean {
+  if (restartOf(state) !== undefined) return true;
   // A user's abort is stored already, and acting on it must not wait for anything.
-  if (stored.abort === true && control.abort !== undefined) return false;
-  return !jsonEqual(controlFields(storedControl(stored, now)), controlFields(control));
+  if (stored.abort === true && state.release.kind === 'aborted') return false;
+  return !isStoredIn(stored, state.release);
 }
 
 export interface PassResult {
-  readonly control: Control;
+  readonly state: ReleaseState;
   readonly status: RolloutStatus;
   readonly events: readonly PlannedEvent[];
   /** To everything but the Rollout. */
   readonly writes: readonly Write[];
 }
 
-export function orderWrites(observed: ObservedRollout, { control, status, events, writes }: PassResult): Write[] {
+export function orderWrites(observed: ObservedRollout, { state, status, events, writes }: PassResult): Write[] {
   const { rollout, snapshot, stored, specState } = observed;
   // Under a CRD that prunes, any write to the Rollout would make the loss permanent.
   const silent = specState.kind === 'frozen' || (specState.kind === 'unchecked' && specState.error === undefined);
@@ -87,6 +87,6 @@ export function orderWrites(observed: ObservedRollout, { control, status, events
     events,
     debounceMs: lazy ? debounceFor(stored, status) : undefined,
   };
-  if (!passesAGate(observed, control)) return [...writes, ...first, write];
+  if (!passesAGate(observed, state)) return [...writes, ...first, write];
   return [...first, write, ...writes.map((later) => dependingOn(later, STATUS_WRITE))];
 }

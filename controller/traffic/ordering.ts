@@ -29,7 +29,7 @@ export type Goal =
   | { readonly kind: 'abort'; readonly weight: number }
   /** `pods` is the count that the step wants, and `ready` says that enough of them are available. */
   | { readonly kind: 'step'; readonly weight: number; readonly pods: number; readonly ready: boolean }
-  | { readonly kind: 'promoteFull' }
+  | { readonly kind: 'fastTrack' }
   /** The spec is invalid, so the weight stays as it is. */
   | { readonly kind: 'keep' };
 
@@ -95,7 +95,7 @@ function earnedWeight(traffic: Traffic): number {
   if (goal.kind === 'abort') return Math.min(goal.weight, live);
   if (current.available === 0) return 0;
   if (goal.kind === 'keep') return live;
-  if (goal.kind === 'promoteFull') {
+  if (goal.kind === 'fastTrack') {
     const stableCopes = !sizing.dynamic && stable.available >= podsFor(sizing.maxWeight - live, sizing);
     return stableCopes ? live : Math.max(live, weightFor(current.available, sizing));
   }

@@ -1,12 +1,12 @@
 // Takes a Rollout through one update with the controller's own plan, and notes where each step ends.
 import type { ReplicaSet } from '../../../controller/api/objects.ts';
 import type { Plan } from '../../../controller/api/plan.ts';
+import { needsAUser, readRelease } from '../../../controller/api/release/read.ts';
 import { REPLICA_SETS } from '../../../controller/api/resources.ts';
 import type { AnalysisTemplate, Rollout } from '../../../controller/api/types.ts';
 import { hashOf, sum } from '../../../controller/rollout/observe/revision.ts';
 import { replicasOf } from '../../../controller/rollout/spec/spec.ts';
 import { describeStep, maxWeightOf, stepWeight } from '../../../controller/rollout/spec/steps.ts';
-import { needsAUser } from '../../../controller/rollout/status/duration.ts';
 import { IdealCluster } from './ideal-cluster.ts';
 
 export const MOST_REPLICAS = 1000;
@@ -45,12 +45,12 @@ type Milestone = Pick<Row, 'step' | 'what' | 'weight'>;
 function milestonesOf({ writes }: Plan, { spec, status }: Rollout): Milestone[] {
   const { canary, blueGreen } = spec.strategy ?? {};
   return writes.flatMap(({ events = [], name }) =>
-    events.flatMap(({ reason, message }): Milestone[] => {
+    events.flatMap(({ reason, stepIndex = NaN }): Milestone[] => {
       if (reason === 'RolloutCompleted') return [{ what: 'promotion', weight: 100 }];
       const cutsOver =
         reason === 'SwitchService' && name === blueGreen?.activeService && status?.stableRS !== undefined;
       if (cutsOver) return [{ what: 'preview', weight: 0 }];
-      const step = reason === 'RolloutStepCompleted' ? Number(/\d+/.exec(message)?.[0]) : NaN;
+      const step = stepIndex + 1;
       const done = canary?.steps?.[step - 1];
       if (canary === undefined || done === undefined) return [];
       return [{ step, what: describeStep(done), weight: (100 * stepWeight(canary, step - 1)) / maxWeightOf(canary) }];
@@ -107,7 +107,7 @@ export async function rehearse(rollout: Rollout, templates: readonly AnalysisTem
       const { phase, message } = cluster.rollout.status ?? {};
       const stuck = (!more && phase !== 'Healthy') || ++passes > MOST_PASSES;
       if (stuck) throw new Error(`the update does not finish: ${phase} - ${message}`);
-      if (!needsAUser(cluster.rollout, cluster.rollout.status ?? {})) continue;
+      if (!needsAUser(cluster.rollout, readRelease(cluster.rollout).release)) continue;
       cluster.edit({ status: { pauseConditions: null } });
       approved = true;
     }

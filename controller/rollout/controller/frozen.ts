@@ -2,13 +2,13 @@
 import { HASH_LABEL, TEMPLATE_DIGEST } from '../../api/keys.ts';
 import { memoize } from '../../api/memoize.ts';
 import type { KubeObject } from '../../api/objects.ts';
+import { templateWasNotTaken } from '../../api/release/wording.ts';
 import type { Schema } from '../../api/schema.ts';
 import type { Rollout, RolloutSpec } from '../../api/types.ts';
 import { lossesOf } from '../../manager/caches/ingest-rollout.ts';
 import { templateDigest } from '../../pods/identity/hashes.ts';
 import { pathsOf } from '../../pods/template/manifest-gaps.ts';
 import { pathsPrunedFrom } from '../../schema/crd-skew.ts';
-import { templateWasNotTaken } from '../observe/template-not-taken.ts';
 import { FIX_CRDS, type ServedCrds } from './served-crds.ts';
 
 const prunedBy = memoize((served: Schema) => memoize((spec: RolloutSpec) => pathsPrunedFrom({ spec }, served)));

@@ -1,24 +1,26 @@
+import { readRelease } from '../../api/release/read.ts';
 import type { Rollout } from '../../api/types.ts';
 import type { Priority } from '../../kube/queue.ts';
 
+function requestsTo(rollout: Rollout): readonly string[] {
+  const { release, commands } = readRelease(rollout);
+  return release.kind === 'progressing' && release.resumed ? [...commands, 'resume'] : commands;
+}
+
 /** Tells a user's action from an edit, and both from the echo of the controller's own writes. */
 export function rolloutPriority(before: Rollout, after: Rollout, ours: boolean): Priority {
-  const [was, is] = [before.status ?? {}, after.status ?? {}];
-  const aborted = !was.abort !== !is.abort && (is.abort === true || !ours);
-  const promoted = is.promoteFull === true && !was.promoteFull;
-  // The controller clears `controllerPause` with the conditions, and a user leaves it.
-  const resumed = Boolean(was.pauseConditions?.length && !is.pauseConditions?.length && is.controllerPause);
-  const skipped = !ours && was.currentStepIndex !== is.currentStepIndex;
-  if (aborted || promoted || resumed || skipped || !before.spec.paused !== !after.spec.paused) return 'action';
+  const known = requestsTo(before);
+  const requested = requestsTo(after).some((request) => !known.includes(request));
+  const skipped = !ours && before.status?.currentStepIndex !== after.status?.currentStepIndex;
+  if (requested || skipped || !before.spec.paused !== !after.spec.paused) return 'action';
   return before.metadata.generation === after.metadata.generation ? 'change' : 'edit';
 }
 
 /** The same for a Rollout that nobody watched change: what was done to it shows only in what is left unanswered. */
-export function rolloutPriorityAtStart({ metadata, spec, status = {} }: Rollout): Priority {
-  const abortedOrRetried = (status.abort === true) !== (status.abortedAt !== undefined);
-  const resumed = status.controllerPause === true && !status.pauseConditions?.length;
+export function rolloutPriorityAtStart(rollout: Rollout): Priority {
+  const { metadata, spec, status = {} } = rollout;
   const edited = String(status.observedGeneration) !== String(metadata.generation);
-  if (abortedOrRetried || resumed || status.promoteFull || (edited && spec.paused)) return 'action';
+  if (requestsTo(rollout).length > 0 || (edited && spec.paused)) return 'action';
   if (edited) return 'edit';
   return status.phase === 'Healthy' ? 'routine' : 'change';
 }

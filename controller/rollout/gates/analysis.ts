@@ -6,52 +6,53 @@ import { ROLLOUT_TYPE_LABEL, STEP_INDEX_LABEL } from '../../api/keys.ts';
 import { isControlledBy } from '../../api/objects.ts';
 import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import { waiver } from '../../api/policy.ts';
+import type { Progressing, RunSlot } from '../../api/release/release.ts';
 import { ANALYSIS_RUNS, API_VERSION } from '../../api/resources.ts';
-import type { AnalysisRun, AnalysisRunReference, RolloutAnalysis } from '../../api/types.ts';
-import type { Effects } from '../observe/effects.ts';
+import type { AnalysisRun, AnalysisRunReference, CanaryStrategy, RolloutAnalysis } from '../../api/types.ts';
 import { type ObservedRollout, selectorOf } from '../observe/observed-rollout.ts';
-import { aborted, type Control, type RunSlot, withEvents, withPause, withRun } from '../release/control.ts';
+import { RUN_TITLES } from '../release/events.ts';
 import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
+import {
+  blocked,
+  failed,
+  type Gate,
+  type GateResult,
+  passed,
+  waiting,
+  withEffects,
+  withoutPause,
+  withPause,
+  withRun,
+} from './gate.ts';
 
-export interface Gate {
-  readonly control: Control;
-  readonly outcome: 'passed' | 'waiting' | 'blocked' | 'inconclusive' | 'aborted';
-  readonly effects: Effects;
-}
-
-const SLOTS: Readonly<Record<RunSlot, { readonly title: string; readonly suffix?: string }>> = {
-  Step: { title: 'Step-based analysis' },
-  Background: { title: 'Background analysis', suffix: '' },
-  PrePromotion: { title: 'Blue/green pre-promotion analysis', suffix: '-pre' },
-  PostPromotion: { title: 'Blue/green post-promotion analysis', suffix: '-post' },
+const NAME_SUFFIXES: Readonly<Partial<Record<RunSlot, string>>> = {
+  Background: '',
+  PrePromotion: '-pre',
+  PostPromotion: '-post',
 };
 
 export function hasTemplates(block: RolloutAnalysis | undefined): block is RolloutAnalysis {
   return (block?.templates?.length ?? 0) > 0;
 }
 
-export function blockedGate(control: Control, reason: string, obstacle: string): Gate {
-  return { control, outcome: 'blocked', effects: { obstacle, notices: [warning(reason, obstacle)] } };
-}
-
 function startRun(
   observed: ObservedRollout,
-  control: Control,
+  release: Progressing,
   slot: RunSlot,
   block: RolloutAnalysis,
   taken?: string,
-): Gate {
+): GateResult {
   const { rollout, snapshot, current, stable } = observed;
   const args = resolveRolloutArgs(block.args, { rollout, stableHash: stable.hash, latestHash: current.hash });
   const request = { ...block, templates: block.templates ?? [] };
   const merged = args.ok ? mergeTemplates({ ...request, args: args.args }, snapshot.findTemplate) : args;
   if (!merged.ok) {
-    const obstacle = `${SLOTS[slot].title} cannot start: ${merged.message}`;
-    return blockedGate(withRun(control, slot, undefined), 'AnalysisRunCreateError', obstacle);
+    const obstacle = `${RUN_TITLES[slot]} cannot start: ${merged.message}`;
+    return blocked(withRun(release, slot, undefined), 'AnalysisRunCreateError', obstacle);
   }
 
-  const index = String(control.stepIndex);
-  const name = freeChildName(observed, SLOTS[slot].suffix ?? `-${index}`, '.', snapshot.analysisRuns, taken);
+  const index = String(release.stepIndex);
+  const name = freeChildName(observed, NAME_SUFFIXES[slot] ?? `-${index}`, '.', snapshot.analysisRuns, taken);
   const labels = {
     ...block.analysisRunMetadata?.labels,
     ...selectorOf(snapshot)?.matchLabels,
@@ -62,11 +63,12 @@ function startRun(
   const body: AnalysisRun = { apiVersion: API_VERSION, kind: 'AnalysisRun', metadata, spec: merged.spec };
   const id = `analysisrun/${name}`;
   const failure = snapshot.failures.find((it) => it.id === id && it.code !== 409)?.message;
-  const next = withRun(control, slot, { name, status: 'Pending' });
+  const next = withRun(release, slot, { name, status: 'Pending' });
   const writes = [{ id, resource: ANALYSIS_RUNS, namespace: metadata.namespace, name, verb: 'create' as const, body }];
-  if (failure === undefined) return { control: next, outcome: 'blocked', effects: { writes } };
-  const gate = blockedGate(next, 'AnalysisRunCreateError', `${SLOTS[slot].title} cannot start: ${failure}`);
-  return { ...gate, effects: { ...gate.effects, writes } };
+  if (failure === undefined) return waiting(next, 'blocked', { writes });
+  return withEffects(blocked(next, 'AnalysisRunCreateError', `${RUN_TITLES[slot]} cannot start: ${failure}`), {
+    writes,
+  });
 }
 
 /** A run that was cancelled ends Successful without having shown anything, so a user must decide. */
@@ -87,38 +89,78 @@ function phaseEvents(slot: RunSlot, before: string, { name, status }: AnalysisRu
   return [(status === 'Failed' || status === 'Error' ? warning : normal)(`AnalysisRun${status}`, message)];
 }
 
+function judgeRun(observed: ObservedRollout, before: Progressing, slot: RunSlot, run: AnalysisRun): GateResult {
+  const result = resultOf(observed, slot, run);
+  const release = withRun(before, slot, result);
+  const events = phaseEvents(slot, before.runs[slot]?.status ?? '', result);
+  if (!isFinal(result.status)) return { ...waiting(release, 'measuring'), events };
+  if (result.status === 'Successful') {
+    const waived = slot !== 'Background' && !passesGate(run);
+    const notices = waived ? [waiver(`the cancelled run '${result.name}' would not pass its gate`)] : [];
+    return { ...passed(release, { notices }), events };
+  }
+  if (result.status === 'Inconclusive')
+    return { ...waiting(withPause(release, 'InconclusiveAnalysisRun', observed.now), 'inconclusive'), events };
+  return { ...failed(release, { kind: 'analysis', slot, detail: result.message }), events };
+}
+
 /** Only the run that status names counts, and only for the step and revision that it was made for. */
-export function analysisGate(observed: ObservedRollout, control: Control, slot: RunSlot, block: RolloutAnalysis): Gate {
-  const named = control.runs[slot];
-  if (named === undefined) return startRun(observed, control, slot, block);
+export function checkAnalysis(
+  observed: ObservedRollout,
+  release: Progressing,
+  slot: RunSlot,
+  block: RolloutAnalysis,
+): GateResult {
+  const named = release.runs[slot];
+  if (named === undefined) return startRun(observed, release, slot, block);
 
   const { found: run, question } = findChild(observed, ANALYSIS_RUNS, observed.snapshot.analysisRuns, named.name);
-  const asking = (gate: Gate): Gate => ({ ...gate, effects: { ...gate.effects, questions: question && [question] } });
-  if (run === 'unknown') return asking({ control, outcome: 'blocked', effects: {} });
-  if (run === undefined) return asking(startRun(observed, control, slot, block));
+  const asking = (result: GateResult): GateResult => withEffects(result, question && { questions: [question] });
+  if (run === 'unknown') return asking(waiting(release, 'blocked'));
+  if (run === undefined) return asking(startRun(observed, release, slot, block));
 
-  const isForThisStep = slot !== 'Step' || run.metadata.labels?.[STEP_INDEX_LABEL] === String(control.stepIndex);
+  const isForThisStep = slot !== 'Step' || run.metadata.labels?.[STEP_INDEX_LABEL] === String(release.stepIndex);
   if (!isControlledBy(run, observed.rollout) || !isForCurrentRevision(observed, run) || !isForThisStep) {
-    return asking(startRun(observed, control, slot, block, named.name));
+    return asking(startRun(observed, release, slot, block, named.name));
   }
-  if (control.resuming && named.status === 'Inconclusive') {
+  if (release.resumed && named.status === 'Inconclusive') {
     // The resume of a background run may be for a pause step as well.
-    const next = slot === 'Background' ? control : { ...control, resuming: false };
+    const next = slot === 'Background' ? release : { ...release, resumed: false };
     return asking(startRun(observed, next, slot, block, named.name));
   }
+  return asking(judgeRun(observed, release, slot, run));
+}
 
-  const result = resultOf(observed, slot, run);
-  const next = withEvents(withRun(control, slot, result), ...phaseEvents(slot, named.status, result));
-  if (!isFinal(result.status)) return asking({ control: next, outcome: 'waiting', effects: {} });
-  if (result.status === 'Successful') {
-    const message = `the cancelled run '${result.name}' would not pass its gate`;
-    const notices = slot === 'Background' || passesGate(run) ? [] : [waiver(message)];
-    return asking({ control: next, outcome: 'passed', effects: { notices } });
-  }
-  if (result.status === 'Inconclusive') {
-    const paused = withPause(next, 'InconclusiveAnalysisRun', observed.now);
-    return asking({ control: paused, outcome: 'inconclusive', effects: {} });
-  }
-  const cause = `${SLOTS[slot].title} phase error/failed${result.message ? `: ${result.message}` : ''}`;
-  return { control: aborted(observed, next, cause), outcome: 'aborted', effects: {} };
+/** Steps do not wait for the background run's result, only for its creation. */
+export function backgroundAnalysisGate(observed: ObservedRollout, { analysis }: CanaryStrategy): Gate {
+  return {
+    alongside: true,
+    check(release) {
+      const applies = hasTemplates(analysis) && (release.stepIndex ?? 0) >= (analysis.startingStep ?? 0);
+      if (!applies) return passed(withRun(release, 'Background', undefined));
+      const result = checkAnalysis(observed, release, 'Background', analysis);
+      const isRunning = result.answer.kind === 'waiting' && result.answer.why === 'measuring';
+      return isRunning ? { ...result, answer: { kind: 'passed' } } : result;
+    },
+  };
+}
+
+/** Blue-green's analysis before or after the cutover. Its run starts when the pods are `ready`. */
+export function promotionAnalysisGate(
+  observed: ObservedRollout,
+  slot: 'PrePromotion' | 'PostPromotion',
+  block: RolloutAnalysis | undefined,
+  ready: boolean,
+): Gate {
+  return {
+    check(release) {
+      if (!hasTemplates(block)) {
+        // A resume that was meant for a run which the spec no longer has is no approval of the cutover.
+        const resumed = release.resumed && release.runs[slot]?.status !== 'Inconclusive';
+        return passed({ ...withoutPause(withRun(release, slot, undefined), 'InconclusiveAnalysisRun'), resumed });
+      }
+      const hasBegun = ready || release.runs[slot] !== undefined;
+      return hasBegun ? checkAnalysis(observed, release, slot, block) : waiting(release, 'pods');
+    },
+  };
 }

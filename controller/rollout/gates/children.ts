@@ -3,13 +3,13 @@ import { isBad, isFinal } from '../../analysis/phase.ts';
 import { HASH_LABEL, INSTANCE_ID_LABEL, REVISION } from '../../api/keys.ts';
 import { byCreation, controllerReference, type KubeObject, type ObjectMeta } from '../../api/objects.ts';
 import { answerTo, type ReadQuestion, targetOf, type Write } from '../../api/plan.ts';
+import { experimentOf, isOnTrial, type Release } from '../../api/release/release.ts';
 import { ANALYSIS_RUNS, EXPERIMENTS, type Resource } from '../../api/resources.ts';
 import { SETTING_PREFIX } from '../../api/settings.ts';
 import type { AnalysisRun, EphemeralMetadata, Experiment } from '../../api/types.ts';
 import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { hashOf, revisionNumberOf } from '../observe/revision.ts';
-import type { Control } from '../release/control.ts';
 
 const DEFAULT_HISTORY_LIMIT = 5;
 const REREAD_MS = 5000;
@@ -75,7 +75,7 @@ function hasService(child: AnalysisRun | Experiment): boolean {
 }
 
 function tidy(observed: ObservedRollout, resource: Resource, others: readonly (AnalysisRun | Experiment)[]): Write[] {
-  const { revisions: revisions, rollout } = observed;
+  const { revisions, rollout } = observed;
   const limits = rollout.spec.analysis;
   const beyond = (limit: number | undefined, matches: (phase?: string) => boolean): KubeObject[] =>
     others
@@ -101,14 +101,14 @@ function tidy(observed: ObservedRollout, resource: Resource, others: readonly (A
 }
 
 /** Cancels what is no longer current, and deletes what history does not keep. */
-export function tidyChildren(observed: ObservedRollout, control: Control): Effects {
+export function tidyChildren(observed: ObservedRollout, release: Release): Effects {
   const { analysisRuns, experiments } = observed.snapshot;
   // Blue-green keeps naming its runs after an abort or a promotion, but they decide nothing any more.
-  const over = control.abort !== undefined || control.promoteFull || control.stableHash === observed.current.hash;
-  const named = Object.values(control.runs).map((run) => run?.name);
+  const over = !isOnTrial(release);
+  const named = Object.values(release.runs).map((run) => run?.name);
   const isCurrent = (run: AnalysisRun): boolean =>
     named.includes(run.metadata.name) && (!over || isFinal(run.status?.phase));
   const runs = analysisRuns.filter((run) => !isCurrent(run));
-  const others = experiments.filter(({ metadata }) => metadata.name !== control.experiment);
+  const others = experiments.filter(({ metadata }) => metadata.name !== experimentOf(release));
   return { writes: [...tidy(observed, ANALYSIS_RUNS, runs), ...tidy(observed, EXPERIMENTS, others)] };
 }

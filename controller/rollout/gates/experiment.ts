@@ -4,6 +4,7 @@ import { resolveRolloutArgs } from '../../analysis/rollout-args.ts';
 import { isControlledBy, type ReplicaSet } from '../../api/objects.ts';
 import { answerTo, normal, warning, type Write } from '../../api/plan.ts';
 import { waiver } from '../../api/policy.ts';
+import { experimentOf, pauseOf, type Progressing, type Release } from '../../api/release/release.ts';
 import { API_VERSION, EXPERIMENTS } from '../../api/resources.ts';
 import { parseTime } from '../../api/time.ts';
 import type {
@@ -19,10 +20,9 @@ import type { Destination } from '../../traffic/core/router.ts';
 import { combine } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { readWhole } from '../observe/revision.ts';
-import { aborted, type Control, pauseOf, withEvents, withPause } from '../release/control.ts';
 import { progressDeadlineSecondsOf } from '../spec/spec.ts';
-import { blockedGate, type Gate } from './analysis.ts';
 import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
+import { blocked, failed, type Gate, type GateResult, passed, waiting, withEffects, withPause } from './gate.ts';
 
 function templateFrom(wanted: ExperimentStepTemplate, { spec }: ReplicaSet): ExperimentTemplate {
   const { labels, annotations } = wanted.metadata ?? {};
@@ -39,24 +39,26 @@ function templateFrom(wanted: ExperimentStepTemplate, { spec }: ReplicaSet): Exp
   };
 }
 
-function startExperiment(observed: ObservedRollout, control: Control, step: ExperimentStep, taken?: string): Gate {
+function startExperiment(
+  observed: ObservedRollout,
+  release: Progressing,
+  step: ExperimentStep,
+  taken?: string,
+): GateResult {
   const { rollout, snapshot, current, stable } = observed;
   const { namespace } = rollout.metadata;
-  const idle = { ...control, experiment: undefined };
-  if (!current.replicaSet || !stable.replicaSet) return { control: idle, outcome: 'blocked', effects: {} };
+  const idle = { ...release, experiment: undefined };
+  if (!current.replicaSet || !stable.replicaSet) return waiting(idle, 'blocked');
 
   const [ofStable, ofCanary] = [readWhole(stable.replicaSet), readWhole(current.replicaSet)];
   const questions = [ofStable, ofCanary];
   // A refusal keeps the questions, or their answers would be dropped and asked for again without end.
-  const cannotStart = (why: string): Gate => {
-    const gate = blockedGate(idle, 'ExperimentCreateError', `the Experiment cannot start: ${why}`);
-    return { ...gate, effects: { ...gate.effects, questions } };
-  };
+  const cannotStart = (why: string): GateResult =>
+    withEffects(blocked(idle, 'ExperimentCreateError', `the Experiment cannot start: ${why}`), { questions });
   const templates: ExperimentTemplate[] = [];
   for (const wanted of step.templates) {
     const answer = answerTo<ReplicaSet | undefined>(snapshot, wanted.specRef === 'stable' ? ofStable : ofCanary);
-    if (answer?.ok !== true || answer.value === undefined)
-      return { control: idle, outcome: 'blocked', effects: { questions } };
+    if (answer?.ok !== true || answer.value === undefined) return waiting(idle, 'blocked', { questions });
     templates.push(templateFrom(wanted, answer.value));
   }
 
@@ -73,7 +75,7 @@ function startExperiment(observed: ObservedRollout, control: Control, step: Expe
     analyses.push({ ...analysis, args: resolved.args });
   }
 
-  const name = freeChildName(observed, `-${control.stepIndex}`, '-', snapshot.experiments, taken);
+  const name = freeChildName(observed, `-${release.stepIndex}`, '-', snapshot.experiments, taken);
   const body: Experiment = {
     apiVersion: API_VERSION,
     kind: 'Experiment',
@@ -88,75 +90,72 @@ function startExperiment(observed: ObservedRollout, control: Control, step: Expe
     { writes: [write], notices },
     failure === undefined ? { questions } : cannotStart(failure).effects,
   );
-  return { control: { ...idle, experiment: name }, outcome: 'blocked', effects };
+  return waiting({ ...idle, experiment: name }, 'blocked', effects);
 }
 
-function isForThisStep(observed: ObservedRollout, control: Control, experiment: Experiment): boolean {
-  const ending = new RegExp(`^-[^-]+-${observed.current.number}-${control.stepIndex}(-\\d+)?$`);
+function isForThisStep(observed: ObservedRollout, release: Progressing, experiment: Experiment): boolean {
+  const ending = new RegExp(`^-[^-]+-${observed.current.number}-${release.stepIndex}(-\\d+)?$`);
   const name = experiment.metadata.name.slice(observed.rollout.metadata.name.length);
   return (
     isControlledBy(experiment, observed.rollout) && isForCurrentRevision(observed, experiment) && ending.test(name)
   );
 }
 
-export function experimentGate(observed: ObservedRollout, control: Control, step: ExperimentStep): Gate {
-  if (pauseOf(control, 'InconclusiveExperiment') !== undefined)
-    return { control, outcome: 'inconclusive', effects: {} };
-  const name = control.experiment;
-  if (name === undefined) return startExperiment(observed, control, step);
+function inconclusive({ now }: ObservedRollout, release: Progressing): GateResult {
+  return waiting(withPause({ ...release, experiment: undefined }, 'InconclusiveExperiment', now), 'inconclusive');
+}
+
+export function checkExperiment(observed: ObservedRollout, release: Progressing, step: ExperimentStep): GateResult {
+  if (pauseOf(release, 'InconclusiveExperiment') !== undefined) return waiting(release, 'inconclusive');
+  const name = release.experiment;
+  if (name === undefined) return startExperiment(observed, release, step);
 
   const { found, question } = findChild(observed, EXPERIMENTS, observed.snapshot.experiments, name);
-  const asking = (gate: Gate): Gate => ({
-    ...gate,
-    effects: combine(gate.effects, { questions: question && [question] }),
-  });
-  if (found === 'unknown') return asking({ control, outcome: 'blocked', effects: {} });
+  const asking = (result: GateResult): GateResult => withEffects(result, question && { questions: [question] });
+  if (found === 'unknown') return asking(waiting(release, 'blocked'));
   if (found === undefined) {
     // Status keeps the name meanwhile, so that the look-up is not repeated.
-    const gate = startExperiment(observed, control, step);
-    return asking({ ...gate, control: { ...gate.control, experiment: gate.control.experiment ?? name } });
+    const result = startExperiment(observed, release, step);
+    return asking({ ...result, release: { ...result.release, experiment: result.release.experiment ?? name } });
   }
-  if (!isForThisStep(observed, control, found)) return asking(startExperiment(observed, control, step, name));
+  if (!isForThisStep(observed, release, found)) return asking(startExperiment(observed, release, step, name));
 
   const { phase, message } = found.status ?? {};
-  if (!isFinal(phase)) return asking({ control, outcome: 'waiting', effects: {} });
+  if (!isFinal(phase)) return asking(waiting(release, 'measuring'));
   const cancelled = found.spec.terminate === true && observed.settings.policy.distrustsCancelledRuns;
-  if (phase === 'Successful' && !cancelled) return asking({ control, outcome: 'passed', effects: {} });
-  if (phase === 'Failed' || phase === 'Error') {
-    const cause = `Experiment analysis phase is error/failed${message ? `: ${message}` : ''}`;
-    return { control: aborted(observed, control, cause), outcome: 'aborted', effects: {} };
-  }
-  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', observed.now);
-  return { control: paused, outcome: 'inconclusive', effects: {} };
+  if (phase === 'Successful' && !cancelled) return asking(passed(release));
+  if (phase === 'Failed' || phase === 'Error') return failed(release, { kind: 'experiment', detail: message });
+  return inconclusive(observed, release);
 }
 
 /** A gateway may refuse a Service that it has yet to hear of. */
 const ROUTER_GRACE_MS = 5000;
 
 /** An Experiment whose weight a router has refused would pass on pods that got no request. */
-export function withoutItsTraffic(observed: ObservedRollout, control: Control, refusal: string): Gate {
-  const { snapshot, now } = observed;
-  const experiment = snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
-  const dueAt = (parseTime(experiment?.status?.availableAt) ?? 0) + ROUTER_GRACE_MS;
-  if (now < dueAt) return { control, outcome: 'waiting', effects: { wakeAt: dueAt } };
+export function experimentTrafficGate(observed: ObservedRollout, refusal: string): Gate {
+  const { snapshot, settings, now } = observed;
+  return {
+    check(release) {
+      const experiment = snapshot.experiments.find(({ metadata }) => metadata.name === release.experiment);
+      const dueAt = (parseTime(experiment?.status?.availableAt) ?? 0) + ROUTER_GRACE_MS;
+      if (now < dueAt) return waiting(release, 'measuring', { wakeAt: dueAt });
 
-  const why = `Experiment '${control.experiment}' does not get its traffic: ${refusal}`;
-  if (!observed.settings.policy.experimentsNeedTraffic) {
-    const notices = [waiver(`the step would pause: ${why}`)];
-    return { control, outcome: 'waiting', effects: { notices } };
-  }
-  const paused = withPause({ ...control, experiment: undefined }, 'InconclusiveExperiment', observed.now);
-  return { control: withEvents(paused, warning('TrafficRoutingError', why)), outcome: 'inconclusive', effects: {} };
+      const why = `Experiment '${release.experiment}' does not get its traffic: ${refusal}`;
+      if (!settings.policy.experimentsNeedTraffic)
+        return waiting(release, 'measuring', { notices: [waiver(`the step would pause: ${why}`)] });
+      return { ...inconclusive(observed, release), events: [warning('TrafficRoutingError', why)] };
+    },
+  };
 }
 
 /** The weighted templates of the Experiment that is running, while they have pods. */
 export function experimentDestinations(
   observed: ObservedRollout,
   canary: CanaryStrategy,
-  control: Control,
+  release: Release,
 ): Destination[] {
-  const experiment = observed.snapshot.experiments.find(({ metadata }) => metadata.name === control.experiment);
-  const step = canary.steps?.[control.stepIndex ?? 0]?.experiment;
+  const experiment = observed.snapshot.experiments.find(({ metadata }) => metadata.name === experimentOf(release));
+  const step = canary.steps?.[release.stepIndex ?? 0]?.experiment;
   if (step === undefined || experiment?.status?.phase !== 'Running' || experiment.spec.terminate === true) return [];
   return (experiment.status.templateStatuses ?? []).flatMap(({ name, serviceName, podTemplateHash, ...template }) => {
     const weight = step.templates.find((wanted) => wanted.name === name)?.weight;

@@ -2,6 +2,7 @@
 import { HELD_SINCE } from '../../api/keys.ts';
 import { earliest, warning } from '../../api/plan.ts';
 import { waiver } from '../../api/policy.ts';
+import { type AbortCause, isOnTrial, type Release } from '../../api/release/release.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
 import { nameContainer } from '../../pods/blocker.ts';
 import { crashLoopOf } from '../../pods/crash-loop.ts';
@@ -9,7 +10,6 @@ import { explainPods } from '../../pods/explain-pods.ts';
 import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf } from '../observe/revision.ts';
-import { type Control, isPromoted } from '../release/control.ts';
 import { meetsThreshold } from '../spec/spec.ts';
 
 export interface Hold {
@@ -20,17 +20,13 @@ export interface Hold {
   readonly effects: Effects;
 }
 
-function isUnderTrial(observed: ObservedRollout, control: Control): boolean {
-  return !isPromoted(observed, control) && control.abort === undefined && !control.promoteFull;
-}
-
-export function assessHold(observed: ObservedRollout, control: Control): Hold {
+export function assessHold(observed: ObservedRollout, release: Release): Hold {
   const { current, settings, rollout, now } = observed;
   const released: Hold = {
     available: current.available,
     effects: { changes: [{ name: current.name, annotations: { [HELD_SINCE]: null } }] },
   };
-  if (!isUnderTrial(observed, control) || settings.crashLoop === 'ignore') return released;
+  if (!isOnTrial(release) || settings.crashLoop === 'ignore') return released;
   const loops = current.pods.map((pod) => crashLoopOf(pod, now));
   const heldPods = loops.filter((loop) => loop !== undefined).length;
   if (heldPods === 0) return released;
@@ -55,14 +51,15 @@ export function assessHold(observed: ObservedRollout, control: Control): Hold {
 }
 
 /** The cause of an abort under `outrider/abort-after-restarts`, if there is one. */
-export function tooManyRestarts(observed: ObservedRollout, control: Control): string | undefined {
+export function tooManyRestarts(observed: ObservedRollout, release: Release): AbortCause | undefined {
   const limit = observed.settings.abortAfterRestarts;
-  if (limit === 0 || !isUnderTrial(observed, control)) return undefined;
+  if (limit === 0 || !isOnTrial(release)) return undefined;
   for (const pod of observed.current.pods) {
     const container = pod.containers.find(({ restarts }) => restarts >= limit);
     if (container === undefined) continue;
     const times = container.restarts === 1 ? 'once' : `${container.restarts} times`;
-    return `${nameContainer(container)} of pod ${pod.metadata.name} restarted ${times} (the limit is ${limit})`;
+    const detail = `${nameContainer(container)} of pod ${pod.metadata.name} restarted ${times} (the limit is ${limit})`;
+    return { kind: 'restarts', detail };
   }
   return undefined;
 }

@@ -1,11 +1,11 @@
 // Which ReplicaSet runs a Rollout's template. A wrong "none" replaces every pod, and a wrong match loses an edit.
 import { HASH_LABEL, TEMPLATE_DIGEST } from '../../api/keys.ts';
 import { byCreation } from '../../api/objects.ts';
+import { templateWasNotTaken } from '../../api/release/wording.ts';
 import type { PodTemplateSpec, Rollout } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import { HASH_DIALECTS, podTemplateHash, templateDigest } from '../../pods/identity/hashes.ts';
 import { templatesEqual } from '../../pods/identity/template-equality.ts';
-import { templateWasNotTaken } from './template-not-taken.ts';
 
 export interface CurrentQuery {
   readonly rollout: Rollout;

@@ -18,7 +18,7 @@ export interface Drain {
 
 /** `state` names the live weights, routes and selectors. With no record of it, the drain starts again. */
 export function readDrain(
-  { revisions: revisions, stable, current, settings, snapshot, now }: ObservedRollout,
+  { revisions, stable, current, settings, snapshot, now }: ObservedRollout,
   state: string,
 ): Drain {
   const startOf = (revision: Revision): number | undefined => {

@@ -3,12 +3,12 @@ import { isJsonObject, jsonEqual, mergePatchBetween } from '../../api/json.ts';
 import { COVERED_METADATA, EPHEMERAL_METADATA, HASH_LABEL } from '../../api/keys.ts';
 import type { StringMap } from '../../api/objects.ts';
 import { targetOf, type Write } from '../../api/plan.ts';
+import type { Release } from '../../api/release/release.ts';
 import { PODS } from '../../api/resources.ts';
 import type { EphemeralMetadata } from '../../api/types.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf, type Revision } from '../observe/revision.ts';
-import { type Control, isPromoted } from '../release/control.ts';
 
 const PARTS = ['labels', 'annotations'] as const;
 type Part = (typeof PARTS)[number];
@@ -41,7 +41,7 @@ function encode(metadata: Metadata): string | null {
   return parts.length === 0 ? null : JSON.stringify(Object.fromEntries(parts.map((part) => [part, metadata[part]])));
 }
 
-function planSide(
+function planRevision(
   observed: ObservedRollout,
   revision: Revision,
   given: EphemeralMetadata | undefined,
@@ -105,15 +105,15 @@ function planSide(
   return { changes, writes: writes.slice(0, POD_EDITS_PER_PASS) };
 }
 
-export function planEphemeralMetadata(observed: ObservedRollout, control: Control): Effects {
+export function planEphemeralMetadata(observed: ObservedRollout, release: Release): Effects {
   if (observed.specState.kind !== 'sound') return {};
   const { canary, blueGreen } = observed.rollout.spec.strategy ?? {};
   const forNew = canary?.canaryMetadata ?? blueGreen?.previewMetadata;
   const forStable = canary?.stableMetadata ?? blueGreen?.activeMetadata;
   const sets = [forNew, forStable].filter((set) => set !== undefined);
   const wantedFor = (revision: Revision): EphemeralMetadata | undefined => {
-    if (revision === observed.current) return isPromoted(observed, control) ? forStable : forNew;
-    return revision.hash === control.stableHash ? forStable : undefined;
+    if (revision === observed.current) return release.kind === 'stable' ? forStable : forNew;
+    return revision.hash === release.stableHash ? forStable : undefined;
   };
-  return combine(...observed.revisions.map((revision) => planSide(observed, revision, wantedFor(revision), sets)));
+  return combine(...observed.revisions.map((revision) => planRevision(observed, revision, wantedFor(revision), sets)));
 }

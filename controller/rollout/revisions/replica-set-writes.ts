@@ -27,8 +27,8 @@ export function plannedSize(changes: readonly ReplicaSetChange[], revision: Revi
   return changes.findLast(({ name, size }) => name === revision.name && size !== undefined)?.size ?? revision.size;
 }
 
-function scalingEvents({ name, number: revision, size }: Revision, to: number): PlannedEvent[] {
-  const message = `Scaled ${to > size ? 'up' : 'down'} ReplicaSet ${name} (revision ${revision}) from ${size} to ${to}`;
+function scalingEvents({ name, number, size }: Revision, to: number): PlannedEvent[] {
+  const message = `Scaled ${to > size ? 'up' : 'down'} ReplicaSet ${name} (revision ${number}) from ${size} to ${to}`;
   return to === size ? [] : [normal('ScalingReplicaSet', message)];
 }
 

@@ -6,7 +6,7 @@ import type { Rollout } from '../../api/types.ts';
 import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { sum } from '../observe/revision.ts';
-import type { Control } from '../release/control.ts';
+import { type ReleaseState, restartOf } from '../release/state.ts';
 import { updateLimits } from '../spec/spec.ts';
 
 /** Nothing that is watched says when a PodDisruptionBudget allows an eviction again. */
@@ -23,15 +23,15 @@ export function restartIsPending(rollout: Rollout, restartedAt: string | undefin
 }
 
 /** `resizing` says that this pass changes a size, after which the counts of available pods no longer hold. */
-export function planRestart(observed: ObservedRollout, control: Control, resizing: boolean): Restart {
-  const { rollout, stored, revisions: revisions, current, stable, old, replicas, now } = observed;
+export function planRestart(observed: ObservedRollout, state: ReleaseState, resizing: boolean): Restart {
+  const { rollout, stored, revisions, current, stable, old, replicas, now } = observed;
   const { restartAt, strategy } = rollout.spec;
   const unchanged = { restartedAt: stored.restartedAt, effects: {} };
   if (!restartIsPending(rollout, stored.restartedAt) || observed.specState.kind !== 'sound') return unchanged;
   const at = Math.floor((parseTime(restartAt) ?? 0) / 1000) * 1000;
   if (now < at) return { ...unchanged, effects: { wakeAt: at } };
   // A new revision replaces every pod anyway.
-  if (control.began === 'revision' && current.size === 0) return { restartedAt: restartAt, effects: {} };
+  if (restartOf(state) === 'newRevision' && current.size === 0) return { restartedAt: restartAt, effects: {} };
 
   const due = [...new Set([stable, current, ...old])].flatMap((revision) =>
     revision.pods

@@ -40,7 +40,7 @@ export function retire(
   return { changes: [{ name, size: Math.min(size, replicas), annotations }], wakeAt: deadline };
 }
 
-interface OldSides {
+interface OldRevisions {
   readonly revisions: readonly Revision[];
   readonly delaySeconds: number;
   readonly revisionLimit?: number;
@@ -50,7 +50,7 @@ interface OldSides {
   readonly formerStable?: Revision;
 }
 
-export function retireOld(observed: ObservedRollout, old: OldSides): Effects {
+export function retireOld(observed: ObservedRollout, old: OldRevisions): Effects {
   const { delaySeconds, revisionLimit = Infinity } = old;
   let waiting = 0;
   const effects = newestFirst(old.revisions).map((revision): Effects => {

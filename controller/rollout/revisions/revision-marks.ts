@@ -3,12 +3,12 @@ import { mergePatchBetween } from '../../api/json.ts';
 import * as keys from '../../api/keys.ts';
 import type { ReplicaSet } from '../../api/objects.ts';
 import { answerTo } from '../../api/plan.ts';
+import type { Release } from '../../api/release/release.ts';
 import { withInjectedTerm } from '../../pods/identity/anti-affinity.ts';
 import { lostPathsBetween } from '../../pods/template/verdict.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { Match, ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf, readWhole, revisionNumberOf } from '../observe/revision.ts';
-import { type Control, isPromoted } from '../release/control.ts';
 
 /** These say something about one object, and are never copied from the Rollout. */
 const NOT_COPIED: readonly string[] = [
@@ -37,13 +37,13 @@ function revisionHistory({ current }: ObservedRollout): Record<string, string> {
   return { [keys.REVISION_HISTORY]: [first, ...rest.slice(1 - LONGEST_HISTORY)].join(',') };
 }
 
-function antiAffinityPatch(observed: ObservedRollout, control: Control): object | undefined {
+function antiAffinityPatch(observed: ObservedRollout, release: Release): object | undefined {
   const { rollout, current, creation } = observed;
-  if (isPromoted(observed, control)) return undefined;
+  if (release.kind === 'stable') return undefined;
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const affinity = (current.replicaSet ?? creation?.bare)?.spec.template.spec?.affinity;
   const { namespace = '' } = rollout.metadata;
-  const wanted = withInjectedTerm(affinity, (canary ?? blueGreen)?.antiAffinity, control.stableHash, namespace);
+  const wanted = withInjectedTerm(affinity, (canary ?? blueGreen)?.antiAffinity, release.stableHash, namespace);
   return mergePatchBetween({ spec: { affinity } }, { spec: { affinity: wanted } });
 }
 
@@ -66,7 +66,7 @@ function origin({ snapshot, current, creation }: ObservedRollout, { template, di
   return { questions: [question], changes: answer && stamp(whole && lostPathsBetween(template, whole.spec.template)) };
 }
 
-export function markCurrent(observed: ObservedRollout, control: Control): Effects {
+export function markCurrent(observed: ObservedRollout, release: Release): Effects {
   const { rollout, current, stable, matched } = observed;
   const { SCALE_DOWN_DEADLINE, SERVED_UNTIL } = keys;
   const reprieved = { name: stable.name, annotations: { [SCALE_DOWN_DEADLINE]: null, [SERVED_UNTIL]: null } };
@@ -77,11 +77,11 @@ export function markCurrent(observed: ObservedRollout, control: Control): Effect
     ...Object.fromEntries(copied),
     ...revisionHistory(observed),
     [keys.REVISION]: String(current.number),
-    ...(control.abort === undefined && { [SCALE_DOWN_DEADLINE]: null }),
-    ...(!control.promoteFull && { [SERVED_UNTIL]: null }),
+    ...(release.kind !== 'aborted' && { [SCALE_DOWN_DEADLINE]: null }),
+    ...(release.kind !== 'fastTrack' && { [SERVED_UNTIL]: null }),
   };
   return combine(
-    { changes: [reprieved, { name: current.name, annotations, template: antiAffinityPatch(observed, control) }] },
+    { changes: [reprieved, { name: current.name, annotations, template: antiAffinityPatch(observed, release) }] },
     origin(observed, matched),
   );
 }

@@ -1,9 +1,9 @@
 // The conditions other than `Progressing`, and the rules by which any condition is rewritten.
 import { describeProblem } from '../../api/problem.ts';
+import { pausesOf, type Release } from '../../api/release/release.ts';
 import { formatTime } from '../../api/time.ts';
 import type { RolloutCondition } from '../../api/types.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { type Control, isPromoted } from '../release/control.ts';
 
 export type Conditions = readonly RolloutCondition[];
 
@@ -65,7 +65,7 @@ function withSpecVerdict(conditions: Conditions, { specState, rollout, stored, n
   return withStatement(conditions, { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }, now);
 }
 
-function withReplicaFailure(conditions: Conditions, { revisions: revisions, now }: ObservedRollout): Conditions {
+function withReplicaFailure(conditions: Conditions, { revisions, now }: ObservedRollout): Conditions {
   const failure = revisions
     .flatMap((revision) => revision.replicaSet?.status?.conditions ?? [])
     .find(({ type }) => type === 'ReplicaFailure');
@@ -85,12 +85,12 @@ export interface Health {
 
 export function nextConditions(
   observed: ObservedRollout,
-  control: Control,
+  release: Release,
   health: Health,
   progressing: WantedCondition | undefined,
 ): Conditions {
   const { stored, rollout, now } = observed;
-  const paused = rollout.spec.paused === true || control.pauses.length > 0;
+  const paused = rollout.spec.paused === true || pausesOf(release).length > 0;
   const has = (type: string): boolean => conditionOf(stored.conditions, type) !== undefined;
   const wanted: (WantedCondition | false | undefined)[] = [
     (health.healthy || has('Healthy')) && {
@@ -100,7 +100,7 @@ export function nextConditions(
       message: health.healthy ? 'Rollout is healthy' : 'Rollout is not healthy',
     },
     (paused || has('Paused')) &&
-      control.abort === undefined && {
+      release.kind !== 'aborted' && {
         type: 'Paused',
         status: truth(paused),
         reason: 'RolloutPaused',
@@ -108,7 +108,7 @@ export function nextConditions(
       },
     {
       type: 'Completed',
-      status: truth(isPromoted(observed, control)),
+      status: truth(release.kind === 'stable'),
       reason: 'RolloutCompleted',
       message: 'RolloutCompleted',
     },

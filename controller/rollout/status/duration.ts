@@ -1,56 +1,48 @@
 // `status.duration`: when an update began and ended, how it ended, and how long it waited for people.
+import { needsAUser } from '../../api/release/read.ts';
+import type { Release } from '../../api/release/release.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
-import type { Rollout, RolloutDuration, RolloutStatus } from '../../api/types.ts';
+import type { RolloutDuration } from '../../api/types.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { type Control, FULL_PROMOTION, isPromoted, whyGatesWereSkipped } from '../release/control.ts';
-
-/** Whether the Rollout is paused in a way that only a user can end. */
-export function needsAUser(
-  rollout: Rollout,
-  status: Pick<RolloutStatus, 'pauseConditions' | 'currentStepIndex'>,
-): boolean {
-  const { canary, blueGreen } = rollout.spec.strategy ?? {};
-  const endsByItself = (reason: string): boolean =>
-    reason === 'CanaryPauseStep'
-      ? canary?.steps?.[status.currentStepIndex ?? 0]?.pause?.duration !== undefined
-      : reason === 'BlueGreenPause' && blueGreen?.autoPromotionEnabled !== false;
-  return rollout.spec.paused === true || (status.pauseConditions ?? []).some(({ reason }) => !endsByItself(reason));
-}
+import { fastTrackReason } from '../release/fast-track.ts';
+import { type ReleaseState, restartOf } from '../release/state.ts';
 
 /** A return to an earlier template in mid-update is how that update ends, so its clock runs on. */
-function onNewRevision(observed: ObservedRollout, control: Control): RolloutDuration {
+function onNewRevision(observed: ObservedRollout, release: Release): RolloutDuration {
   const { current, stored, now } = observed;
   const { duration } = stored;
   const toStable = current.hash === stored.stableRS;
   if (duration !== undefined && duration.finishedAt === undefined && current.replicaSet !== undefined) {
-    return { ...duration, completionStatus: toStable || control.promoteFull ? 'FastRolledBack' : 'RolledBack' };
+    return {
+      ...duration,
+      completionStatus: toStable || release.kind === 'fastTrack' ? 'FastRolledBack' : 'RolledBack',
+    };
   }
   // Making an abort final is no update.
   return toStable && duration !== undefined ? duration : { rolloutStartedAt: formatTime(now) };
 }
 
-function durationSoFar(observed: ObservedRollout, control: Control): RolloutDuration | undefined {
-  if (control.began === 'revision') return onNewRevision(observed, control);
-  const abortWasLifted = observed.stored.abortedAt !== undefined && control.abort === undefined;
+function durationSoFar(observed: ObservedRollout, state: ReleaseState): RolloutDuration | undefined {
+  const { release } = state;
+  if (restartOf(state) === 'newRevision') return onNewRevision(observed, release);
+  const abortWasLifted = observed.stored.abortedAt !== undefined && release.kind !== 'aborted';
   return abortWasLifted ? { rolloutStartedAt: formatTime(observed.now) } : observed.stored.duration;
 }
 
-export function nextDuration(observed: ObservedRollout, control: Control): RolloutDuration | undefined {
+export function nextDuration(observed: ObservedRollout, state: ReleaseState): RolloutDuration | undefined {
+  const { release } = state;
   const { stored, current, replicas, now } = observed;
-  const duration = durationSoFar(observed, control);
+  const duration = durationSoFar(observed, state);
   if (duration === undefined || duration.finishedAt !== undefined) return duration;
 
-  const promoted = isPromoted(observed, control);
-  const finished = control.abort !== undefined || (promoted && current.available >= replicas);
-  const hurried = stored.promoteFull === true && whyGatesWereSkipped(observed) === FULL_PROMOTION;
+  const promoted = release.kind === 'stable';
+  const finished = release.kind === 'aborted' || (promoted && current.available >= replicas);
+  const hurried = stored.promoteFull === true && fastTrackReason(observed) === 'fullPromotion';
   const ifPromoted = duration.completionStatus ?? (hurried ? 'FastPromoted' : 'Promoted');
-  const completionStatus = control.abort !== undefined ? 'Aborted' : promoted ? ifPromoted : duration.completionStatus;
+  const completionStatus = release.kind === 'aborted' ? 'Aborted' : promoted ? ifPromoted : duration.completionStatus;
   const next = { ...duration, completionStatus, finishedAt: finished ? formatTime(now) : undefined };
 
-  if (
-    !finished &&
-    needsAUser(observed.rollout, { pauseConditions: control.pauses, currentStepIndex: control.stepIndex })
-  ) {
+  if (!finished && needsAUser(observed.rollout, release)) {
     return { ...next, manualPauseStartedAt: duration.manualPauseStartedAt ?? formatTime(now) };
   }
   const waited = Math.max(Math.floor((now - (parseTime(duration.manualPauseStartedAt) ?? now)) / 1000), 0);

@@ -3,6 +3,15 @@ import { isFinal } from '../../analysis/phase.ts';
 import { HASH_LABEL, SCALE_DOWN_DEADLINE } from '../../api/keys.ts';
 import { controllerOf, type ReplicaSet } from '../../api/objects.ts';
 import { answerTo, type ListQuestion } from '../../api/plan.ts';
+import { pausesOf } from '../../api/release/release.ts';
+import {
+  creationFailureMessage,
+  isCreationFailureOf,
+  nameSubject,
+  type ProgressSubject,
+  timedOutBeforeCreation,
+  timeoutMessage,
+} from '../../api/release/wording.ts';
 import { PODS, REPLICA_SETS, type Resource } from '../../api/resources.ts';
 import { formatSelector } from '../../api/selector.ts';
 import { parseTime } from '../../api/time.ts';
@@ -11,10 +20,10 @@ import { summarizePod } from '../../pods/summarize-pod.ts';
 import { type Effects, replicaSetWriteId } from '../observe/effects.ts';
 import { selectorOf, type ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf } from '../observe/revision.ts';
-import { timedOutBeforeCreation, timeoutOf } from '../observe/template-not-taken.ts';
-import { isPromoted } from '../release/control.ts';
+import { describeAbort } from '../release/events.ts';
+import { restartOf } from '../release/state.ts';
 import { progressDeadlineSecondsOf } from '../spec/spec.ts';
-import type { Decision } from '../strategies/canary.ts';
+import type { Decision } from '../strategies/decision.ts';
 import { conditionOf, type WantedCondition } from './conditions.ts';
 import { presentGenerations } from './status-fields.ts';
 
@@ -27,7 +36,7 @@ export interface Progress {
   readonly effects?: Effects;
 }
 
-function madeProgress({ stored }: ObservedRollout, { control, hold }: Decision, next: RolloutStatus): boolean {
+function madeProgress({ stored }: ObservedRollout, decision: Decision, next: RolloutStatus): boolean {
   const notUpdated = (status: RolloutStatus): number => (status.replicas ?? 0) - (status.updatedReplicas ?? 0);
   const rose = (count: 'readyReplicas' | 'availableReplicas'): boolean => (next[count] ?? 0) > (stored[count] ?? 0);
   const milestones = (status: RolloutStatus): string =>
@@ -44,23 +53,23 @@ function madeProgress({ stored }: ObservedRollout, { control, hold }: Decision, 
       status.blueGreen?.postPromotionAnalysisRunStatus?.status,
     ].join();
   return (
-    control.began !== undefined ||
+    restartOf(decision) !== undefined ||
     milestones(next) !== milestones(stored) ||
     notUpdated(next) < notUpdated(stored) ||
     // A held pod that turns Ready between two crashes is no progress.
-    (hold.since === undefined && (rose('readyReplicas') || rose('availableReplicas')))
+    (decision.hold.since === undefined && (rose('readyReplicas') || rose('availableReplicas')))
   );
 }
 
 /** Waiting for a person, a measurement or a delay takes as long as it takes. */
-function isWaitingOnPurpose(observed: ObservedRollout, { control }: Decision): boolean {
+function isWaitingOnPurpose(observed: ObservedRollout, { release }: Decision): boolean {
   const { rollout, old } = observed;
-  const step = rollout.spec.strategy?.canary?.steps?.[control.stepIndex ?? 0];
-  const { PrePromotion, PostPromotion } = control.runs;
+  const step = rollout.spec.strategy?.canary?.steps?.[release.stepIndex ?? 0];
+  const { PrePromotion, PostPromotion } = release.runs;
   const analysing = [PrePromotion, PostPromotion].some((run) => run !== undefined && !isFinal(run.status));
   return (
     (step?.pause ?? step?.analysis ?? step?.experiment) !== undefined ||
-    (analysing && !isPromoted(observed, control)) ||
+    (analysing && release.kind !== 'stable') ||
     old.some((revision) => revision.size > 0 && annotationOf(revision, SCALE_DOWN_DEADLINE) !== undefined)
   );
 }
@@ -70,7 +79,7 @@ function isWaitingOnPurpose(observed: ObservedRollout, { control }: Decision): b
  * that its ReplicaSet has yet to count is no standstill either, as at the end of a long scale-down delay.
  */
 function confirmStandstill(observed: ObservedRollout, deadline: number): { confirmed: boolean; effects: Effects } {
-  const { snapshot, rollout, revisions: revisions } = observed;
+  const { snapshot, rollout, revisions } = observed;
   const labelSelector = [formatSelector(selectorOf(snapshot) ?? {}), HASH_LABEL].filter(Boolean).join(',');
   const list = (resource: Resource): ListQuestion => {
     const key = `standstill/${resource.plural}/${deadline}`;
@@ -101,38 +110,43 @@ function confirmStandstill(observed: ObservedRollout, deadline: number): { confi
   return { confirmed, effects };
 }
 
-function creationFailure({ snapshot, current, creation, specState }: ObservedRollout): string | undefined {
+interface CreationFailure {
+  readonly name: string;
+  readonly cause: string;
+}
+
+function creationFailure({ snapshot, current, creation, specState }: ObservedRollout): CreationFailure | undefined {
   if (specState.kind === 'unchecked' && specState.error !== undefined)
-    return `Failed to create new replica set "${specState.name}": ${specState.error}`;
+    return { name: specState.name, cause: specState.error };
   const failure = snapshot.failures.find(({ id, code }) => id === replicaSetWriteId(current.name) && code !== 409);
-  return creation && failure && `Failed to create new replica set "${current.name}": ${failure.message}`;
+  return creation && failure && { name: current.name, cause: failure.message };
 }
 
 function say(status: WantedCondition['status'], reason: string, message: string, refresh = false): Progress {
   return { condition: { type: 'Progressing', status, reason, message, refresh } };
 }
 
-function subjectOf({ current, rollout, specState }: ObservedRollout): string {
-  const unborn = current.replicaSet === undefined || specState.kind === 'unchecked';
-  return unborn ? `Rollout "${rollout.metadata.name}"` : `ReplicaSet "${current.name}"`;
+function subjectOf({ current, rollout, specState }: ObservedRollout): ProgressSubject {
+  const exists = current.replicaSet !== undefined && specState.kind !== 'unchecked';
+  return exists ? { kind: 'ReplicaSet', name: current.name } : { kind: 'Rollout', name: rollout.metadata.name };
 }
 
 const progressing = (observed: ObservedRollout): Progress =>
-  say('True', 'ReplicaSetUpdated', `${subjectOf(observed)} is progressing.`, true);
+  say('True', 'ReplicaSetUpdated', `${nameSubject(subjectOf(observed))} is progressing.`, true);
 
 /** The condition of an update that is under way, were there no deadline. */
 function ongoing(observed: ObservedRollout, decision: Decision, next: RolloutStatus): Progress {
   const { rollout, stored, current } = observed;
-  const { control } = decision;
+  const { release } = decision;
   const before = conditionOf(stored.conditions, 'Progressing');
-  const paused = rollout.spec.paused === true || control.pauses.length > 0;
-  if (paused && !isPromoted(observed, control)) return say('Unknown', 'RolloutPaused', 'Rollout is paused');
+  const paused = rollout.spec.paused === true || pausesOf(release).length > 0;
+  if (paused && release.kind !== 'stable') return say('Unknown', 'RolloutPaused', 'Rollout is paused');
   if (observed.creation !== undefined) {
     const message = `Created new replica set "${current.name}"`;
     return say('True', 'NewReplicaSetCreated', message, before?.message !== message);
   }
   if (before === undefined) return say('True', 'FoundNewReplicaSet', `Found new replica set "${current.name}"`);
-  if (control.began !== undefined) return progressing(observed);
+  if (restartOf(decision) !== undefined) return progressing(observed);
   if (before.reason === 'RolloutPaused') return say('Unknown', 'RolloutResumed', 'Rollout is resumed');
   if (before.reason === 'NewReplicaSetAvailable') {
     return say('True', 'ReplicaSetNotAvailable', 'Rollout does not have minimum availability');
@@ -156,7 +170,7 @@ function hasTimedOut(observed: ObservedRollout): boolean {
 }
 
 function againstDeadline(observed: ObservedRollout, deadline: number, otherwise: Progress): Progress {
-  const timedOut = { ...say('False', 'ProgressDeadlineExceeded', timeoutOf(subjectOf(observed))), timedOut: true };
+  const timedOut = { ...say('False', 'ProgressDeadlineExceeded', timeoutMessage(subjectOf(observed))), timedOut: true };
   if (hasTimedOut(observed)) return timedOut;
   if (observed.now < deadline) return { ...otherwise, effects: { wakeAt: deadline } };
   const { confirmed, effects } = confirmStandstill(observed, deadline);
@@ -164,13 +178,12 @@ function againstDeadline(observed: ObservedRollout, deadline: number, otherwise:
 }
 
 /** A creation that is refused for good must end as a timeout, or a pipeline would wait for ever. */
-function failingToCreate(observed: ObservedRollout, failure: string): Progress {
+function failingToCreate(observed: ObservedRollout, { name, cause }: CreationFailure): Progress {
   const { rollout, stored, now } = observed;
   const before = conditionOf(stored.conditions, 'Progressing');
   // Another cause does not restart the deadline. Another ReplicaSet does.
-  const attempt = (message: string): string | undefined => message.split(': ')[0];
-  const goesOn = before?.reason === 'ReplicaSetCreateError' && attempt(before.message) === attempt(failure);
-  const since = (goesOn ? parseTime(before.lastUpdateTime) : undefined) ?? now;
+  const since = (isCreationFailureOf(name, before) ? parseTime(before?.lastUpdateTime) : undefined) ?? now;
+  const failure = creationFailureMessage(name, cause);
   const { condition } = say('False', 'ReplicaSetCreateError', failure, before?.message !== failure);
   const failing = { condition: condition && { ...condition, since } };
   if (rollout.spec.paused === true) return failing;
@@ -184,20 +197,20 @@ export function assessProgress(
   settled: boolean,
 ): Progress {
   const { rollout, stored, current, now } = observed;
-  const { control, hold } = decision;
+  const { release, hold } = decision;
   const before = conditionOf(stored.conditions, 'Progressing');
-  if (control.abort !== undefined) {
-    const cause = control.abort.cause === undefined ? '' : `: ${control.abort.cause}`;
-    const message = `Rollout aborted update to revision ${current.number}${cause}`;
+  if (release.kind === 'aborted') {
+    const cause = describeAbort(release.cause);
+    const message = `Rollout aborted update to revision ${current.number}${cause === undefined ? '' : `: ${cause}`}`;
     return say('False', 'RolloutAborted', message, stored.abortedAt === undefined);
   }
   const failure = creationFailure(observed);
   if (failure !== undefined) return failingToCreate(observed, failure);
-  if (control.began === 'retry') return say('Unknown', 'RolloutRetry', 'Retrying Rollout after abort', true);
+  if (restartOf(decision) === 'retry') return say('Unknown', 'RolloutRetry', 'Retrying Rollout after abort', true);
   if (observed.specState.kind !== 'sound') return before?.reason === 'RolloutAborted' ? progressing(observed) : {};
   if (settled) {
-    const message = `${subjectOf(observed)} has successfully progressed.`;
-    return say('True', 'NewReplicaSetAvailable', message, control.began === 'revision');
+    const message = `${nameSubject(subjectOf(observed))} has successfully progressed.`;
+    return say('True', 'NewReplicaSetAvailable', message, restartOf(decision) === 'newRevision');
   }
 
   const usual = ongoing(observed, decision, next);
@@ -205,7 +218,7 @@ export function assessProgress(
   if (rollout.spec.paused === true) return usual;
   // A hold runs against the deadline from its own start, on a pause step too.
   if (hold.since !== undefined) return againstDeadline(observed, hold.since + deadlineMs, usual);
-  if (control.pauses.length > 0 || isWaitingOnPurpose(observed, decision)) return usual;
+  if (pausesOf(release).length > 0 || isWaitingOnPurpose(observed, decision)) return usual;
   if (usual.condition !== undefined) return { ...usual, effects: { wakeAt: now + deadlineMs } };
   return againstDeadline(observed, (parseTime(before?.lastUpdateTime) ?? now) + deadlineMs, usual);
 }

@@ -1,38 +1,13 @@
-// The plain fields of the next status: counts, hashes and control state. Zero, false and empty values are left out.
+// The plain fields of the next status: counts, hashes and the release. Zero, false and empty values are left out.
+import { timedOutBeforeCreation } from '../../api/release/wording.ts';
+import { writeRelease } from '../../api/release/write.ts';
 import { formatSelector } from '../../api/selector.ts';
 import type { RolloutStatus } from '../../api/types.ts';
 import { selectorOf, type ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Revision, sum } from '../observe/revision.ts';
-import { timedOutBeforeCreation } from '../observe/template-not-taken.ts';
-import type { Control } from '../release/control.ts';
 import { selectedHash } from '../revisions/services.ts';
-import { activeHashOf } from '../strategies/blue-green.ts';
-import type { Decision } from '../strategies/canary.ts';
-
-/** Everything that a gate stores. Scaling and traffic that follow from a change here wait until it is written. */
-export function controlFields(control: Control): RolloutStatus {
-  return {
-    stableRS: control.stableHash,
-    currentStepHash: control.stepHash,
-    currentStepIndex: control.stepIndex,
-    pauseConditions: control.pauses.length > 0 ? control.pauses : undefined,
-    controllerPause: control.pauses.length > 0 || control.resuming || undefined,
-    abort: control.abort !== undefined || undefined,
-    abortedAt: control.abort?.at,
-    promoteFull: control.promoteFull || undefined,
-    canary: {
-      currentStepAnalysisRunStatus: control.runs.Step,
-      currentBackgroundAnalysisRunStatus: control.runs.Background,
-      currentExperiment: control.experiment,
-      stablePingPong: control.stablePingPong,
-    },
-    blueGreen: {
-      scaleUpPreviewCheckPoint: control.approved || undefined,
-      prePromotionAnalysisRunStatus: control.runs.PrePromotion,
-      postPromotionAnalysisRunStatus: control.runs.PostPromotion,
-    },
-  };
-}
+import { activeHashOf } from '../strategies/blue-green-gates.ts';
+import type { Decision } from '../strategies/decision.ts';
 
 function count(
   revisions: readonly Revision[],
@@ -59,15 +34,15 @@ export function presentGenerations({ rollout, snapshot, settings }: ObservedRoll
   };
 }
 
-export function statusFields(observed: ObservedRollout, { control, routing }: Decision): RolloutStatus {
-  const { rollout, snapshot, stored, revisions: revisions, current, replicas } = observed;
-  const blueGreen = control.stepHash === undefined ? rollout.spec.strategy?.blueGreen : undefined;
+export function statusFields(observed: ObservedRollout, { release, routing }: Decision): RolloutStatus {
+  const { rollout, snapshot, stored, revisions, current, replicas } = observed;
+  const blueGreen = release.stepHash === undefined ? rollout.spec.strategy?.blueGreen : undefined;
   const activeSelector = blueGreen === undefined ? undefined : activeHashOf(observed, blueGreen);
   const previewSelector = selectedHash(snapshot.services.get(blueGreen?.previewService ?? ''));
   const active = revisions.find((revision) => revision.hash === activeSelector);
   const serving = active === undefined ? revisions : [active];
   const selector = active?.replicaSet?.spec.selector ?? selectorOf(snapshot);
-  const { canary: gates, blueGreen: approvals, ...fields } = controlFields(control);
+  const { canary: gates, blueGreen: approvals, ...fields } = writeRelease(release);
   const lostItsStrategy = observed.specState.kind !== 'sound' && blueGreen === undefined;
 
   return {

@@ -1,10 +1,14 @@
 // The next status as a whole, and the events that go with its changes.
 import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
+import { pausesOf } from '../../api/release/release.ts';
+import { statusMessage } from '../../api/release/wording.ts';
 import type { RolloutStatus } from '../../api/types.ts';
 import { explainPods } from '../../pods/explain-pods.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import type { Decision } from '../strategies/canary.ts';
+import { releaseEvents } from '../release/events.ts';
+import { restartOf } from '../release/state.ts';
+import type { Decision } from '../strategies/decision.ts';
 import { conditionOf, nextConditions } from './conditions.ts';
 import { nextDuration } from './duration.ts';
 import { withConvention } from './kstatus.ts';
@@ -29,8 +33,8 @@ function prunedClause({ snapshot }: ObservedRollout): string | undefined {
   return `an earlier CRD pruned ${unexplainedPaths.join(', ')} from what was applied, or an edit removed it: apply the Rollout again`;
 }
 
-function haltedAbortClause({ rollout, current }: ObservedRollout, { control }: Decision): string | undefined {
-  const halted = control.abort !== undefined && rollout.spec.paused === true && current.size > 0;
+function haltedAbortClause({ rollout, current }: ObservedRollout, { release }: Decision): string | undefined {
+  const halted = release.kind === 'aborted' && rollout.spec.paused === true && current.size > 0;
   return halted ? 'its pods stay until spec.paused is unset' : undefined;
 }
 
@@ -52,8 +56,8 @@ function explain(
   verdict: PhaseReport,
 ): PhaseReport & { wakeAt?: number } {
   const { current, snapshot, specState, now } = observed;
-  const { control, hold, effects } = decision;
-  const speaksOfPods = specState.kind === 'sound' && control.abort === undefined && verdict.phase !== 'Healthy';
+  const { release, hold, effects } = decision;
+  const speaksOfPods = specState.kind === 'sound' && release.kind !== 'aborted' && verdict.phase !== 'Healthy';
   const pods =
     speaksOfPods && (verdict.phase !== 'Paused' || hold.since !== undefined) ? explainPods(current.pods, now) : {};
   const progressing = conditionOf(status.conditions, 'Progressing');
@@ -68,16 +72,17 @@ function explain(
     verdict.phase === 'Healthy' || specState.kind === 'invalid'
       ? undefined
       : (refusal ?? pods.text ?? effects.obstacle ?? haltedAbortClause(observed, decision));
-  const named = cause === undefined ? verdict.message : `${verdict.message?.replace(/\.$/, '')}: ${cause}`;
-  const message = [named, prunedClause(observed)].filter((part) => part !== undefined).join('; ');
-  return { phase: verdict.phase, message: message || undefined, wakeAt: pods.wakeAt };
+  const message = statusMessage(verdict.message, cause, prunedClause(observed));
+  return { phase: verdict.phase, message, wakeAt: pods.wakeAt };
 }
 
-function transitions({ stored }: ObservedRollout, { control }: Decision, next: RolloutStatus): PlannedEvent[] {
-  const events = [...control.events];
+function statusEvents(observed: ObservedRollout, decision: Decision, next: RolloutStatus): PlannedEvent[] {
+  const { stored } = observed;
+  const { release } = decision;
+  const events = releaseEvents(observed, decision);
   const wasPaused = stored.controllerPause === true;
-  const [pause] = control.pauses;
-  const goesOn = control.abort === undefined && control.began === undefined;
+  const [pause] = pausesOf(release);
+  const goesOn = release.kind !== 'aborted' && restartOf(decision) === undefined;
   const samePause =
     wasPaused && (stored.pauseConditions ?? []).length > 0 && stored.currentStepIndex === next.currentStepIndex;
   if (wasPaused && goesOn && (next.controllerPause !== true || (pause !== undefined && !samePause))) {
@@ -97,8 +102,8 @@ function transitions({ stored }: ObservedRollout, { control }: Decision, next: R
 
 export function report(observed: ObservedRollout, decision: Decision, restartedAt: string | undefined): Report {
   const { rollout, settings, replicas, now } = observed;
-  const { control } = decision;
-  const facts = { restartedAt, duration: nextDuration(observed, control), ...statusFields(observed, decision) };
+  const { release } = decision;
+  const facts = { restartedAt, duration: nextDuration(observed, decision), ...statusFields(observed, decision) };
   const settled = isSettled(observed, facts);
   const progress = assessProgress(observed, decision, facts, settled);
   // A timeout is a verdict even on a template that could not be checked, and pipelines wait for the generation.
@@ -108,7 +113,7 @@ export function report(observed: ObservedRollout, decision: Decision, restartedA
   const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;
   const available = (fields.availableReplicas ?? 0) >= replicas && !(awaitsActive && replicas > 0);
   const healthy = settled && rollout.spec.paused !== true && !handOver.unfinished;
-  const conditions = nextConditions(observed, control, { available, healthy }, progress.condition);
+  const conditions = nextConditions(observed, release, { available, healthy }, progress.condition);
   const status = { conditions, ...fields };
 
   const verdict = doubtHealth(observed, phaseOf(rollout, status));
@@ -125,7 +130,7 @@ export function report(observed: ObservedRollout, decision: Decision, restartedA
   const effects = combine(progress.effects, handOver.effects, {
     wakeAt,
     notices,
-    events: transitions(observed, decision, next),
+    events: statusEvents(observed, decision, next),
   });
   return { status: next, timeout, effects };
 }

@@ -15,7 +15,7 @@ export interface HandOver {
 }
 
 export function planHandOver(observed: ObservedRollout, healthy: boolean): HandOver {
-  const { rollout, snapshot, stored, revisions: revisions, replicas, settings, now } = observed;
+  const { rollout, snapshot, stored, revisions, replicas, settings, now } = observed;
   const { workload } = snapshot;
   const { kind, scaleDown } = rollout.spec.workloadRef ?? {};
   const applies = kind === 'Deployment' && (scaleDown === 'onsuccess' || scaleDown === 'progressively');

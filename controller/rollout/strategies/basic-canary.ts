@@ -1,10 +1,12 @@
 // Sizes and Services of a canary without a router.
+import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy } from '../../api/types.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { newestFirst, type Revision, sizedFor } from '../observe/revision.ts';
-import { type Control, isHalted, isPromoted, stepsAreUnchanged } from '../release/control.ts';
+import { stepsAreUnchanged } from '../release/commands.ts';
+import { isHalted } from '../release/state.ts';
 import { followWhenReady } from '../revisions/services.ts';
 import { meetsThreshold, updateLimits } from '../spec/spec.ts';
 import { stepWeight } from '../spec/steps.ts';
@@ -21,24 +23,24 @@ export interface CanaryMove {
 export function moveBasicCanary(
   observed: ObservedRollout,
   canary: CanaryStrategy,
-  control: Control,
+  release: Release,
   hold: Hold,
 ): CanaryMove {
   const { current, stable, replicas } = observed;
-  const abandoned = control.abort !== undefined;
+  const abandoned = release.kind === 'aborted';
   const services = combine(
     followWhenReady(observed, canary.stableService, stable),
     followWhenReady(observed, canary.canaryService, abandoned ? stable : current),
   );
-  const suspended = observed.specState.kind !== 'sound' && !abandoned && !isPromoted(observed, control);
-  if (isHalted(observed, control) || suspended) {
+  const suspended = observed.specState.kind !== 'sound' && !abandoned && release.kind !== 'stable';
+  if (isHalted(observed, release) || suspended) {
     return { effects: combine(keepSplit(observed, canary), services), reached: false, complete: false };
   }
 
   const limits = updateLimits(canary, replicas);
   const old = newestFirst(observed.old);
   const alone = stable === current;
-  const weight = alone ? 100 : abandoned ? 0 : stepWeight(canary, control.stepIndex ?? 0);
+  const weight = alone ? 100 : abandoned ? 0 : stepWeight(canary, release.stepIndex ?? 0);
   const target = targetCounts(replicas, weight, limits.surge);
   // Stable may have shrunk while the new pods looked well. Once they are held, it makes up for them.
   const cover = hold.since === undefined ? 0 : replicas - limits.unavailable - hold.available;

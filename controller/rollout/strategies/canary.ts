@@ -1,139 +1,78 @@
 // A canary's way through its steps.
-import { normal } from '../../api/plan.ts';
-import { parsePauseDuration, parseTime } from '../../api/time.ts';
-import type { CanaryStep, CanaryStrategy, PauseStep } from '../../api/types.ts';
-import { analysisGate, type Gate, hasTemplates } from '../gates/analysis.ts';
-import { experimentGate, withoutItsTraffic } from '../gates/experiment.ts';
+import type { Release } from '../../api/release/release.ts';
+import type { CanaryStep, CanaryStrategy } from '../../api/types.ts';
+import { backgroundAnalysisGate } from '../gates/analysis.ts';
+import { experimentTrafficGate } from '../gates/experiment.ts';
+import { checkGates, type Gate, type GatesResult, until, withoutGates } from '../gates/gate.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
-import { combine, type Effects } from '../observe/effects.ts';
+import { recordPause, withoutStalePause } from '../gates/pause-record.ts';
+import { specPauseGate } from '../gates/pause.ts';
+import { stepGate } from '../gates/step.ts';
+import { combine } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import {
-  type Control,
-  isPromoted,
-  pauseOf,
-  promoted,
-  whyGatesWereSkipped,
-  withEvents,
-  withoutPause,
-  withPause,
-  withRun,
-} from '../release/control.ts';
-import { recordPause, resumeIsForThisStep, withoutStalePause } from '../release/pause-record.ts';
-import { describeStep } from '../spec/steps.ts';
+import { applyCommand, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
 import { type CanaryMove, moveBasicCanary } from './basic-canary.ts';
+import type { Decision } from './decision.ts';
 import { moveRoutedCanary, type RoutedMove } from './routed-canary.ts';
-import type { RoutingStatus } from './routed-traffic.ts';
-
-export interface Decision {
-  readonly control: Control;
-  readonly hold: Hold;
-  readonly effects: Effects;
-  readonly routing?: RoutingStatus;
-}
 
 function move(
   observed: ObservedRollout,
   canary: CanaryStrategy,
-  control: Control,
+  release: Release,
   hold: Hold,
 ): CanaryMove & Partial<RoutedMove> {
   // A spec that cannot be trusted may have lost its router while the weights are still in force.
   const wasRouted = observed.specState.kind !== 'sound' && observed.stored.canary?.weights !== undefined;
   const routed = canary.trafficRouting !== undefined || wasRouted;
-  return (routed ? moveRoutedCanary : moveBasicCanary)(observed, canary, control, hold);
+  return (routed ? moveRoutedCanary : moveBasicCanary)(observed, canary, release, hold);
 }
 
-const open = (control: Control): Gate => ({ control, outcome: 'passed', effects: {} });
-
-function pauseGate(observed: ObservedRollout, control: Control, pause: PauseStep, hold: Hold): Gate {
-  const { now } = observed;
-  if (resumeIsForThisStep(observed, control)) return open(control);
-  const raised = pauseOf(control, 'CanaryPauseStep');
-  const paused = withPause(control, 'CanaryPauseStep', now);
-  const duration = pause.duration === undefined ? undefined : parsePauseDuration(pause.duration);
-  if (duration === undefined) return { control: paused, outcome: 'waiting', effects: {} };
-  // Counted from the stored start, so that a restart 40 s into a 60 s pause leaves 20 s to wait.
-  const until = (parseTime(raised?.startTime) ?? now) + duration;
-  if (now < until) return { control: paused, outcome: 'waiting', effects: { wakeAt: until } };
-  return { control: paused, outcome: hold.since === undefined ? 'passed' : 'waiting', effects: {} };
+/** The gates of one step. Without a step, those before the promotion. */
+function canaryGates(
+  observed: ObservedRollout,
+  canary: CanaryStrategy,
+  step: CanaryStep | undefined,
+  hold: Hold,
+): Gate[] {
+  const always = [backgroundAnalysisGate(observed, canary), stepGate(observed, step, hold), specPauseGate(observed)];
+  if (step === undefined || step.pause !== undefined) return always;
+  const movesPods = (step.setWeight ?? step.setCanaryScale ?? step.setHeaderRoute ?? step.setMirrorRoute) !== undefined;
+  return [
+    ...always,
+    until('pods', () => hold.since === undefined),
+    until('pods', (release) => !movesPods || move(observed, canary, release, hold).reached),
+  ];
 }
 
-function stepGate(observed: ObservedRollout, control: Control, step: CanaryStep, hold: Hold): Gate {
-  const runless = hasTemplates(step.analysis) ? control : withRun(control, 'Step', undefined);
-  const tidy = step.experiment === undefined ? { ...runless, experiment: undefined } : runless;
-  if (step.pause !== undefined) return pauseGate(observed, tidy, step.pause, hold);
-  if (step.experiment !== undefined) return experimentGate(observed, { ...tidy, resuming: false }, step.experiment);
-  const gate = hasTemplates(step.analysis) ? analysisGate(observed, tidy, 'Step', step.analysis) : open(tidy);
-  return { ...gate, control: { ...gate.control, resuming: false } };
+/** Completes every step whose gates are passed, and stops at the first whose gates are not. */
+function runSteps(observed: ObservedRollout, canary: CanaryStrategy, state: ReleaseState, hold: Hold): GatesResult {
+  if (!isProgressing(state)) return withoutGates(state);
+  const step = canary.steps?.[state.release.stepIndex ?? 0];
+  const result = checkGates(observed, state, canaryGates(observed, canary, step, hold));
+  if (result.answer.kind !== 'passed' || step === undefined) return result;
+  return runSteps(observed, canary, applyCommand(observed, result.state, { kind: 'completeStep' }), hold);
 }
 
-function backgroundGate(observed: ObservedRollout, canary: CanaryStrategy, control: Control): Gate {
-  const { analysis } = canary;
-  const applies = hasTemplates(analysis) && (control.stepIndex ?? 0) >= (analysis.startingStep ?? 0);
-  if (!applies) return open(withRun(control, 'Background', undefined));
-  // It gates nothing by running, but a release must not go on without it.
-  const gate = analysisGate(observed, control, 'Background', analysis);
-  return gate.outcome === 'waiting' ? { ...gate, outcome: 'passed' } : gate;
-}
-
-function advanced(control: Control, canary: CanaryStrategy, step: CanaryStep): Control {
-  const stepIndex = (control.stepIndex ?? 0) + 1;
-  const message = `Rollout step ${stepIndex}/${canary.steps?.length} completed (${describeStep(step)})`;
-  const next = {
-    ...withRun(control, 'Step', undefined),
-    stepIndex,
-    pauses: [],
-    resuming: false,
-    experiment: undefined,
-  };
-  return withEvents(next, normal('RolloutStepCompleted', message));
-}
-
-/** Passes every step that is complete, and stops at the first that is not. */
-function runSteps(observed: ObservedRollout, canary: CanaryStrategy, before: Control, hold: Hold): Gate {
-  const step = canary.steps?.[before.stepIndex ?? 0];
-  const background = backgroundGate(observed, canary, before);
-  if (background.outcome === 'aborted') return background;
-  const past = { ...withRun(background.control, 'Step', undefined), resuming: false, experiment: undefined };
-  const gate = step === undefined ? open(past) : stepGate(observed, background.control, step, hold);
-  if (gate.outcome === 'aborted') return gate;
-
-  const inconclusive = Object.values(gate.control.runs).some((run) => run?.status === 'Inconclusive');
-  const control = inconclusive ? gate.control : withoutPause(gate.control, 'InconclusiveAnalysisRun');
-  const effects = combine(background.effects, gate.effects);
-  const stopped: Gate = { control, outcome: 'waiting', effects };
-  if (background.outcome !== 'passed' || gate.outcome !== 'passed' || observed.rollout.spec.paused === true)
-    return stopped;
-  if (step === undefined) return { control, outcome: 'passed', effects };
-
-  const movesPods = [step.setWeight, step.setCanaryScale, step.setHeaderRoute, step.setMirrorRoute].some(
-    (it) => it !== undefined,
-  );
-  if (step.pause === undefined && hold.since !== undefined) return stopped;
-  if (step.pause === undefined && movesPods && !move(observed, canary, control, hold).reached) return stopped;
-  return runSteps(observed, canary, advanced(control, canary, step), hold);
-}
-
-export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, before: Control): Decision {
-  const underway = observed.specState.kind === 'sound' && !isPromoted(observed, before) && before.abort === undefined;
-  const steps: Gate =
-    underway && !before.promoteFull
-      ? runSteps(observed, canary, withoutStalePause(observed, canary, before), assessHold(observed, before))
-      : open(before);
-  const hold = assessHold(observed, steps.control);
-  const { effects, complete, routing, experimentRefusal } = move(observed, canary, steps.control, hold);
+export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, before: ReleaseState): Decision {
+  const start = { ...before, release: withoutStalePause(observed, canary, before.release) };
+  const underway = isUnderway(observed, before.release);
+  const steps = underway ? runSteps(observed, canary, start, assessHold(observed, before.release)) : undefined;
+  const reached = steps?.state ?? before;
+  const hold = assessHold(observed, reached.release);
+  const { effects, complete, routing, experimentRefusal } = move(observed, canary, reached.release, hold);
   const starved =
-    experimentRefusal === undefined ? undefined : withoutItsTraffic(observed, steps.control, experimentRefusal);
-  const { control } = starved ?? steps;
+    experimentRefusal !== undefined && isProgressing(reached)
+      ? checkGates(observed, reached, [experimentTrafficGate(observed, experimentRefusal)])
+      : undefined;
+  const state = starved?.state ?? reached;
+  const { release } = state;
 
   // Fewer replicas may leave enough steady pods beside those that are held.
   const whole = complete && hold.since === undefined;
-  if (underway && steps.outcome === 'passed' && whole && observed.rollout.spec.paused !== true) {
-    const why = control.promoteFull
-      ? whyGatesWereSkipped(observed)
-      : `Completed all ${canary.steps?.length ?? 0} canary steps`;
-    return { control: promoted(observed, control, why), hold, effects, routing };
+  if (steps?.answer.kind === 'passed' && whole && observed.rollout.spec.paused !== true) {
+    const why = release.kind === 'fastTrack' ? release.why : 'stepsCompleted';
+    return { ...applyCommand(observed, state, { kind: 'promote', why }), hold, effects, routing };
   }
-  const record = underway ? recordPause(observed, canary, control) : undefined;
-  return { control, hold, effects: combine(steps.effects, effects, starved?.effects, record), routing };
+  const record = underway ? recordPause(observed, canary, release) : undefined;
+  return { ...state, hold, effects: combine(steps?.effects, effects, starved?.effects, record), routing };
 }

@@ -1,4 +1,5 @@
 // Sizes of a canary behind a router. A revision grows at once, and shrinks only when its traffic has left and drained.
+import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy } from '../../api/types.ts';
 import type { RouterWorld } from '../../traffic/core/router.ts';
 import { type Goal, highestWeight, lowestWeight, stableIsDown } from '../../traffic/ordering.ts';
@@ -8,7 +9,8 @@ import type { Hold } from '../gates/hold.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { rescaledSize, type Revision, sizedFor } from '../observe/revision.ts';
-import { type Control, isHalted, isPromoted, stepsAreUnchanged } from '../release/control.ts';
+import { stepsAreUnchanged } from '../release/commands.ts';
+import { isHalted } from '../release/state.ts';
 import { retireAborted, retireOld } from '../revisions/retirement.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS, meetsThreshold } from '../spec/spec.ts';
 import { canaryScaleAt, maxWeightOf, stepWeight } from '../spec/steps.ts';
@@ -19,21 +21,21 @@ export interface RoutedMove extends CanaryMove, Pick<TrafficPass, 'experimentRef
   readonly routing: RoutingStatus;
 }
 
-function goalOf(observed: ObservedRollout, canary: CanaryStrategy, control: Control, hold: Hold, sizing: Sizing): Goal {
+function goalOf(observed: ObservedRollout, canary: CanaryStrategy, release: Release, hold: Hold, sizing: Sizing): Goal {
   const { current, stable, replicas } = observed;
   const steps = canary.steps ?? [];
-  if (isPromoted(observed, control)) return { kind: 'rest' };
-  if (control.abort !== undefined) {
+  if (release.kind === 'stable') return { kind: 'rest' };
+  if (release.kind === 'aborted') {
     const keepsItsSize = canary.abortScaleDownDelaySeconds !== undefined;
     const covered = Math.max(replicas - stable.available, keepsItsSize ? 0 : current.available);
     const weights = steps.flatMap((step) => step.setWeight ?? []);
-    const walksBack = sizing.dynamic && observed.specState.kind === 'sound' && !isHalted(observed, control);
+    const walksBack = sizing.dynamic && observed.specState.kind === 'sound' && !isHalted(observed, release);
     return { kind: 'abort', weight: walksBack ? stepBack(sizing, weights, covered) : 0 };
   }
   if (observed.specState.kind !== 'sound') return { kind: 'keep' };
-  if (control.promoteFull) return { kind: 'promoteFull' };
+  if (release.kind === 'fastTrack') return { kind: 'fastTrack' };
 
-  const index = control.stepIndex ?? 0;
+  const index = release.stepIndex ?? 0;
   const pods = canaryCount(sizing, stepWeight(canary, index), canaryScaleAt(canary, index));
   const ready = current.size >= pods && meetsThreshold(hold.available, pods, canary.replicaProgressThreshold);
   // Without steps, traffic moves by the stable Service's switch alone.
@@ -51,10 +53,10 @@ function keptSize(observed: ObservedRollout, canary: CanaryStrategy, sizing: Siz
 }
 
 /** With a router that cannot be used, weights and selectors stay. Sizes follow `replicas`, and stable may grow. */
-function frozenMove(observed: ObservedRollout, canary: CanaryStrategy, control: Control, sizing: Sizing): RoutedMove {
+function frozenMove(observed: ObservedRollout, canary: CanaryStrategy, release: Release, sizing: Sizing): RoutedMove {
   const { current, stable, stored, replicas } = observed;
   const weights = stored.canary?.weights;
-  const shares = sizing.dynamic && control.abort === undefined && current !== stable;
+  const shares = sizing.dynamic && release.kind !== 'aborted' && current !== stable;
   const share = Math.max(rescaledSize(stable, replicas), podsFor(weights?.stable.weight ?? sizing.maxWeight, sizing));
   const changes = [
     { name: current.name, size: keptSize(observed, canary, sizing) },
@@ -68,7 +70,7 @@ function frozenMove(observed: ObservedRollout, canary: CanaryStrategy, control: 
 function wantedSizes(
   observed: ObservedRollout,
   canary: CanaryStrategy,
-  control: Control,
+  release: Release,
   pass: TrafficPass,
 ): Map<Revision, number> {
   const { current, stable, replicas } = observed;
@@ -76,12 +78,12 @@ function wantedSizes(
   const { goal, sizing } = traffic;
   if (goal.kind === 'rest') return new Map([[stable, replicas]]);
 
-  const index = control.stepIndex ?? 0;
+  const index = release.stepIndex ?? 0;
   const scale = goal.kind === 'step' ? canaryScaleAt(canary, index) : undefined;
   const weight =
     goal.kind === 'abort' ? order.aim : goal.kind === 'step' ? stepWeight(canary, index) : sizing.maxWeight;
   const stableWeight = sizing.maxWeight - Math.min(lowestWeight(traffic), order.aim);
-  const stays = goal.kind === 'keep' || isHalted(observed, control);
+  const stays = goal.kind === 'keep' || isHalted(observed, release);
   const forGoal = stays ? keptSize(observed, canary, sizing) : canaryCount(sizing, weight, scale);
   // Weight that cannot go back to stable yet keeps its pods. If it never can, the new revision needs pods for it.
   const stranded = order.weight > order.aim ? podsFor(order.weight, sizing) : 0;
@@ -132,7 +134,7 @@ function lacksRouter({ specState }: ObservedRollout): boolean {
 export function moveRoutedCanary(
   observed: ObservedRollout,
   canary: CanaryStrategy,
-  control: Control,
+  release: Release,
   hold: Hold,
 ): RoutedMove {
   const { current, stable, replicas, snapshot } = observed;
@@ -144,17 +146,17 @@ export function moveRoutedCanary(
   };
   const world = snapshot.routers;
   if (world?.synced !== true || canary.trafficRouting === undefined || lacksRouter(observed)) {
-    return frozenMove(observed, canary, control, sizing);
+    return frozenMove(observed, canary, release, sizing);
   }
 
-  const goal = goalOf(observed, canary, control, hold, sizing);
-  const pass = planTraffic(observed, { canary, control, hold, sizing, goal, world });
+  const goal = goalOf(observed, canary, release, hold, sizing);
+  const pass = planTraffic(observed, { canary, release, hold, sizing, goal, world });
   const { traffic, order, drain, settled, experimentRefusal } = pass;
 
-  const sizes = wantedSizes(observed, canary, control, pass);
+  const sizes = wantedSizes(observed, canary, release, pass);
   const waitsOutDelay = goal.kind === 'abort' && (!sizing.dynamic || canary.abortScaleDownDelaySeconds !== undefined);
   if (waitsOutDelay) sizes.delete(current);
-  const mayShrink = settled && drain.drained && !isHalted(observed, control);
+  const mayShrink = settled && drain.drained && !isHalted(observed, release);
   let shrinkWaits = false;
   const changes = [...sizes].map(([revision, wanted]) => {
     // Fewer `replicas` is no shift of traffic, so that much goes at once.
@@ -163,7 +165,7 @@ export function moveRoutedCanary(
     shrinkWaits ||= waits;
     return { name: revision.name, size: waits ? kept : wanted };
   });
-  const trafficHasLeft = settled && order.weight === 0 && !isHalted(observed, control);
+  const trafficHasLeft = settled && order.weight === 0 && !isHalted(observed, release);
   const abandoned = waitsOutDelay
     ? retireAborted(observed, trafficHasLeft, canary.abortScaleDownDelaySeconds)
     : undefined;
@@ -174,7 +176,7 @@ export function moveRoutedCanary(
   const reached = goal.kind === 'step' && inPlace && goal.ready && weightIsSet && (order.canaryServes || !wantsTraffic);
   const whole = inPlace && meetsThreshold(hold.available, replicas, canary.replicaProgressThreshold);
   const finishing =
-    goal.kind === 'promoteFull' ? whole : reached && (control.stepIndex ?? 0) >= (canary.steps?.length ?? 0);
+    goal.kind === 'fastTrack' ? whole : reached && (release.stepIndex ?? 0) >= (canary.steps?.length ?? 0);
   // The stable Service switches with the promotion, so its traffic drains first.
   const finalDrain = finishing && order.weight === sizing.maxWeight;
 

@@ -1,10 +1,10 @@
 // Everything that picks a routed canary's pods by hash: its Services, and a router's own subsets.
 import type { Service } from '../../api/objects.ts';
+import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy } from '../../api/types.ts';
 import type { ObservedTraffic } from '../../traffic/core/router.ts';
 import type { Selector } from '../../traffic/ordering.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import type { Control } from '../release/control.ts';
 import { managerOf, selectedHash, serviceNamed } from '../revisions/services.ts';
 
 export interface RoutedSelector extends Selector {
@@ -17,7 +17,7 @@ export interface RoutedSelector extends Selector {
 export function selectorsOf(
   observed: ObservedRollout,
   canary: CanaryStrategy,
-  control: Control,
+  release: Release,
   subsets: ObservedTraffic['subsets'],
 ): RoutedSelector[] {
   const recorded = observed.stored.canary?.weights;
@@ -36,7 +36,7 @@ export function selectorsOf(
 
   const { pingService, pongService } = canary.pingPong ?? {};
   const [stableOfPair, canaryOfPair] =
-    control.stablePingPong === 'ping' ? [pingService, pongService] : [pongService, pingService];
+    release.stablePingPong === 'ping' ? [pingService, pongService] : [pongService, pingService];
   return [
     ...ofService('stable', stableOfPair, true),
     ...ofService('canary', canaryOfPair, true),

@@ -1,6 +1,7 @@
 // One pass over a routed canary's traffic: observe it, ask the ordering core what may change, and have the routers do it.
 import { jsonEqual } from '../../api/json.ts';
 import { normal } from '../../api/plan.ts';
+import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy, RolloutStatus, TrafficWeights } from '../../api/types.ts';
 import { crashLoopOf } from '../../pods/crash-loop.ts';
 import type { Destination, ManagedRoute, RouterWorld, Split, TargetsPlan } from '../../traffic/core/router.ts';
@@ -11,7 +12,6 @@ import { experimentDestinations } from '../gates/experiment.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, dependingOn, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import type { Control } from '../release/control.ts';
 import { type Drain, readDrain } from '../revisions/drain.ts';
 import { pointService } from '../revisions/services.ts';
 import { routesAt } from '../spec/steps.ts';
@@ -36,7 +36,7 @@ export interface TrafficPass {
 
 export interface TrafficRequest {
   readonly canary: CanaryStrategy;
-  readonly control: Control;
+  readonly release: Release;
   readonly hold: Hold;
   readonly sizing: Sizing;
   readonly goal: Goal;
@@ -51,12 +51,12 @@ function stableStuckAt({ stable, now }: ObservedRollout, dynamic: boolean): numb
 }
 
 function wantedRoutes(
-  { canary, control, goal }: TrafficRequest,
+  { canary, release, goal }: TrafficRequest,
   order: Order,
   live: readonly string[],
 ): ManagedRoute[] {
   if (!order.canaryServes) return [];
-  const routes = routesAt(canary, control.stepIndex ?? 0);
+  const routes = routesAt(canary, release.stepIndex ?? 0);
   if (goal.kind === 'keep') return routes.filter(({ name }) => live.includes(name));
   return goal.kind === 'step' && goal.pods > 0 ? routes : [];
 }
@@ -69,7 +69,7 @@ function splitOf(
 ): Omit<Split, 'routes'> {
   const { maxWeight } = request.sizing;
   let left = maxWeight - order.weight;
-  const additional = experimentDestinations(observed, request.canary, request.control).map((destination) => {
+  const additional = experimentDestinations(observed, request.canary, request.release).map((destination) => {
     const weight = Math.min(destination.weight, left);
     left -= weight;
     return { ...destination, weight };
@@ -114,13 +114,13 @@ export function planTraffic(observed: ObservedRollout, request: TrafficRequest):
 }
 
 function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEnd: boolean): TrafficPass {
-  const { snapshot, stored, revisions: revisions, now } = observed;
-  const { canary, control, sizing, goal, world } = request;
+  const { snapshot, stored, revisions, now } = observed;
+  const { canary, release, sizing, goal, world } = request;
   // Routers tell a ping-pong pair apart by status, which this pass may have changed.
-  const status = { ...stored, canary: { ...stored.canary, stablePingPong: control.stablePingPong } };
+  const status = { ...stored, canary: { ...stored.canary, stablePingPong: release.stablePingPong } };
   const rollout = { ...observed.rollout, status };
   const live = observeTraffic(rollout, world);
-  const selectors = selectorsOf(observed, canary, control, live.subsets);
+  const selectors = selectorsOf(observed, canary, release, live.subsets);
   const recorded = stored.canary?.weights;
 
   const state = [live.canaryWeights, live.routes, selectors.map(({ hash }) => hash ?? '-')].join('|');

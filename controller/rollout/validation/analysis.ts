@@ -106,8 +106,9 @@ function* mergeProblems({ role, path, block }: AnalysisUse, references: Referenc
   });
   if (!merged.ok) {
     if (lastLookup?.kind === 'unknown') return;
-    if (merged.missing) yield missingReference(where, merged.message, 'one of these templates names it; create it');
-    else if (merged.message.endsWith('was not resolved')) {
+    if (merged.cause === 'missingTemplate')
+      yield missingReference(where, merged.message, 'one of these templates names it; create it');
+    else if (merged.cause === 'unresolvedArgument') {
       const message = `missing analysis arguments in rollout spec: ${merged.message}`;
       yield refusal('MissingArgument', [...path, 'args'], message, 'give it here, or give it a value in the template');
     } else yield refusal('Conflict', where, merged.message, 'change one of the templates');

@@ -64,7 +64,7 @@ describe('mergeTemplates', () => {
   }
 
   const rule = { metricName: 'm', limit: 1 };
-  const failures: [AnalysisTemplateSpec, AnalysisTemplateSpec, string][] = [
+  const failures: [AnalysisTemplateSpec, AnalysisTemplateSpec, string, string?][] = [
     [{ metrics: [metric('m')] }, { metrics: [metric('m')] }, "two metrics have the same name 'm'"],
     [{ dryRun: [rule] }, { dryRun: [rule] }, "two Dry-Run metric rules have the same name 'm'"],
     [{ measurementRetention: [rule, rule] }, {}, "two Measurement Retention metric rules have the same name 'm'"],
@@ -73,12 +73,12 @@ describe('mergeTemplates', () => {
       { args: [{ name: 'x', value: '' }] },
       "Argument `x` specified multiple times with different values: '1', ''",
     ],
-    [{ args: [bare] }, {}, 'args.x was not resolved'],
-    [{ templates: [reference('cluster-z')] }, {}, "ClusterAnalysisTemplate 'cluster-z' not found"],
+    [{ args: [bare] }, {}, 'args.x was not resolved', 'unresolvedArgument'],
+    [{ templates: [reference('cluster-z')] }, {}, "ClusterAnalysisTemplate 'cluster-z' not found", 'missingTemplate'],
   ];
-  for (const [a, b, message] of failures) {
+  for (const [a, b, message, cause = 'conflict'] of failures) {
     it(`refuses: ${message}`, () => {
-      expect(merge({ a, b })).to.deep.equal({ ok: false, message, missing: message.endsWith('not found') });
+      expect(merge({ a, b })).to.deep.equal({ ok: false, message, cause });
     });
   }
 

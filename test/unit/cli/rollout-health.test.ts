@@ -6,7 +6,13 @@ import { pausedCanary } from './objects.ts';
 describe('healthOf', () => {
   const unpaused = { pauseConditions: null, controllerPause: null };
   const healthy = { ...unpaused, phase: 'Healthy', message: null };
-  const aborted = { ...unpaused, phase: 'Degraded', message: 'RolloutAborted: no', abort: true };
+  const aborted = {
+    ...unpaused,
+    phase: 'Degraded',
+    message: 'RolloutAborted: no',
+    abort: true,
+    abortedAt: '2030-01-01T00:00:00Z',
+  };
   const invalid = { phase: 'Degraded', message: 'InvalidSpec: no' };
   const unseen = 'Progressing - waiting for rollout spec update to be observed';
   const referring = (noted: string): object => ({

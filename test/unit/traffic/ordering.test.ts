@@ -26,7 +26,7 @@ function order({ goal, live, on, stable = '4/4', current = '0/0', old = '0/0', d
 }
 
 const step = (weight, pods, ready = true) => ({ kind: 'step', weight, pods, ready });
-const [rest, abort, promoteFull] = [{ kind: 'rest' }, { kind: 'abort', weight: 0 }, { kind: 'promoteFull' }];
+const [rest, abort, promoteFull] = [{ kind: 'rest' }, { kind: 'abort', weight: 0 }, { kind: 'fastTrack' }];
 const [idle, split, stale] = [
   ['stable', 'stable'],
   ['stable', 'current'],

@@ -1,0 +1,65 @@
+// A release as one pass takes it forward: where it stands, and what has happened to it in this pass.
+import type { PlannedEvent } from '../../api/plan.ts';
+import { pauseOf, type Progressing, type Release } from '../../api/release/release.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { type Command, type Facts, transition } from './transitions.ts';
+
+export interface Transition {
+  readonly kind: 'transition';
+  readonly from: Release;
+  readonly command: Command;
+  readonly to: Release;
+}
+
+/** Something that a gate saw, such as the new phase of a run. It is announced once the status is stored. */
+export interface GateEvent {
+  readonly kind: 'gateEvent';
+  readonly event: PlannedEvent;
+}
+
+export interface ReleaseState<State extends Release = Release> {
+  readonly release: State;
+  /** In order. */
+  readonly happened: readonly (Transition | GateEvent)[];
+}
+
+export function isProgressing(state: ReleaseState): state is ReleaseState<Progressing> {
+  return state.release.kind === 'progressing';
+}
+
+export function factsOf({ rollout, current, specState, now }: ObservedRollout): Facts {
+  const canary = rollout.spec.strategy?.canary;
+  return {
+    now,
+    currentHash: current.hash,
+    specIsSound: specState.kind === 'sound',
+    stepCount: canary?.steps?.length || undefined,
+    hasPingPong: canary?.pingPong !== undefined,
+  };
+}
+
+export function applyCommand(observed: ObservedRollout, state: ReleaseState, command: Command): ReleaseState {
+  const from = state.release;
+  const to = transition(from, command, factsOf(observed));
+  if (to === from) return state;
+  return { release: to, happened: [...state.happened, { kind: 'transition', from, command, to }] };
+}
+
+/** What made the release start from its beginning in this pass, if anything did. */
+export function restartOf({ happened }: ReleaseState): 'newRevision' | 'newSteps' | 'retry' | undefined {
+  for (const entry of happened) {
+    const kind = entry.kind === 'transition' ? entry.command.kind : undefined;
+    if (kind === 'newRevision' || kind === 'newSteps' || kind === 'retry') return kind;
+  }
+  return undefined;
+}
+
+/** `spec.paused` and an inconclusive run stop scaling and Service switches. A pause step does not. */
+export function isHalted({ rollout }: ObservedRollout, release: Release): boolean {
+  return rollout.spec.paused === true || pauseOf(release, 'InconclusiveAnalysisRun') !== undefined;
+}
+
+/** Whether the release may go forward in this pass. */
+export function isUnderway({ specState }: ObservedRollout, { kind }: Release): boolean {
+  return specState.kind === 'sound' && (kind === 'progressing' || kind === 'fastTrack');
+}

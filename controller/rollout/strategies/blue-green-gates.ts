@@ -1,0 +1,79 @@
+// Blue-green's gates: those before the cutover, and those between the cutover and the promotion.
+import type { BlueGreenStrategy } from '../../api/types.ts';
+import { verifyTargets } from '../../traffic/routers/alb/verify-targets.ts';
+import { promotionAnalysisGate } from '../gates/analysis.ts';
+import { checkGates, type Gate, type GatesResult, withoutGates } from '../gates/gate.ts';
+import { assessHold, type Hold } from '../gates/hold.ts';
+import { previewPauseGate, specPauseGate } from '../gates/pause.ts';
+import { combine, type Effects } from '../observe/effects.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { applyCommand, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
+import { selectedHash } from '../revisions/services.ts';
+
+/** The hash that the active Service has, or had until something stripped it. */
+export function activeHashOf(observed: ObservedRollout, strategy: BlueGreenStrategy): string | undefined {
+  const remembered = observed.revisions.find((revision) => revision.hash === observed.stored.blueGreen?.activeSelector);
+  return selectedHash(observed.snapshot.services.get(strategy.activeService)) ?? remembered?.hash;
+}
+
+type Advance = Pick<GatesResult, 'state'> & { readonly effects?: Effects };
+
+function cutoverGates(observed: ObservedRollout, strategy: BlueGreenStrategy, hold: Hold): Gate[] {
+  const { current, replicas } = observed;
+  const wanted = strategy.previewReplicaCount ?? replicas;
+  const ready =
+    current.observed && current.size === wanted && hold.available >= wanted && current.replicaSet !== undefined;
+  return [
+    promotionAnalysisGate(observed, 'PrePromotion', strategy.prePromotionAnalysis, ready),
+    previewPauseGate(observed, strategy, hold, ready),
+    specPauseGate(observed),
+  ];
+}
+
+/** Passing the gates is stored as `approved`, so that none is asked twice while the new pods start. */
+function beforeCutover(
+  observed: ObservedRollout,
+  strategy: BlueGreenStrategy,
+  state: ReleaseState,
+  hold: Hold,
+): Advance {
+  if (!isProgressing(state) || state.release.approved) return { state };
+  // If nothing of this Rollout has served yet, there is nothing for the gates to protect.
+  const isFirstToServe =
+    activeHashOf(observed, strategy) === undefined && observed.stable.available === 0 && observed.replicas > 0;
+  const result = checkGates(observed, state, isFirstToServe ? [] : cutoverGates(observed, strategy, hold));
+  if (result.answer.kind !== 'passed') return result;
+  return { state: applyCommand(observed, result.state, { kind: 'approveCutover' }), effects: result.effects };
+}
+
+function afterCutover(
+  observed: ObservedRollout,
+  strategy: BlueGreenStrategy,
+  state: ReleaseState,
+  hold: Hold,
+): Advance {
+  const { rollout, snapshot, current, replicas, now } = observed;
+  const { release } = state;
+  const serviceName = strategy.activeService;
+  const world = snapshot.routers;
+  const targets = world && verifyTargets({ rollout, serviceName, world, previous: snapshot, now });
+  const obstacle = targets !== undefined && targets.verdict.kind !== 'inForce' ? targets.verdict.reason : undefined;
+  const whole = current.observed && current.size >= replicas && hold.available >= replicas && hold.since === undefined;
+  const ready = whole && obstacle === undefined;
+
+  const live = applyCommand(observed, state, { kind: 'completeCutover' });
+  const gates = [promotionAnalysisGate(observed, 'PostPromotion', strategy.postPromotionAnalysis, ready)];
+  const analysis = isProgressing(live) ? checkGates(observed, live, gates) : withoutGates(live);
+  const effects = combine(analysis.effects, targets, { obstacle });
+  const stripped = selectedHash(snapshot.services.get(serviceName)) === undefined;
+  if (analysis.answer.kind !== 'passed' || !ready || rollout.spec.paused === true || stripped)
+    return { state: analysis.state, effects };
+  const why = release.kind === 'fastTrack' ? release.why : 'cutoverCompleted';
+  return { state: applyCommand(observed, analysis.state, { kind: 'promote', why }), effects };
+}
+
+export function advanceBlueGreen(observed: ObservedRollout, strategy: BlueGreenStrategy, state: ReleaseState): Advance {
+  if (!isUnderway(observed, state.release)) return { state };
+  const isActive = activeHashOf(observed, strategy) === observed.current.hash;
+  return (isActive ? afterCutover : beforeCutover)(observed, strategy, state, assessHold(observed, state.release));
+}

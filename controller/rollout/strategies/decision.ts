@@ -1,0 +1,11 @@
+import type { Hold } from '../gates/hold.ts';
+import type { Effects } from '../observe/effects.ts';
+import type { ReleaseState } from '../release/state.ts';
+import type { RoutingStatus } from './routed-traffic.ts';
+
+/** What a strategy makes of one pass: how far the release got, and the sizes and traffic that go with that. */
+export interface Decision extends ReleaseState {
+  readonly hold: Hold;
+  readonly effects: Effects;
+  readonly routing?: RoutingStatus;
+}
