@@ -17,6 +17,7 @@ import { register as get } from './get/command.ts';
 import { register as history } from './history.ts';
 import { register as lint } from './lint/command.ts';
 import { register as list } from './list/command.ts';
+import { register as logs } from './logs/command.ts';
 import { register as notifications } from './notifications/command.ts';
 import { register as pause } from './pause.ts';
 import { register as plan } from './plan/command.ts';
@@ -48,6 +49,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   restart,
   set,
   undo,
+  logs,
   debug,
   analyze,
   create,

@@ -1,21 +1,28 @@
 // Adds an ephemeral container to one of a Rollout's pods.
 import { randomBytes } from 'node:crypto';
-import { HASH_LABEL } from '../../controller/api/keys.ts';
-import { byCreation, isControlledBy } from '../../controller/api/objects.ts';
 import { targetOf } from '../../controller/api/plan.ts';
 import { PODS } from '../../controller/api/resources.ts';
-import type { ContainerState, Pod, Rollout } from '../../controller/api/types.ts';
+import type { ContainerState, Pod } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
-import type { Related } from '../view/related.ts';
 import { podView } from '../view/replica-set-view.ts';
 import { followObject } from './follow.ts';
 import { retryOnConflict } from './guarded-write.ts';
-import { Refusal, type Named } from './operation.ts';
-import { readReplicaSets, rolloutTarget, scopeOf } from './read.ts';
+import { containerStatus } from './logs-reader.ts';
+import { Refusal, type Named } from './outcome.ts';
+import {
+  containerNames,
+  noPodOnNode,
+  noSuchContainer,
+  ownPods,
+  podsOfSide,
+  readRolloutPods,
+  type RolloutPods,
+  type Side,
+} from './rollout-pods.ts';
 
 export interface PodChoice {
   /** Without a side or a pod: the canary if it has a pod, else stable. */
-  readonly side?: 'canary' | 'stable';
+  readonly side?: Side;
   readonly pod?: string;
 }
 
@@ -24,11 +31,12 @@ export interface DebugOptions extends PodChoice {
   readonly target?: string;
   readonly command: readonly string[];
   readonly stdin?: boolean;
+  /** Close the container's input when that of the first session ends. */
+  readonly stdinOnce?: boolean;
   readonly tty?: boolean;
   readonly restricted?: boolean;
 }
 
-const WORST_FIRST = ['failing', 'progressing', 'ready'];
 const STILL_STARTING = [undefined, 'ContainerCreating', 'PodInitializing'];
 const NEVER_RAN = ['StartError', 'ContainerCannotRun', 'ContainerStatusUnknown'];
 /** What the `restricted` Pod Security Standard demands. */
@@ -39,36 +47,19 @@ const RESTRICTED = {
   seccompProfile: { type: 'RuntimeDefault' },
 };
 
-export function choosePod(
-  rollout: Rollout,
-  workers: Pick<Related, 'replicaSets' | 'pods'>,
-  choice: PodChoice,
-  now: number,
-): Pod {
-  const { metadata, status } = rollout;
-  const replicaSets = workers.replicaSets.filter((replicaSet) => isControlledBy(replicaSet, rollout));
-  const own = workers.pods.filter((pod) => replicaSets.some((replicaSet) => isControlledBy(pod, replicaSet)));
-  const rank = (pod: Pod): number => WORST_FIRST.indexOf(podView(pod, now).health);
-  const runs = (pod: Pod): boolean => rank(pod) >= 0 && pod.status?.phase !== 'Failed' && Boolean(pod.spec?.nodeName);
+export function choosePod(all: RolloutPods, choice: PodChoice, now: number): Pod {
+  const runs = (pod: Pod): boolean =>
+    Boolean(pod.spec?.nodeName) && pod.status?.phase !== 'Failed' && podView(pod, now).health !== 'leaving';
 
-  if (choice.pod !== undefined) {
-    const pod = own.find((candidate) => candidate.metadata.name === choice.pod);
-    if (pod === undefined) throw new Refusal(`rollout '${metadata.name}' has no pod "${choice.pod}"`);
-    if (!runs(pod))
-      throw new Refusal(`pod "${choice.pod}" is not running on a node: it is ${podView(pod, now).status}`);
-    return pod;
+  if (choice.pod === undefined) {
+    const [worst] = podsOfSide(all, choice.side, now, runs);
+    if (worst === undefined) throw noPodOnNode(all.rollout, choice.side);
+    return worst;
   }
-
-  const hashes = { canary: status?.currentPodHash, stable: status?.stableRS };
-  for (const side of choice.side === undefined ? (['canary', 'stable'] as const) : [choice.side]) {
-    const [pod] = own
-      .filter((candidate) => candidate.metadata.labels?.[HASH_LABEL] === hashes[side] && runs(candidate))
-      .sort((a, b) => rank(a) - rank(b) || byCreation(a, b));
-    if (pod !== undefined) return pod;
-  }
-  throw new Refusal(
-    `rollout '${metadata.name}' has no ${choice.side === undefined ? '' : `${choice.side} `}pod on a node`,
-  );
+  const pod = ownPods(all).find((candidate) => candidate.metadata.name === choice.pod);
+  if (pod === undefined) throw new Refusal(`rollout '${all.rollout.metadata.name}' has no pod "${choice.pod}"`);
+  if (!runs(pod)) throw new Refusal(`pod "${choice.pod}" is not running on a node: it is ${podView(pod, now).status}`);
+  return pod;
 }
 
 export async function addDebugContainer(
@@ -76,17 +67,9 @@ export async function addDebugContainer(
   named: Named,
   options: DebugOptions,
 ): Promise<{ pod: Pod; container: string }> {
-  const [rollout, replicaSets, pods] = await Promise.all([
-    client.get<Rollout>(rolloutTarget(named)),
-    readReplicaSets(client, named.namespace),
-    client.list<Pod>(scopeOf('pods', named.namespace)),
-  ]);
-  const pod = choosePod(rollout, { replicaSets, pods }, options, Date.now());
-  const { image, target, command, stdin, tty, restricted } = options;
-  const names = [...(pod.spec?.initContainers ?? []), ...(pod.spec?.containers ?? [])].map(({ name }) => name);
-  if (target !== undefined && !names.includes(target)) {
-    throw new Refusal(`pod "${pod.metadata.name}" has no container "${target}" (it has: ${names.join(', ')})`);
-  }
+  const pod = choosePod(await readRolloutPods(client, named), options, Date.now());
+  const { image, target, command, stdin, stdinOnce, tty, restricted } = options;
+  if (target !== undefined && !containerNames(pod).includes(target)) throw noSuchContainer(pod, target);
 
   const container = {
     name: `debugger-${randomBytes(4).toString('hex')}`,
@@ -94,10 +77,11 @@ export async function addDebugContainer(
     targetContainerName: target,
     command: command.length === 0 ? undefined : command,
     stdin,
+    stdinOnce,
     tty,
     securityContext: restricted ? RESTRICTED : undefined,
   };
-  // The server merges by name, so callers that come at once lose nothing of one another's.
+  // The server merges by name, so concurrent calls keep each other's containers.
   const patch = { spec: { ephemeralContainers: [container] } };
   await retryOnConflict(() =>
     client.patch(targetOf(PODS, pod), patch, { type: 'strategic', subresource: 'ephemeralcontainers' }),
@@ -119,7 +103,7 @@ export async function waitForDebugContainer(
   let waiting: string | undefined;
 
   for await (const { object } of followObject<Pod>(client, targetOf(PODS, pod), [], { signal })) {
-    const state = object.status?.ephemeralContainerStatuses?.find(({ name }) => name === container)?.state ?? {};
+    const state = containerStatus(object, container)?.state ?? {};
     const { running, terminated } = state;
     if (NEVER_RAN.includes(terminated?.reason ?? '')) throw fail(terminated?.reason, terminated?.message);
     if (running !== undefined || terminated !== undefined) return state;
@@ -128,4 +112,18 @@ export async function waitForDebugContainer(
     if (object.metadata.deletionTimestamp !== undefined) throw fail('the pod is being deleted');
   }
   throw fail('timed out', waiting ?? 'the node has not reported on it');
+}
+
+/** An attach session does not carry the exit code, so it is read from the pod's status. */
+export async function waitForExitCode(
+  client: Client,
+  pod: Pod,
+  container: string,
+  signal?: AbortSignal,
+): Promise<number> {
+  for await (const { object } of followObject<Pod>(client, targetOf(PODS, pod), [], { signal })) {
+    const terminated = containerStatus(object, container)?.state?.terminated;
+    if (terminated !== undefined) return terminated.exitCode;
+  }
+  throw new Error('the session has ended, and the container has not');
 }

@@ -17,7 +17,7 @@ import { type Connection, type ConnectionOptions, resolveConnection } from './co
 import { messageOf } from './errors.ts';
 import { DEFAULT_LIMITS, type Lane, Limiter, type Limits } from './limiter.ts';
 import { collectionPath, describeRequest, objectPath, withQuery } from './paths.ts';
-import { errorOf, parseBody, readBody, readLines, retryAfterMs, type Status, warningsOf } from './replies.ts';
+import { errorOf, linesOf, parseBody, readBody, readLines, retryAfterMs, type Status, warningsOf } from './replies.ts';
 import { Transport } from './transport.ts';
 
 export type { ConnectionOptions };
@@ -48,6 +48,7 @@ export interface WatchRequest<Item> {
 
 const DEFAULT_TIMEOUT_MS = 35_000;
 const WATCH_GRACE_MS = 10_000;
+const KEEP_ALIVE_MS = 15_000;
 const MOST_ATTEMPTS = 6;
 /** A page of large objects still parses in a few tens of milliseconds. */
 const PAGE_SIZE = 250;
@@ -93,7 +94,7 @@ export class Client implements KubeClient {
     return this.shared.connection.namespace;
   }
 
-  /** The same connections and limits, with another place in the line. */
+  /** The same connections and limits, with another priority among the waiting requests. */
   inLane(lane: Lane): Client {
     return new Client(this.shared, lane);
   }
@@ -190,6 +191,37 @@ export class Client implements KubeClient {
     } catch (error) {
       throw error instanceof ApiError ? error : this.unanswered(request, error);
     }
+  }
+
+  /** The lines of a reply that may never end, such as a log. It is outside the limits, and read as it is consumed. */
+  async *lines(request: RawRequest): AsyncGenerator<string> {
+    const { clock, connection } = this.shared;
+    const ending = new AbortController();
+    const end = (): void => ending.abort();
+    request.signal?.throwIfAborted();
+    request.signal?.addEventListener('abort', end);
+    const timeoutMs = connection.requestTimeoutMs ?? DEFAULT_TIMEOUT_MS;
+    const cancelDeadline = clock.after(timeoutMs, end);
+    try {
+      const reply = await this.send({ ...request, signal: ending.signal }, Infinity);
+      if (reply.statusCode !== 200) throw errorOf(request, reply, await readBody(reply));
+      cancelDeadline();
+      // A container may be silent for hours, so only TCP can tell that the other end has gone.
+      reply.socket.setKeepAlive(true, KEEP_ALIVE_MS);
+      yield* linesOf(reply);
+    } catch (error) {
+      const timedOut = ending.signal.aborted && !request.signal?.aborted;
+      if (error instanceof ApiError) throw error;
+      throw this.unanswered(request, timedOut ? new Error(`no reply within ${timeoutMs / 1000}s`) : error);
+    } finally {
+      cancelDeadline();
+      request.signal?.removeEventListener('abort', end);
+    }
+  }
+
+  /** The agent and the headers with which a WebSocket reaches this server as this user. */
+  upgradeOptions(): ReturnType<Transport['upgradeOptions']> {
+    return this.shared.transport.upgradeOptions();
   }
 
   async create<Item extends KubeObject>(resource: Resource, body: Item): Promise<Item> {

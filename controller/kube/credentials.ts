@@ -4,7 +4,8 @@ import type { Clock } from './clock.ts';
 import type { Connection } from './connection.ts';
 import { messageOf } from './errors.ts';
 import { runExecPlugin } from './exec-plugin.ts';
-import type { UserEntry } from './kubeconfig.ts';
+import type { AuthProvider, UserEntry } from './kubeconfig.ts';
+import type { OidcLogin } from './oidc.ts';
 
 export interface Credential {
   readonly headers: Readonly<Record<string, string | string[]>>;
@@ -22,6 +23,7 @@ const EXPIRY_MARGIN_MS = 10_000;
 export class Credentials {
   private current?: Credential;
   private loading?: Promise<Credential>;
+  private oidc?: OidcLogin;
 
   constructor(
     private readonly connection: Connection,
@@ -49,6 +51,13 @@ export class Credentials {
     const cert = material(user['client-certificate-data'], user['client-certificate']);
     const key = material(user['client-key-data'], user['client-key']);
     const authorization = staticAuthorization(user);
+    const provider = user['auth-provider'];
+    if (provider !== undefined && authorization === undefined) {
+      const { token, expiresAt } = await this.providerToken(provider);
+      const headers = { ...impersonation(user), authorization: `Bearer ${token}` };
+      const renewAt = Math.min(expiresAt - EXPIRY_MARGIN_MS, this.clock.now() + REREAD_FILES_MS);
+      return { headers, ca, cert, key, expiresAt: renewAt };
+    }
     if (user.exec === undefined || authorization !== undefined || cert !== undefined) {
       const headers = { ...impersonation(user), ...(authorization === undefined ? {} : { authorization }) };
       return { headers, ca, cert, key, expiresAt: this.clock.now() + REREAD_FILES_MS };
@@ -61,6 +70,14 @@ export class Credentials {
       key: status.clientKeyData,
       expiresAt: (parseTime(status.expirationTimestamp) ?? Infinity) - EXPIRY_MARGIN_MS,
     };
+  }
+
+  private async providerToken(provider: AuthProvider): Promise<{ token: string; expiresAt: number }> {
+    if (provider.name !== 'oidc') {
+      throw new Error(`the kubeconfig's auth-provider "${provider.name}" is not supported: use an exec plugin`);
+    }
+    this.oidc ??= new (await import('./oidc.ts')).OidcLogin(provider, this.clock);
+    return this.oidc.tokenValidAt(this.clock.now() + EXPIRY_MARGIN_MS);
   }
 }
 
@@ -77,16 +94,7 @@ function staticAuthorization(user: UserEntry): string | undefined {
   const token = material(undefined, user.tokenFile)?.toString().trim() || user.token;
   if (token) return `Bearer ${token}`;
   if (user.username) return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
-
-  const provider = user['auth-provider'];
-  if (provider === undefined) return undefined;
-  // Refreshing is left to kubectl: a refresh token may work only once, and we never write the kubeconfig.
-  if (provider.name === 'oidc' && provider.config?.['id-token']) return `Bearer ${provider.config['id-token']}`;
-  const remedy =
-    provider.name === 'oidc'
-      ? 'has no id-token: run any kubectl command first'
-      : 'is not supported: use an exec plugin';
-  throw new Error(`the kubeconfig's auth-provider "${provider.name}" ${remedy}`);
+  return undefined;
 }
 
 function impersonation(user: UserEntry): Record<string, string | string[]> {

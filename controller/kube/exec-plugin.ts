@@ -26,7 +26,7 @@ export async function runExecPlugin(exec: ExecEntry, cluster: ClusterEntry, auth
     config: cluster.extensions?.find((it) => it.name === 'client.authentication.k8s.io/exec')?.extension,
   };
   const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo : undefined };
-  const child = spawn(exec.command, (exec.args ?? []).map(String), {
+  const child = spawn(exec.command, exec.args ?? [], {
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
     env: {
       ...process.env,

@@ -1,9 +1,13 @@
 // Reads and merges kubeconfig files as kubectl does.
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { parse } from 'yaml';
 import { isJsonObject, type JsonObject, withoutNulls } from '../api/json.ts';
+import { formatPath, type PathSegment } from '../api/problem.ts';
+import { parseDocuments } from '../languages/yaml/documents.ts';
+import { decodeText } from '../languages/yaml/encoding.ts';
+import { formatPlace } from '../languages/yaml/problems.ts';
+import { type Clock, sleep } from './clock.ts';
 import { messageOf } from './errors.ts';
 
 export interface ClusterEntry {
@@ -40,7 +44,17 @@ export interface UserEntry {
   readonly 'as-groups'?: readonly string[];
   readonly 'as-user-extra'?: Readonly<Record<string, readonly string[]>>;
   readonly exec?: ExecEntry;
-  readonly 'auth-provider'?: { readonly name?: string; readonly config?: Readonly<Record<string, string>> };
+  readonly 'auth-provider'?: AuthProvider;
+}
+
+export type AuthSettings = Readonly<Record<string, string>>;
+
+export interface AuthProvider {
+  readonly name?: string;
+  readonly config?: AuthSettings;
+  /** Where it is written, for saving renewed tokens. */
+  readonly file: string;
+  readonly user: string;
 }
 
 export interface ContextEntry {
@@ -57,6 +71,14 @@ export interface Kubeconfig {
 }
 
 const FILE_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
+// prettier-ignore
+const TEXT_FIELDS = new Set([
+  ...FILE_FIELDS, 'current-context', 'name', 'cluster', 'user', 'namespace', 'server', 'tls-server-name', 'proxy-url',
+  'token', 'username', 'password', 'as', 'as-uid', 'as-groups', 'command', 'args', 'value', 'client-id', 'client-secret',
+]);
+const SWITCH_FIELDS = new Set(['insecure-skip-tls-verify', 'provideClusterInfo']);
+const LOCK_ATTEMPTS = 20;
+const LOCK_RETRY_MS = 100;
 
 /** The first file to set a name wins. A missing file is an error only when the flag names it. */
 export function loadKubeconfig(flag: string | undefined, env: NodeJS.ProcessEnv): Kubeconfig {
@@ -71,36 +93,109 @@ export function loadKubeconfig(flag: string | undefined, env: NodeJS.ProcessEnv)
       if (!Array.isArray(items)) throw new Error(`kubeconfig ${path}: "${list}" must be a list`);
       for (const item of items.filter(isJsonObject)) {
         const [name, entry] = [String(item.name), item[member]];
-        if (!entries.has(name)) entries.set(name, isJsonObject(entry) ? anchorPaths(entry, dirname(path)) : {});
+        if (!entries.has(name)) entries.set(name, isJsonObject(entry) ? locatedIn(path, name, entry) : {});
       }
     }
     return entries;
   };
-  const current = files.map(({ content }) => content['current-context']).find(Boolean) as string | number | undefined;
+  const current = files.map(({ content }) => content['current-context']).find(Boolean) as string | undefined;
   return {
-    currentContext: current?.toString(),
+    currentContext: current,
     clusters: merge('clusters', 'cluster'),
     users: merge('users', 'user'),
     contexts: merge('contexts', 'context'),
   };
 }
 
-function readDocument(path: string, required: boolean): JsonObject {
-  let content: unknown;
+function readDocument(file: string, required: boolean): JsonObject {
+  let text: string;
   try {
-    // Without `prettyErrors` a syntax error does not quote the file, which holds credentials.
-    content = parse(readFileSync(path, 'utf8'), { uniqueKeys: false, prettyErrors: false }) ?? {};
+    text = decodeText(readFileSync(file));
   } catch (error) {
     if (!required && (error as NodeJS.ErrnoException).code === 'ENOENT') return {};
-    throw new Error(`cannot read kubeconfig ${path}: ${messageOf(error)}`, { cause: error });
+    throw new Error(`cannot read kubeconfig ${file}: ${messageOf(error)}`, { cause: error });
   }
-  if (!isJsonObject(content)) throw new Error(`kubeconfig ${path} must be a mapping with clusters, users and contexts`);
-  return withoutNulls(content);
+  const { documents, problems } = parseDocuments(text, file);
+  const problem = problems.find(({ severity }) => severity === 'error');
+  // The problem's own message may quote the file, which holds credentials.
+  if (problem) throw new Error(`cannot read kubeconfig ${formatPlace(problem)}: not valid YAML: ${problem.hint}`);
+
+  const [document] = documents;
+  if (document === undefined) return {};
+  const { value } = document;
+  if (!isJsonObject(value)) throw new Error(`kubeconfig ${file} must be a mapping with clusters, users and contexts`);
+  for (const { path, remedy } of mistypedFields(value, [])) {
+    const place = formatPlace({ file, position: document.locate(path) });
+    throw new Error(`cannot read kubeconfig ${place}: ${formatPath(path)} ${remedy}`);
+  }
+  return withoutNulls(value);
+}
+
+/** kubectl refuses these too. Unchecked, `namespace: no` would be false, and the command would act on `default`. */
+function* mistypedFields(value: unknown, path: PathSegment[]): Generator<{ path: PathSegment[]; remedy: string }> {
+  const field = String(path.findLast((segment) => typeof segment === 'string'));
+  if (value === null || field === 'extensions') return;
+  if (typeof value === 'object') {
+    for (const [key, member] of Object.entries(value)) {
+      yield* mistypedFields(member, [...path, Array.isArray(value) ? Number(key) : key]);
+    }
+  } else if (TEXT_FIELDS.has(field) && typeof value !== 'string') {
+    yield { path, remedy: `must be text, and YAML reads it as a ${typeof value}: put it in quotes` };
+  } else if (SWITCH_FIELDS.has(field) && typeof value !== 'boolean') {
+    yield { path, remedy: 'must be true or false, without quotes' };
+  }
+}
+
+interface StoredUsers {
+  readonly users?: ({
+    readonly name?: string;
+    readonly user?: { 'auth-provider'?: { config?: AuthSettings } };
+  } | null)[];
+}
+
+function providerIn(content: StoredUsers, user: string): { config?: AuthSettings } | undefined {
+  return content.users?.find((it) => it?.name === user)?.user?.['auth-provider'];
+}
+
+/** The settings as they are now. Those of a pipe or a deleted file stay as they were first read. */
+export function rereadAuthSettings({ file, user, config = {} }: AuthProvider): AuthSettings {
+  return providerIn(readDocument(file, false), user)?.config ?? config;
+}
+
+/** Rewrites the file as kubectl does: in place, under FILE.lock, and without its comments. */
+export async function saveAuthSettings(
+  { file, user }: AuthProvider,
+  change: AuthSettings,
+  clock: Clock,
+): Promise<void> {
+  const { toYaml } = await import('../languages/yaml/write.ts');
+  const lock = `${file}.lock`;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      writeFileSync(lock, '', { flag: 'wx' });
+      break;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST' || attempt === LOCK_ATTEMPTS) throw error;
+      await sleep(clock, LOCK_RETRY_MS);
+    }
+  }
+  try {
+    const content = readDocument(file, true);
+    const provider = providerIn(content, user);
+    if (provider === undefined) throw new Error(`it no longer has the user "${user}"`);
+    provider.config = { ...provider.config, ...change };
+    writeFileSync(file, toYaml(content));
+  } finally {
+    rmSync(lock, { force: true });
+  }
 }
 
 /** Paths are relative to the file that holds them. A bare command name is looked up on PATH instead. */
-function anchorPaths(entry: JsonObject, folder: string): JsonObject {
+function locatedIn(file: string, name: string, entry: JsonObject): JsonObject {
+  const folder = dirname(file);
   const anchored = { ...entry };
+  const provider = entry['auth-provider'];
+  if (isJsonObject(provider)) anchored['auth-provider'] = { ...provider, file, user: name };
   for (const field of FILE_FIELDS) {
     const path = entry[field];
     if (typeof path === 'string' && path !== '') anchored[field] = resolve(folder, path);

@@ -49,6 +49,18 @@ export function readLines(reply: IncomingMessage, take: (line: string) => void):
   });
 }
 
+/** Unlike `readLines`, it waits for its consumer, and keeps empty lines and a last one that has no line break. */
+export async function* linesOf(reply: IncomingMessage): AsyncGenerator<string> {
+  let partial = '';
+  for await (const chunk of reply.setEncoding('utf8') as AsyncIterable<string>) {
+    const [first = '', ...others] = chunk.split('\n');
+    const lines = [partial + first, ...others];
+    partial = lines.pop() ?? '';
+    yield* lines;
+  }
+  if (partial !== '') yield partial;
+}
+
 export function warningsOf(reply: IncomingMessage): string[] {
   const quoted = reply.headers.warning?.matchAll(/\d{3} \S+ "((?:[^"\\]|\\.)*)"/g) ?? [];
   // Node reads headers as Latin-1, and the server writes UTF-8.

@@ -50,6 +50,12 @@ export class Transport {
     return this.sendAs(await this.credentials.get(), exchange);
   }
 
+  /** For a WebSocket library, which sends the request itself. */
+  async upgradeOptions(): Promise<Pick<http.RequestOptions, 'agent' | 'headers'>> {
+    const credential = await this.credentials.get();
+    return { agent: this.agentFor(credential), headers: credential.headers };
+  }
+
   close(): void {
     this.closed = true;
     for (const request of this.open) request.destroy(new Error('the client was closed'));

@@ -76,7 +76,8 @@ describe('choosePod', () => {
     pod(canary, 'c', FLAPPING),
   ];
   const chosen = (count: number, choice = {}): string =>
-    choosePod(pausedCanary(), { replicaSets: [stable, canary], pods: all.slice(0, count) }, choice, NOW).metadata.name;
+    choosePod({ rollout: pausedCanary(), replicaSets: [stable, canary], pods: all.slice(0, count) }, choice, NOW)
+      .metadata.name;
 
   it('prefers a failing canary pod, then an unready one, then any, then stable', () => {
     expect([5, 4, 3, 2].map((count) => chosen(count))).to.deep.equal([

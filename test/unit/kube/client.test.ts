@@ -38,6 +38,26 @@ describe('Client', () => {
     server.close().closeAllConnections();
   });
 
+  it('streams lines past the request timeout, whole across chunks, to a last one without a line break', async () => {
+    const clock = new ManualClock();
+    const bytes = Buffer.from('one\n\ntwo é\nlast');
+    let finish;
+    await serve(
+      (response) => {
+        response.write(bytes.subarray(0, 10));
+        finish = () => response.end(bytes.subarray(10));
+      },
+      { clock },
+    );
+    const lines = [];
+    for await (const line of client.lines({ method: 'GET', path: '/log' })) {
+      if (lines.push(line) > 1) continue;
+      await clock.advance(3_600_000);
+      finish();
+    }
+    expect(lines).to.deep.equal(['one', '', 'two é', 'last']);
+  });
+
   it('pages through a list on one connection, and types its items', async () => {
     await serve((response, nth) =>
       json(response, 200, { items: [{ metadata: { name: `p${nth}` } }], metadata: { continue: nth < 2 ? 'a b' : '' } }),

@@ -78,6 +78,34 @@ describe('connection', () => {
     );
   });
 
+  const typed = (skip: string, namespace = 'shop') => `current-context: a
+base: &base {server: 'https://a.test'}
+clusters:
+- name: a
+  cluster:
+    <<: *base
+    insecure-skip-tls-verify: ${skip}
+contexts:
+- name: a
+  context: {cluster: a, namespace: ${namespace}}
+`;
+
+  it("reads YAML by kubectl's rules, also as PowerShell saves it", () => {
+    const skips = (kubeconfig: string) => resolveConnection({ kubeconfig }, {}).cluster['insecure-skip-tls-verify'];
+    expect(['yes', 'On', 'no'].map((word) => skips(write('a', typed(word))))).to.deep.equal([true, true, false]);
+    writeFileSync(join(folder, 'a'), `\ufeff${typed('yes').replaceAll('\n', '\r\n')}`, 'utf16le');
+    expect(skips(join(folder, 'a'))).to.equal(true);
+  });
+
+  it('refuses a value of the wrong type, and names its place', () => {
+    expect(() => resolveConnection({ kubeconfig: write('a', typed('yes', 'no')) }, {})).to.throw(
+      'a:10:36: contexts[0].context.namespace must be text, and YAML reads it as a boolean: put it in quotes',
+    );
+    expect(() => resolveConnection({ kubeconfig: write('a', typed('"true"')) }, {})).to.throw(
+      'a:7:31: clusters[0].cluster.insecure-skip-tls-verify must be true or false, without quotes',
+    );
+  });
+
   it('reads a token file beside the kubeconfig, again after a minute and at once when refused', async () => {
     const clock = new ManualClock();
     const credentials = credentialsOf({ tokenFile: 'token' }, clock);
