@@ -4,7 +4,7 @@ import type { PathSegment, Problem } from '../../controller/api/problem.ts';
 import { type ParsedDocument, parseDocuments } from '../../controller/languages/yaml/documents.ts';
 import type { Manifest, Manifests } from './manifest.ts';
 
-/** Where an object is within Lists. The items of one List share the way to it. */
+/** Where an object is within Lists. It links to its parent, so that items do not each copy the path. */
 interface Item {
   readonly index: number;
   readonly of?: Item;

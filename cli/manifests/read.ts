@@ -27,7 +27,7 @@ export async function readManifests(sources: readonly string[], options: ReadOpt
     try {
       const bytes = file === '-' ? await readStream(options.stdin ?? process.stdin) : await readFile(file);
       const result = decodeManifests(bytes, name);
-      results.push(foundInFolder ? excuseOtherYaml(result) : result);
+      results.push(foundInFolder ? skipNonManifests(result) : result);
     } catch (error) {
       results.push(unreadable(name, error));
     }
@@ -67,10 +67,10 @@ export function decodeManifests(bytes: Buffer, file: string): Manifests {
 }
 
 /** A folder of manifests often holds a values file or a JSON patch too. */
-function excuseOtherYaml({ manifests, problems }: Manifests): Manifests {
-  const excuse = (problem: FileProblem): FileProblem =>
+function skipNonManifests({ manifests, problems }: Manifests): Manifests {
+  const asWarning = (problem: FileProblem): FileProblem =>
     problem.code === 'NotAnObject' ? { ...problem, severity: 'warning', hint: 'it was skipped' } : problem;
-  return { manifests, problems: problems.map(excuse) };
+  return { manifests, problems: problems.map(asWarning) };
 }
 
 /** Links to folders are not followed, so a cycle of links cannot trap the walk. */

@@ -8,7 +8,7 @@ import { podView } from '../view/replica-set-view.ts';
 import { followObject } from './follow.ts';
 import { retryOnConflict } from './guarded-write.ts';
 import { containerStatus } from './logs-reader.ts';
-import { Refusal, type Named } from './outcome.ts';
+import { Refusal, type Named } from './operation.ts';
 import {
   containerNames,
   noPodOnNode,

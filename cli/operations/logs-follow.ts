@@ -9,7 +9,7 @@ import { follow } from './follow.ts';
 import { type ContainerChoice, rankContainers } from './logs-container.ts';
 import { ContainerLog, containerStatus, followLog } from './logs-reader.ts';
 import { type LogOptions, requireContainer } from './logs.ts';
-import type { Named } from './outcome.ts';
+import type { Named } from './operation.ts';
 import { rolloutTarget, scopeOf } from './read.ts';
 import { noPodOnNode, podsOfSide, type RolloutPods } from './rollout-pods.ts';
 

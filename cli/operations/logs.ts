@@ -5,7 +5,7 @@ import type { Client } from '../../controller/kube/client.ts';
 import { messageOf } from '../../controller/kube/errors.ts';
 import { rankContainers } from './logs-container.ts';
 import { ContainerLog, containerStatus, hasLog, type OnLine } from './logs-reader.ts';
-import { type Named, Refusal } from './outcome.ts';
+import { type Named, Refusal } from './operation.ts';
 import {
   containerNames,
   noPodOnNode,

@@ -5,7 +5,7 @@ import type { Pod, Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import type { Related } from '../view/related.ts';
 import { podView } from '../view/replica-set-view.ts';
-import { type Named, Refusal } from './outcome.ts';
+import { type Named, Refusal } from './operation.ts';
 import { readReplicaSets, rolloutTarget, scopeOf } from './read.ts';
 
 /** `canary` is the newest revision, which blue-green calls the preview. After a promotion both are the same. */

@@ -51,7 +51,7 @@ export async function attach(client: Client, address: ContainerAddress, streams:
     // A terminal has one output, and the server refuses a second.
     .attach(address.namespace, address.pod, address.container, stdout, tty ? null : stderr, stdin, tty)
     .catch((cause: { message: string }) => {
-      const hint = cause.message.endsWith(' 403') ? ' (it takes the rights to get and create pods/attach)' : '';
+      const hint = cause.message.endsWith(' 403') ? ' (you need the rights to get and create pods/attach)' : '';
       throw new Error(cause.message + hint, { cause });
     })) as Socket;
   const pings = setInterval(() => socket.ping(), PING_EVERY_MS);

@@ -162,7 +162,7 @@ export class Client implements KubeClient {
     }
   }
 
-  /** One watch request, outside the limits, until the server ends it. `Informer` keeps one going for good. */
+  /** One watch request, outside the limits, until the server ends it. `Informer` restarts it each time. */
   async watch<Item extends KubeObject>(scope: Scope, watch: WatchRequest<Item>): Promise<void> {
     const { resource, namespace, labelSelector, fieldSelector } = scope;
     const { resourceVersion, timeoutSeconds, signal } = watch;

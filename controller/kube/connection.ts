@@ -59,7 +59,10 @@ export function resolveConnection(
     const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
     const tokenFile = join(accountFolder, 'token');
     if (!host || !existsSync(tokenFile)) {
-      throw new Error('no cluster is configured: pass --kubeconfig FILE, set KUBECONFIG, or choose a --context');
+      const remedy = contextName
+        ? `context "${contextName}" in the kubeconfig names no cluster with a server`
+        : 'pass --kubeconfig FILE, set KUBECONFIG, or choose a --context';
+      throw new Error(`no cluster is configured: ${remedy}`);
     }
     const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
     cluster = { server, 'certificate-authority': join(accountFolder, 'ca.crt') };

@@ -47,9 +47,9 @@ export class Credentials {
     // As with kubectl, no secret is sent in the clear.
     if (server.protocol === 'http:') return { headers: impersonation(user), expiresAt: Infinity };
 
-    const ca = material(cluster['certificate-authority-data'], cluster['certificate-authority']);
-    const cert = material(user['client-certificate-data'], user['client-certificate']);
-    const key = material(user['client-key-data'], user['client-key']);
+    const ca = readCredential(cluster['certificate-authority-data'], cluster['certificate-authority']);
+    const cert = readCredential(user['client-certificate-data'], user['client-certificate']);
+    const key = readCredential(user['client-key-data'], user['client-key']);
     const authorization = staticAuthorization(user);
     const provider = user['auth-provider'];
     if (provider !== undefined && authorization === undefined) {
@@ -81,7 +81,7 @@ export class Credentials {
   }
 }
 
-function material(base64: string | undefined, path: string | undefined): Buffer | undefined {
+function readCredential(base64: string | undefined, path: string | undefined): Buffer | undefined {
   if (base64) return Buffer.from(base64, 'base64');
   try {
     return path ? readFileSync(path) : undefined;
@@ -91,7 +91,7 @@ function material(base64: string | undefined, path: string | undefined): Buffer 
 }
 
 function staticAuthorization(user: UserEntry): string | undefined {
-  const token = material(undefined, user.tokenFile)?.toString().trim() || user.token;
+  const token = readCredential(undefined, user.tokenFile)?.toString().trim() || user.token;
   if (token) return `Bearer ${token}`;
   if (user.username) return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
   return undefined;

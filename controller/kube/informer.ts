@@ -8,7 +8,7 @@ import { isNewer, keyOf, Store } from './store.ts';
 import { type WatchClient, Watcher, type WatchScope, type WatchSink } from './watcher.ts';
 
 export interface InformerOptions<Item, Raw> {
-  /** What to keep of an object, which it may take apart. It must keep the name, namespace, uid and resourceVersion. */
+  /** What to keep of an object, which it may modify. It must keep the name, namespace, uid and resourceVersion. */
   readonly trim?: (object: Raw, cached: Item | undefined) => Item;
   /** The informer retries by itself. `failures` counts those in a row. */
   readonly onError?: (error: unknown, failures: number) => void;
@@ -68,7 +68,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
     this.watcher.relist();
   }
 
-  /** Lists again, and takes even the objects whose version is unchanged. Resolves when that is done. */
+  /** Lists again, and trims again even the objects whose version is unchanged. Resolves when that is done. */
   reread(): Promise<void> {
     return new Promise((resolve) => {
       this.rereaders.push(resolve);

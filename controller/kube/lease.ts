@@ -21,7 +21,7 @@ export interface LeaseTiming {
 }
 
 export interface ElectionOptions extends LeaseTiming {
-  /** One of its own, so that no other traffic delays a renewal. */
+  /** A separate client, so that no other traffic delays a renewal. */
   readonly client: Pick<KubeClient, 'find' | 'create' | 'update'>;
   readonly clock: Clock;
   readonly namespace: string;
@@ -71,7 +71,7 @@ export class Election {
     }
   }
 
-  /** Lets a standby take over at its next look. */
+  /** Lets a standby take over when it next reads the Lease. */
   async release(): Promise<void> {
     if (!this.leading) return;
     this.writableUntil = -Infinity;
@@ -88,7 +88,7 @@ export class Election {
       await work;
       this.failures = 0;
     } catch (error) {
-      // A conflict is another candidate's write, and the next look shows whose.
+      // A conflict is another candidate's write, and the next read shows who won.
       if (!hasCode(error, 409)) this.options.onError(error, ++this.failures);
     }
   }
@@ -106,7 +106,7 @@ export class Election {
     this.lastLookAt = lookAt;
     const holder = lease?.spec?.holderIdentity;
     if (holder && holder !== identity) this.observe(lease, holder, previousLookAt);
-    // A Lease that was deleted under its holder still binds us: the holder may not know yet.
+    // A Lease that was deleted under its holder must still expire first: the holder may not know yet.
     const bound = lease === undefined || (holder && holder !== identity);
     if (bound && clock.monotonic() < (this.other?.expiresAt ?? -Infinity)) return;
     const startedAt = clock.monotonic();
@@ -119,7 +119,7 @@ export class Election {
     const record = JSON.stringify(lease.spec);
     if (record === this.other?.record) return;
     if (identity !== this.other?.identity) onOtherLeader(identity);
-    // The renewal came after our previous look. Counting from then replaces a dead leader within the duration. With
+    // The renewal came after our previous read. Counting from then replaces a dead leader within the duration. With
     // 15s/10s/2s we wait at least 13s from seeing it, and its holder stops writing after 10s.
     const now = clock.monotonic();
     const durationMs = (lease.spec?.leaseDurationSeconds ?? leaseDurationMs / 1000) * 1000;

@@ -33,7 +33,7 @@ interface Index<Item> {
   readonly keys: Map<string, string[]>;
 }
 
-/** Objects by key and by index. Whatever order news arrives in, an object never goes back to an older state. */
+/** Objects by key and by index. Whatever order events and replies arrive in, an object never goes back to an older state. */
 export class Store<Item extends KubeObject> {
   private readonly items = new Map<string, Item>();
   private readonly indexes: Index<Item>[] = [];
@@ -80,7 +80,7 @@ export class Store<Item extends KubeObject> {
     if (this.lacks(item)) this.set(keyOf(item), item);
   }
 
-  /** As `put`, and also takes another reading of the version that it has. */
+  /** As `put`, and also replaces an object that has the same resourceVersion. */
   replace(item: Item): void {
     const cached = this.items.get(keyOf(item));
     if (cached?.metadata.resourceVersion !== item.metadata.resourceVersion) this.put(item);
@@ -97,7 +97,7 @@ export class Store<Item extends KubeObject> {
     if (version !== EVERY_VERSION || cached.metadata.uid === uid) this.set(key, undefined);
   }
 
-  /** For a server whose versions went back, as after a restore of etcd: takes its word, older or not. */
+  /** For a server whose versions went back, as after a restore of etcd: replaces every object, even with an older one. */
   reset(items: ReadonlyMap<string, Item>): void {
     this.tombstones.clear();
     for (const key of [...this.items.keys()]) if (!items.has(key)) this.set(key, undefined);

@@ -1,12 +1,12 @@
-// A lost event gives no sign, and a later one moves the watch past it. So each watch starts where the one before it
-// did, and what that one missed comes with the repeat. This costs nothing while nothing changes.
+// A watch can lose an event without any error, and later events then move its resourceVersion past the gap. So each
+// watch starts where the previous one started, and delivers what that one missed. This is free while nothing changes.
 import type { KubeObject } from '../api/objects.ts';
 import { isNewer } from './store.ts';
 
 /** Beyond this, a repeat would delay fresh events and add to the load of a busy server. */
 export const MOST_REPEATED_EVENTS = 500;
 
-/** What one watch has brought. */
+/** The events that one watch delivered. */
 export class WatchReplayWindow {
   /** By uid. */
   private readonly latest = new Map<string | undefined, string | undefined>();
@@ -18,7 +18,7 @@ export class WatchReplayWindow {
     if (++this.events <= MOST_REPEATED_EVENTS) this.latest.set(metadata.uid, metadata.resourceVersion);
   }
 
-  /** Whether it brought neither this state of the object nor a later one, such as its deletion. */
+  /** Whether the watch delivered neither this state of the object nor a later one, such as its deletion. */
   missed({ metadata }: KubeObject): boolean {
     return isNewer(metadata.resourceVersion, this.latest.get(metadata.uid));
   }

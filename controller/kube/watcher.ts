@@ -1,4 +1,4 @@
-// Keeps one list-and-watch going for good, whatever the server and the network do.
+// Lists and watches one kind of object until it is stopped, and retries after every failure.
 import type { KubeObject } from '../api/objects.ts';
 import { hasCode, type Scope } from './client-interface.ts';
 import type { Client, WatchEvent } from './client.ts';
@@ -24,7 +24,7 @@ export interface WatchSink<Item> {
 
 type State =
   | { readonly name: 'listing' }
-  /** With `again`, it first goes over what the previous watch covered. */
+  /** With `again`, it first replays the versions that the previous watch covered. */
   | { readonly name: 'watching'; readonly from: string; readonly again?: WatchReplayWindow }
   /** Lists beside a watch, so that changes keep coming however long the list takes. */
   | { readonly name: 'relisting'; readonly from: string }
@@ -44,13 +44,13 @@ export const STALL_MS = 5000;
 export class Watcher<Item extends KubeObject> {
   private readonly stopping = new AbortController();
   private request?: AbortController;
-  /** How far the list and the watch have come. */
+  /** The latest resourceVersion that the list or the watch has delivered. */
   private version = '';
   private failures = 0;
   private refused = false;
   private wantsList = false;
   private relisting = false;
-  /** Whether the one object was there when it was last read. */
+  /** With a scope of one object: whether it existed when it was last read. */
   private found = false;
   private cancelStallTimer?: () => void;
 
@@ -69,21 +69,21 @@ export class Watcher<Item extends KubeObject> {
   stop(): void {
     this.stopping.abort();
     this.request?.abort();
-    this.heard();
+    this.clearStallTimer();
   }
 
   relist(): void {
     this.wantsList = true;
-    // Beside a list, nothing would replace the watch until that list ends.
+    // During a relist the watch stays open, since no new one would start until the list ends.
     if (!this.relisting) this.request?.abort();
   }
 
   /** A change at this version is known from elsewhere. A watch that then says nothing has stalled, and is replaced. */
   expect(version: string | undefined): void {
-    if (isNewer(version, this.version)) this.awaitNews();
+    if (isNewer(version, this.version)) this.startStallTimer();
   }
 
-  private awaitNews(): void {
+  private startStallTimer(): void {
     const { request } = this;
     if (request !== undefined) this.cancelStallTimer ??= this.clock.after(STALL_MS, () => request.abort());
   }
@@ -151,7 +151,7 @@ export class Watcher<Item extends KubeObject> {
         onOpen: () => {
           openedAt = this.clock.monotonic();
           // A watch of one object begins with that object, and says nothing if it went after it was read.
-          if (this.found) this.awaitNews();
+          if (this.found) this.startStallTimer();
           this.sink.onOpen?.();
         },
         onEvent: (event) => {
@@ -163,7 +163,7 @@ export class Watcher<Item extends KubeObject> {
           }
           // Some servers begin with a bookmark, whether the one object is there or not.
           if (type === 'BOOKMARK' && name !== undefined) return;
-          this.heard();
+          this.clearStallTimer();
           this.version = resourceVersion;
           if (type === 'BOOKMARK') return;
           replay.add(object);
@@ -174,14 +174,14 @@ export class Watcher<Item extends KubeObject> {
       if (!signal.aborted) failure = error;
     }
     this.request = undefined;
-    this.heard();
+    this.clearStallTimer();
 
     const moved = this.version !== from;
     const worked = this.clock.monotonic() - openedAt >= HEALTHY_WATCH_MS || (moved && name === undefined);
     if (worked) this.failures = 0;
-    // The server remembers only so much. That it cannot repeat is no reason to list.
+    // The server no longer has the versions to replay. It can still continue from ours, so no list is needed.
     if (again !== undefined && !moved && hasCode(failure, 410)) return { name: 'watching', from };
-    // A watch that broke off before anything new may not have got through the repeat either.
+    // A watch that broke off before anything new may not have finished its replay either.
     const ranOut = worked && failure === undefined && !signal.aborted;
     const next = moved || ranOut ? replay.ifShort() : again;
     // A single object's version may be too old to resume from, so it is read again.
@@ -192,7 +192,7 @@ export class Watcher<Item extends KubeObject> {
     return worked || signal.aborted ? resume : this.pause(resume);
   }
 
-  private heard(): void {
+  private clearStallTimer(): void {
     this.cancelStallTimer?.();
     this.cancelStallTimer = undefined;
   }

@@ -6,19 +6,55 @@ import { GENERATED_NOTICE, type Generator } from './generator.ts';
 
 const PATH = 'docs/cli.md';
 
-const INTRODUCTION = `\`outrider\` and \`kubectl rollouts\` are one program. Linked as \`kubectl-argo-rollouts\` it is \
-\`kubectl argo rollouts\`. \`outrider\` with only flags runs the controller. So does the bare name, except on a terminal outside a cluster.
+const INTRODUCTION = `The command line shows, steers and checks releases. \`outrider\` and \`kubectl rollouts\` are the same program, so
+\`outrider promote web\` and \`kubectl rollouts promote web\` do the same thing. If you link the program as
+\`kubectl-argo-rollouts\`, scripts that call \`kubectl argo rollouts\` use it too.
 
-- The commands talk to the API server, never to the controller. \`promote\`, \`abort\` and \`retry rollout\` need the right \
-to patch \`rollouts/status\`. \`get\` warns of a kind that it may not list, and shows the rest.
-- A command exits 0 on success and 1 on any error, with the text on stderr. Remarks go to stderr too. \
-\`OUTRIDER_DEBUG=1\` adds the stack trace.
-- A switch also takes a value, as in \`--watch=false\`.
-- \`-o json\` and \`-o yaml\` print what the text shows, as data; \`kubectl get\` prints the stored object. \
-A list is \`{"items": [...]}\`, and a watch prints one document for each change.
-- Colours appear only on a terminal, and not with \`NO_COLOR\`. Control characters in an object's text are shown as escapes.
-- kubectl completes the plugin's arguments if \`kubectl_complete-rollouts\` is on the PATH. For \`kubectl argo rollouts\`, \
-link it as \`kubectl_complete-argo-rollouts\`.`;
+\`\`\`sh
+outrider set image web app=shop/web:2   # start a release
+outrider get rollout web --watch        # watch its steps and pods
+outrider logs web -f                    # read what the new pods print
+outrider promote web                    # go on from a pause
+outrider abort web                      # or return to the stable revision
+\`\`\`
+
+The same program is also the controller. It runs the controller when it is given flags and no command, as in a Deployment
+written for Argo Rollouts. With no arguments at all it does so too, except on a terminal outside a cluster, where it
+prints the help.
+
+## Connecting to a cluster
+
+Commands talk to the Kubernetes API server and never to the controller, so your own permissions decide what you may do.
+\`promote\`, \`abort\` and \`retry rollout\` need the right to patch \`rollouts/status\`. If \`get\` may not list one kind of
+object, it prints a warning and shows the rest.
+
+The cluster, user and namespace come from your kubeconfig, and [kubectl's flags](#flags-of-every-command) override them.
+The file is read by kubectl's YAML rules, in which an unquoted \`yes\` or \`no\` is a boolean. A name such as \`no\` or \`2024\`
+therefore needs quotes, and the error tells you its line.
+
+If you log in through the \`oidc\` auth-provider, an expired ID token is renewed with your refresh token. The new tokens are
+saved in the kubeconfig, which loses its comments, as it does when kubectl saves them. If the file cannot be written, the
+command warns you and goes on. Exec plugins work too, and other auth-providers are refused.
+
+## Output and exit codes
+
+Results go to stdout, and errors and remarks go to stderr. A command exits with 0 on success and 1 on any error, unless
+its section below says otherwise. Set \`OUTRIDER_DEBUG=1\` to see an error's stack trace.
+
+For scripts, \`-o json\` and \`-o yaml\` print the same information as the text does. A list is printed as \`{"items": [...]}\`,
+and a watch prints one document for each change. To get the object as the cluster stores it, use \`kubectl get\`.
+
+Colours appear only on a terminal, and \`NO_COLOR\` turns them off. Control characters in an object or a log are printed as
+escapes such as \`\\u001b\`, so that they cannot act on your terminal.
+
+## Typing commands
+
+As in kubectl, a switch also takes a value: \`--watch=false\` turns off one that is on by default.
+
+[\`completion\`](#completion) sets up tab completion for \`outrider\`. For \`kubectl rollouts\`, put \`kubectl_complete-rollouts\`
+on your PATH. For \`kubectl argo rollouts\`, link that file as \`kubectl_complete-argo-rollouts\`.
+
+## Commands`;
 
 const CLOSING = `## Differences from the plugin of Argo Rollouts
 
@@ -28,13 +64,13 @@ even without a preview Service.
 - \`promote\` after \`pause\` only resumes. It does not skip the running step as well.
 - \`promote\` and \`abort\` wait up to 3 s for the controller to see an edit, which would otherwise undo them.
 
-## Start-up and testing
+## What is tested
 
-\`node --import=tsx hack/bench/cli-start.ts\` takes the median of 21 starts. With Node 20 on two shared cores, \`version\` \
-takes 2.1 times as long as a bare \`node\`, and a command that uses the cluster 3.1 to 3.2 times before its first request.
+The tests run the commands through real kubectl against a real API server with a simulated node. \`logs\` and \`debug\` also
+run against real containers, and \`debug -it\` on a pseudo-terminal. OIDC renewal is tested only against a mock issuer.
 
-The tests run the plugin's verbs through real kubectl against a real API server with a simulated node, and completion \
-through kubectl and bash. The scripts for zsh and fish were tried once; the one for PowerShell has not been run.`;
+Completion is tested through kubectl and bash. The scripts for zsh and fish were tried once, and the one for PowerShell
+has not been run. [Benchmarks](benchmarks.md) has the time that a command takes to start.`;
 
 const cell = (text: string): string => text.replaceAll('|', '\\|').replaceAll('\n', ' ');
 const pathOf = (command: Command): string[] => (command.parent ? [...pathOf(command.parent), command.name()] : []);
@@ -101,6 +137,7 @@ export const cliReference: Generator = {
       ...commands.map(section),
       CLOSING,
     ].join('\n\n');
-    return [{ path: PATH, text: await format(text, { ...(await resolveConfig(PATH)), parser: 'markdown' }) }];
+    const style = { ...(await resolveConfig(PATH)), parser: 'markdown', proseWrap: 'always' } as const;
+    return [{ path: PATH, text: await format(text, style) }];
   },
 };

@@ -12,7 +12,8 @@ Without \`--canary\`, \`--stable\` or \`--pod\` it takes a pod of the newest rev
 Put the container's command after \`--\`.
 
 With \`-i\` it connects your input and output to the container, and exits with the container's exit code. \
-\`-it\` gives an interactive shell. This takes the rights to get and create \`pods/attach\`.
+\`-it\` gives an interactive shell. What the container printed earlier is shown from its log, \
+but a line printed just as the connection opens can be missed. You need the rights to get and create \`pods/attach\`.
 
 Without \`-i\`, with \`--attach=false\`, or with \`-t\` when your input is not a terminal, it only prints the kubectl \
 command that attaches to the container or shows its log.`,

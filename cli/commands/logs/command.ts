@@ -17,7 +17,7 @@ With \`--previous\` it prefers one that has restarted.
 With \`-f\` it goes on through restarts, new pods and new revisions until you stop it. \
 Without \`-c\` it also adds any container that starts to fail.
 
-It takes the rights to list pods and ReplicaSets and to get \`pods/log\`. \`-f\` also watches pods, ReplicaSets and the Rollout.`,
+You need the rights to list pods and ReplicaSets and to get \`pods/log\`. \`-f\` also watches pods, ReplicaSets and the Rollout.`,
     )
     .argument('<rollout>')
     .addOption(new Option('--canary', 'the pods of the newest revision: the canary or the preview').conflicts('stable'))

@@ -159,6 +159,7 @@ function explain(error: YAMLError, text: string): DocumentError {
 function syntaxHint({ code, pos }: YAMLError, text: string): string {
   if (code === 'TAB_AS_INDENT') return 'indent with spaces';
   if (text.includes('\u00a0')) return 'the document has no-break spaces (U+00A0); replace them with plain ones';
+  if (text.startsWith('```')) return 'remove the ``` lines that were copied with the text';
   if (/^<{7} /m.test(text)) return 'resolve the merge conflict';
   const line = text.slice(text.lastIndexOf('\n', pos[0] - 1) + 1, text.indexOf('\n', pos[0]) + 1 || undefined);
   if (line.includes('{{')) return `quote a value that starts with "{{"; ${TEMPLATE_HINT}`;

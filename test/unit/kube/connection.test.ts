@@ -73,6 +73,12 @@ describe('connection', () => {
     expect(() => resolveConnection({ kubeconfig: write('a', config('a')), context: 'c' }, {})).to.throw(
       'context "c" does not exist in the kubeconfig (it has a)',
     );
+    expect(() => resolveConnection({ kubeconfig: write('a', typed('no').replace('server', 'host')) }, {})).to.throw(
+      'context "a" in the kubeconfig names no cluster with a server',
+    );
+    expect(() => resolveConnection({ kubeconfig: write('a', `\`\`\`yaml\n${typed('no')}\`\`\`\n`) }, {})).to.throw(
+      'remove the ``` lines',
+    );
     expect(() => resolveConnection({ kubeconfig: write('bad', 'token: [secret') }, {})).to.throw(
       /^(?!.*secret)cannot read kubeconfig/s,
     );
