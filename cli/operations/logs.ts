@@ -45,14 +45,16 @@ export async function readLogs(
   for (const pod of pods) {
     const { name } = pod.metadata;
     const status = containerStatus(pod, container);
-    if (previous ? status?.lastState?.terminated === undefined : !hasLog(status)) {
+    // Until a crashed container restarts, the kubelet counts its run as the current one, and removes the one before.
+    const wantsEarlierRun = previous && !status?.state?.terminated?.exitCode;
+    if (wantsEarlierRun ? status?.lastState?.terminated === undefined : !hasLog(status)) {
       const why = previous ? 'has not restarted' : `has not started (${status?.state?.waiting?.reason ?? 'Pending'})`;
       onNote(`${name}/${container} ${why}`);
       continue;
     }
     try {
       const log = new ContainerLog(client, { namespace: named.namespace, pod: name, container }, onLine);
-      await log.read({ previous, tail, signal });
+      await log.read({ previous: wantsEarlierRun, tail, signal });
       read++;
     } catch (error) {
       if (hasCode(error, 401, 403) || signal?.aborted) throw error;

@@ -66,7 +66,10 @@ describe('logs and debug on real containers', () => {
     await following.waitForOutput(`[${canary}/proxy] end`);
     expect(following.stdout().match(/\/app\] v\d/g)).to.deep.equal(['/app] v1', '/app] v2']);
 
-    await ns.waitFor(PODS, canary, (pod: Pod) => pod.status.initContainerStatuses[0].state.waiting);
+    // The next run stays up, so that the one before it keeps its log.
+    crashes.open = false;
+    const isUpAgain = ({ state, restartCount }) => state.running && restartCount >= 2;
+    await ns.waitFor(PODS, canary, (pod: Pod) => isUpAgain(pod.status.initContainerStatuses[0]));
     expect(await ns.outrider('logs', 'web', '--previous')).to.match(/^\S+\/proxy\] begin (\S+)\n\S+ end \1\n$/);
   });
 

@@ -24,7 +24,7 @@ You need the rights to list pods and ReplicaSets and to get \`pods/log\`. \`-f\`
     .option('--stable', 'the pods of the stable revision')
     .option('-c, --container <name>', 'this container, sidecar or init container')
     .option('-f, --follow', 'keep printing new lines')
-    .addOption(new Option('-p, --previous', "the run before each container's last restart").conflicts('follow'))
+    .addOption(new Option('-p, --previous', 'the last run that crashed or was restarted').conflicts('follow'))
     .option('--tail <lines>', 'start with this many of the last lines of each log (default: all)', wholeNumber)
     .option('--timestamps', 'show the time of each line')
     .option('--prefix', 'start each line with its pod and container', true)

@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import { rankContainers } from '../../../cli/operations/logs-container.ts';
 import { FollowedContainers } from '../../../cli/operations/logs-follow.ts';
 import { ContainerLog, followLog } from '../../../cli/operations/logs-reader.ts';
+import { readLogs } from '../../../cli/operations/logs.ts';
 import { podsOfSide } from '../../../cli/operations/rollout-pods.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
@@ -50,6 +51,28 @@ describe('the container that logs shows', () => {
     const states = [pod(stable, 'a'), pod(canary, 'a', { ready: false }), pod(canary, 'a', FLAPPING), pod(canary, 'a')];
     const seen = states.map((it, index) => followed.update(all([it]), [it], index === 0, NOW).join());
     expect(seen).to.deep.equal(['app', 'app', 'app,proxy', 'app,proxy']);
+  });
+});
+
+describe('readLogs', () => {
+  it('shows the run that just crashed as the previous one, and goes on past a log that cannot be read', async () => {
+    const crashed = { ...FLAPPING, ready: false, state: { running: undefined, terminated: { exitCode: 1 } } };
+    const pods = [pod(canary, 'a', FLAPPING), pod(canary, 'b', crashed), pod(canary, 'c', FLAPPING), pod(canary, 'd')];
+    const client = {
+      get: async () => pausedCanary(),
+      list: async ({ resource }) => (resource.plural === 'pods' ? pods : [stable, canary]),
+      async *lines({ path, query }) {
+        if (path.includes('web-new-a')) throw new ApiError(500, 'the node is down');
+        yield `2026-01-02T03:04:05Z ${query.previous ? 'earlier' : 'latest'}`;
+      },
+    };
+    const [lines, notes] = [[], []];
+    const onLine = (line) => void lines.push(`${line.pod} ${line.text}`);
+    const options = { previous: true, container: 'proxy', onLine, onNote: (note) => notes.push(note) };
+    const failure = await readLogs(client, { namespace: 'shop', name: 'web' }, options).catch(String);
+    expect(failure).to.equal('Error: 1 of 4 logs could not be read');
+    expect(lines).to.have.members(['web-new-b latest', 'web-new-c earlier']);
+    expect(notes).to.have.members(['web-new-a/proxy: the node is down', 'web-new-d/proxy has not restarted']);
   });
 });
 
