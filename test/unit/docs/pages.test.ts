@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import type { Command } from 'commander';
 import { createProgram } from '../../../cli/program.ts';
+import { POLICIES } from '../../../controller/api/policy.ts';
 import { PROJECT_ROOT } from '../../../hack/cluster/project.ts';
 
 const FENCED = /^```(\w*)\n(.*?)^```/gms;
@@ -86,6 +87,11 @@ describe('the documentation', () => {
   it(`has no line over ${MOST_COLUMNS} columns, outside generated pages`, () => {
     const pages = PAGES.filter((page) => !NOT_YET_WRAPPED.includes(page));
     expect(pages.flatMap((page) => longLines(read(page)).map((line) => `${page}:${line}`))).to.deep.equal([]);
+  });
+
+  it('describes exactly the fields of the policy', () => {
+    const described = found(read('docs/compatibility.md'), /^- \*\*`(\w+)`\.\*\* /gm);
+    expect(described).to.have.members(Object.keys(POLICIES.off));
   });
 
   it('is checked in a way that finds each kind of mistake', () => {
