@@ -50,7 +50,7 @@ export async function startBroker(running?: ClusterAccess): Promise<Broker> {
       await applyObjects(client, outriderCrds());
       return { access: running, client };
     }
-    const local = await startLocalCluster({ minor, auditLog: true });
+    const local = await startLocalCluster({ minor, auditLog: true, tuned: true });
     stops.push(() => local.stop());
     folders.push(local.plane.access.folder);
     return local.plane;

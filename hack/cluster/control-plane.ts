@@ -21,6 +21,8 @@ export interface ControlPlaneOptions extends ApiServerOptions {
   /** Applied before the garbage collector starts, which would otherwise learn of a CRD up to 30 s late. */
   readonly manifests?: readonly Manifest[];
   readonly auditLog?: boolean;
+  /** Spends memory to save processor time, and queues no request. For tests, and not for benchmarks. */
+  readonly tuned?: boolean;
   /** Added to the usual ones. `false` starts no kube-controller-manager. */
   readonly controllers?: readonly string[] | false;
   readonly controllerManagerFlags?: readonly string[];
@@ -43,6 +45,12 @@ const AUDIT_POLICY = {
 };
 /** No proxy settings, and some memory traded for processor time. */
 const SERVER_ENV = { GOGC: '200' };
+const TUNED_SERVER_ENV = { GOGC: '400' };
+const NO_QUEUES = [
+  '--enable-priority-and-fairness=false',
+  '--max-requests-inflight=0',
+  '--max-mutating-requests-inflight=0',
+];
 
 function writeCredentials({ folder, token }: ClusterAccess): void {
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
@@ -75,6 +83,7 @@ function apiServerArguments(access: ClusterAccess, etcdUrl: string, options: Con
     ...(access.auditLog
       ? ['--audit-policy-file=audit-policy.json', `--audit-log-path=${access.auditLog}`, '--audit-log-maxsize=100000']
       : []),
+    ...(options.tuned ? NO_QUEUES : []),
     ...(options.apiServerFlags ?? []),
   ];
 }
@@ -194,6 +203,7 @@ export class ControlPlane {
   /** A further server, which logs beside the others. */
   daemon(name: string, program: string, args: readonly string[]): Daemon {
     const cwd = this.folder.path;
-    return new Daemon({ program, args, cwd, env: SERVER_ENV, logFile: join(cwd, `${name}.log`) });
+    const env = this.options.tuned ? TUNED_SERVER_ENV : SERVER_ENV;
+    return new Daemon({ program, args, cwd, env, logFile: join(cwd, `${name}.log`) });
   }
 }

@@ -1,11 +1,11 @@
 // Applying manifests without the cost of starting kubectl.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { KubeObject } from '../../controller/api/objects.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
+import { buildCrds } from '../../controller/schema/crds.ts';
 import { eventually } from './eventually.ts';
-import { PROJECT_ROOT } from './project.ts';
 
 export interface Manifest extends KubeObject {
   readonly apiVersion: string;
@@ -33,9 +33,9 @@ export function readManifestFolder(folder: string): Manifest[] {
   return names.flatMap((name) => parseManifests(readFileSync(join(folder, name), 'utf8')));
 }
 
+/** What crds/ is generated from. Parsing those files takes over a second. */
 export function outriderCrds(): Manifest[] {
-  const folder = join(PROJECT_ROOT, 'crds');
-  return existsSync(folder) ? readManifestFolder(folder) : [];
+  return JSON.parse(JSON.stringify(buildCrds())) as Manifest[];
 }
 
 async function discover(client: KubeClient, groupPath: string, kind: string): Promise<Discovered | undefined> {

@@ -1,6 +1,6 @@
 // The checks that other tests lean on must be able to fail.
 import { expect } from 'chai';
-import { rollout, ROLLOUTS, scenario } from '../support/index.ts';
+import { PODS, rollout, ROLLOUTS, scenario } from '../support/index.ts';
 
 const failureOf = (work: Promise<unknown>) =>
   work.then(
@@ -37,6 +37,12 @@ describe('the test harness', () => {
     await ns.expectNoWrites();
     expect(own.writes(ns.name)).not.to.be.empty;
     expect((await ns.cluster.controller()).writes(ns.name)).to.deep.equal([]);
+  });
+
+  scenario('leaves no pod behind for the controllers of later tests to list', async (ns) => {
+    await ns.deploy(rollout());
+    await ns.dispose();
+    await ns.waitForList(PODS, []);
   });
 
   scenario('shows the last state when a wait is in vain', async (ns) => {

@@ -117,6 +117,6 @@ export class PrivateCluster extends TestCluster {
 
 /** For a test that restarts servers, sets feature gates or replaces CRDs. It costs seconds, and must be stopped. */
 export async function privateCluster(options: PrivateClusterOptions = {}): Promise<PrivateCluster> {
-  const { plane, stop } = await startLocalCluster({ auditLog: true, ...options });
+  const { plane, stop } = await startLocalCluster({ auditLog: true, tuned: true, ...options });
   return new PrivateCluster(plane, stop, options.controllerOptions);
 }

@@ -2,7 +2,16 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import type { KubeObject } from '../../controller/api/objects.ts';
-import { ANALYSIS_RUNS, EXPERIMENTS, PODS, ROLLOUTS, type Resource } from '../../controller/api/resources.ts';
+import {
+  ANALYSIS_RUNS,
+  DEPLOYMENTS,
+  EXPERIMENTS,
+  JOBS,
+  PODS,
+  REPLICA_SETS,
+  ROLLOUTS,
+  type Resource,
+} from '../../controller/api/resources.ts';
 import { hasCode } from '../../controller/kube/client-interface.ts';
 import { collectionPath } from '../../controller/kube/paths.ts';
 import { writeKubeconfig } from '../../hack/cluster/access.ts';
@@ -147,7 +156,10 @@ export class TestNamespace extends NamespaceObjects {
     this.cleanups.push(cleanup);
   }
 
-  /** Deleting a namespace is dear, so this only stops what would keep the cluster busy. */
+  /**
+   * Deleting a namespace is dear, so this only deletes the workloads. Pods go without grace: one that stayed
+   * Terminating would be listed by every controller that a later test starts.
+   */
   async dispose(): Promise<void> {
     for (const cleanup of this.cleanups.splice(0).reverse()) await cleanup();
     const unlessGone = (error: unknown): void => {
@@ -156,8 +168,10 @@ export class TestNamespace extends NamespaceObjects {
     await this.patch(NAMESPACES, this.name, { metadata: { annotations: { [FROZEN_ANNOTATION]: 'true' } } }).catch(
       unlessGone,
     );
-    for (const resource of [ROLLOUTS, EXPERIMENTS, ANALYSIS_RUNS]) {
-      await this.client.request({ method: 'DELETE', path: collectionPath(resource, this.name) }).catch(unlessGone);
+    for (const resource of [ROLLOUTS, EXPERIMENTS, ANALYSIS_RUNS, DEPLOYMENTS, JOBS, REPLICA_SETS, PODS]) {
+      const path = collectionPath(resource, this.name);
+      const query = { gracePeriodSeconds: '0', propagationPolicy: 'Background' };
+      await this.client.request({ method: 'DELETE', path, query }).catch(unlessGone);
     }
   }
 

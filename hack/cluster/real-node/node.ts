@@ -60,6 +60,7 @@ export async function startRealNodeCluster(sandbox: Sandbox): Promise<LocalClust
   const cluster = await startLocalCluster({
     node: false,
     auditLog: true,
+    tuned: true,
     network: { server: `https://${NODE_IP}`, serviceRange: SERVICE_RANGE },
     // No controller is there to lift the taint of a node that is not ready yet.
     disabledAdmissionPlugins: ['TaintNodesByCondition'],
