@@ -5,8 +5,9 @@ import { runClusterTier, runPlainTier } from './tiers.ts';
 const TIERS: Record<string, ((args: readonly string[]) => Promise<boolean>) | undefined> = {
   unit: (args) => runPlainTier('unit', args),
   sim: (args) => runPlainTier('sim', args),
-  cluster: runClusterTier,
+  cluster: (args) => runClusterTier('cluster', args),
   node: runNodeTier,
+  slow: (args) => runClusterTier('slow', args),
 };
 
 const [names = '', ...args] = process.argv.slice(2);

@@ -34,6 +34,8 @@ async function runMocha(tier: string, args: readonly string[], jobs: number, env
   const files = (paths.length > 0 ? paths : [join('test', tier)]).flatMap((path) =>
     testFiles(resolve(PROJECT_ROOT, path)),
   );
+  // A long file that starts last leaves the other workers idle. Size is a guess at length that needs no upkeep.
+  if (paths.length === 0) files.sort((left, right) => statSync(right).size - statSync(left).size);
   if (files.length === 0) {
     console.error(`The ${tier} tier has no test files.`);
     return false;
@@ -102,8 +104,8 @@ async function installSystemPrograms(): Promise<void> {
   await exitCode(spawnChild('bash', [join(PROJECT_ROOT, '.ci', 'install-debian'), ...missing], { stdio: 'inherit' }));
 }
 
-export async function runClusterTier(args: readonly string[]): Promise<boolean> {
+export async function runClusterTier(tier: 'cluster' | 'slow', args: readonly string[]): Promise<boolean> {
   if (args.length === 0) await installSystemPrograms();
   const file = process.env.OUTRIDER_TEST_CLUSTER;
-  return runOnSharedClusters('cluster', args, file ? readAccess(file) : undefined);
+  return runOnSharedClusters(tier, args, file ? readAccess(file) : undefined);
 }

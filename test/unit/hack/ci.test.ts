@@ -6,7 +6,8 @@ import { PROJECT_ROOT } from '../../../hack/cluster/project.ts';
 
 const count = (line: string) => `echo ${line} >>"$OUTRIDER_TEST_COUNTS"`;
 const PASSING = {
-  'test --silent': `${count('10 0')}; ${count('5 0')}`,
+  'test --silent': `${count('10 0')}; ${count('4 0')}`,
+  '*test:slow': count('1 0'),
   '*test:node': count('2 0'),
   'audit --json*': `echo '{"message": "405 Method Not Allowed"}'; exit 1`,
 };
@@ -39,6 +40,8 @@ describe('.ci/run', () => {
     ['counts failed tests', { '*test:node': `${count('1 3')}; exit 1` }, 1, '16 passed, 3 failed'],
     ['counts a tier that crashed before it reported', { '*test:node': 'exit 1' }, 1, '15 passed, 1 failed'],
     ['counts each failing check, and goes on', { '*check': 'exit 1' }, 1, '17 passed, 2 failed'],
+    ['counts the slow tier', { '*test:slow': 'exit 1' }, 1, '16 passed, 1 failed'],
+    ['waits for a check that outlasts the tiers', { '*silent check': 'sleep 0.3; exit 1' }, 1, '17 passed, 1 failed'],
     ['counts an advisory', advisories, 1, '17 passed, 1 failed'],
     ['stops if the packages cannot be installed', { 'ci *': 'exit 1' }, 1, '0 passed, 1 failed'],
   ];
@@ -48,13 +51,13 @@ describe('.ci/run', () => {
 
   it('ends with the failed tests of every step', async () => {
     const fail = (name: string) => `${count('0 1')}; echo '  ${name}' >>"$OUTRIDER_TEST_FAILURES"; exit 1`;
-    const [, end] = await runCi({ 'test --silent': fail('an early one'), '*test:node': fail('a late one') }, 5);
+    const [, end] = await runCi({ '*test:node': fail('an early one'), 'test --silent': fail('a late one') }, 5);
     expect(end.split('\n')).to.deep.equal([
-      'FAILED: unit, simulation and cluster tiers',
-      '  an early one',
       'FAILED: node tier',
+      '  an early one',
+      'FAILED: unit, simulation and cluster tiers',
       '  a late one',
-      '0 passed, 2 failed',
+      '1 passed, 2 failed',
     ]);
   });
 });

@@ -7,11 +7,12 @@ import {
   eventually,
   outriderCrds,
   privateCluster,
+  type PrivateCluster,
   PROJECT_ROOT,
   runOrThrow,
   scenario,
+  type TestNamespace,
 } from '../support/index.ts';
-import type { PrivateCluster, TestNamespace } from '../support/index.ts';
 
 const CRDS = defineResource('apiextensions.k8s.io/v1', 'customresourcedefinitions', 'CustomResourceDefinition');
 const alone = { controller: false };
