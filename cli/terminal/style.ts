@@ -1,3 +1,4 @@
+import stringWidth from 'fast-string-width';
 import { printable } from './printable.ts';
 
 const CODES = { red: 31, green: 32, yellow: 33, blue: 94, magenta: 95, grey: 90 };
@@ -23,7 +24,8 @@ export function renderCell(cell: Cell, coloured: boolean): string {
     .join('');
 }
 
-const widthOf = (cell: Cell): number => [...renderCell(cell, false)].length;
+/** In terminal columns: a Chinese character or an emoji takes two, and a combining accent none. */
+const widthOf = (cell: Cell): number => stringWidth(renderCell(cell, false));
 
 export function columnWidths(rows: readonly (readonly Cell[])[], atLeast: readonly number[] = []): number[] {
   const widths = [...atLeast];
