@@ -4,12 +4,12 @@ import { keepInLiteral } from '../languages/string-literal.ts';
 
 export const MASK = '*****';
 /** A secret that was cut short is still recognised by this many of its first characters. */
-const TELLING_PREFIX = 8;
+const RECOGNISED_PREFIX_LENGTH = 8;
 /** Shorter runs of base64 or hex occur by chance. */
 const SHORTEST_ENCODED = 6;
 const HTML: Readonly<Record<string, string>> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
 
-/** Hosts and percent escapes change case on their way. Only ASCII is folded, which keeps positions. */
+/** A service may echo a host or a percent escape in another case. Only ASCII is folded, so that offsets stay the same. */
 const foldCase = (text: string): string => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 
 function percentEncoded(secret: string): string[] {
@@ -64,7 +64,7 @@ function formsOf(secret: string): string[] {
   ];
 }
 
-/** An error names the host of a secret address, or its credentials, without the rest. */
+/** An error may quote only a part of a secret: the host or password of a URL, or a token without its `Bearer`. */
 function partsOf(secret: string): string[] {
   const trimmed = secret.trim();
   const url = /^https?:\/\//i.test(trimmed) && URL.canParse(trimmed) ? new URL(trimmed) : undefined;
@@ -90,7 +90,7 @@ export function redactor(secrets: Iterable<string>): (text: string) => string {
 }
 
 function hide(text: string, form: string, hidden: Uint8Array): void {
-  const start = form.slice(0, TELLING_PREFIX + (/^https?:\/\//.exec(form)?.[0].length ?? 0));
+  const start = form.slice(0, RECOGNISED_PREFIX_LENGTH + (/^https?:\/\//.exec(form)?.[0].length ?? 0));
   for (let at = text.indexOf(start); at >= 0; at = text.indexOf(start, at + 1)) {
     let length = start.length;
     while (length < form.length && text[at + length] === form[length]) length++;

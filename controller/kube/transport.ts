@@ -8,6 +8,7 @@ import type { Clock } from './clock.ts';
 import type { Connection } from './connection.ts';
 import { type Credential, Credentials } from './credentials.ts';
 import { hostOf, openTunnel, portOf, proxyFor } from './proxy.ts';
+import { trustedAuthorities } from './trust.ts';
 
 export interface Exchange {
   readonly method: string;
@@ -119,10 +120,11 @@ export class Transport {
   private createAgent({ ca, cert, key }: Credential): http.Agent {
     const { server, cluster } = this.connection;
     const name = cluster['tls-server-name'] || hostOf(server);
+    const verifies = cluster['insecure-skip-tls-verify'] !== true;
     const secure = server.protocol === 'https:' && {
       // One context for the pool: the agent would otherwise put the certificates' text in its key for each request.
-      secureContext: tls.createSecureContext({ ca, cert, key }),
-      rejectUnauthorized: cluster['insecure-skip-tls-verify'] !== true,
+      secureContext: tls.createSecureContext({ ca: ca ?? (verifies ? trustedAuthorities() : []), cert, key }),
+      rejectUnauthorized: verifies,
       servername: isIP(name) === 0 ? name : '',
       checkServerIdentity: (_: string, certificate: tls.PeerCertificate) => tls.checkServerIdentity(name, certificate),
     };

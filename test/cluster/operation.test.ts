@@ -204,7 +204,7 @@ async function startTunnel(ns: TestNamespace, scheme: 'http' | 'socks5', asked: 
     const [request] = (await once(socket, 'data')) as [Buffer];
     splice(
       socket,
-      `${request.subarray(5, -2)}:${request.readUInt16BE(request.length - 2)}`,
+      `${request.subarray(4, -2).join('.')}:${request.readUInt16BE(request.length - 2)}`,
       Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0),
     );
   };

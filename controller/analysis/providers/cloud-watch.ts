@@ -7,15 +7,15 @@ import { formatDecimal, parseDecimal } from '../../languages/decimal.ts';
 import { positiveDuration } from './fields.ts';
 import type { Provider, ResultReading } from './provider.ts';
 
-const CLOUD_WATCH = { service: 'monitoring', endpointName: 'CLOUDWATCH', version: '2010-08-01' };
-const MOST_PAGES = 5;
+const CLOUD_WATCH = { service: 'monitoring', version: '2010-08-01' } as const;
+const MAX_PAGES = 5;
 
 interface Message {
   readonly Code: string;
   readonly Value: string;
 }
 
-/** Conditions read these names. */
+/** Users' conditions refer to these field names, so they keep AWS's capitals. */
 interface Series {
   readonly Id: string;
   readonly Label: string;
@@ -37,7 +37,7 @@ export const cloudWatch: Provider<CloudWatchMetric> = {
     const series = new Map<string, Series>();
     const messages: Message[] = [];
     let NextToken: string | undefined;
-    for (let pages = 0; pages < MOST_PAGES; pages++) {
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
       const page = await call('GetMetricData', { ...request, NextToken });
       for (const part of membersOf(page, 'MetricDataResults').map(seriesOf)) {
         const key = `${part.Id}/${part.Label}`;
@@ -47,7 +47,7 @@ export const cloudWatch: Provider<CloudWatchMetric> = {
       NextToken = textAt(page, 'NextToken');
       if (NextToken === '') return readingOf([...series.values()], messages);
     }
-    throw new Error(`CloudWatch has more than ${MOST_PAGES} pages of data: shorten interval, or lengthen period`);
+    throw new Error(`CloudWatch has more than ${MAX_PAGES} pages of data: shorten interval, or lengthen period`);
   },
 };
 

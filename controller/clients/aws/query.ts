@@ -2,9 +2,9 @@
 import aws4 from 'aws4';
 import { XMLParser } from 'fast-xml-parser';
 import { isJsonObject } from '../../api/json.ts';
-import type { Caller, Environment, HttpReply, HttpRequest } from '../http/client.ts';
+import type { Caller, HttpReply, HttpRequest } from '../http/client.ts';
 import { dig, excerpt, isSuccess, statusError, unexpected } from '../http/replies.ts';
-import { parseAddress, postForm } from '../http/requests.ts';
+import { postForm } from '../http/requests.ts';
 
 export interface AwsCaller extends Caller {
   readonly now: () => number;
@@ -14,15 +14,13 @@ export interface Credentials {
   readonly accessKeyId: string;
   readonly secretAccessKey: string;
   readonly sessionToken?: string;
-  /** Absent for those that are read afresh each time. */
-  readonly expiresAt?: number;
+  /** Absent for long-term keys. */
+  readonly expiration?: Date;
 }
 
 export interface QueryService {
-  /** As signatures and host names have it. */
-  readonly service: string;
-  /** What follows `AWS_ENDPOINT_URL_` in the variable that overrides its address. */
-  readonly endpointName: string;
+  /** The service's name in a signature. `monitoring` is CloudWatch. */
+  readonly service: 'monitoring' | 'elasticloadbalancing';
   readonly version: string;
 }
 
@@ -41,12 +39,6 @@ export function signed(request: HttpRequest, { service, region, credentials, now
   const result = aws4.sign({ method, host: url.host, path, body, headers, service, region }, credentials);
   const written = Object.entries(result.headers ?? {}).map(([name, value]) => [name, String(value)] as const);
   return { ...request, url: new URL(url.origin + path), headers: Object.fromEntries(written) };
-}
-
-export function endpointOf({ service, endpointName }: QueryService, region: string, environment: Environment): URL {
-  const override = environment[`AWS_ENDPOINT_URL_${endpointName}`] || environment.AWS_ENDPOINT_URL;
-  if (override) return parseAddress(override, 'AWS_ENDPOINT_URL');
-  return new URL(`https://${service}.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}/`);
 }
 
 /** Lists and objects among the parameters become `Name.member.1.Field`. */

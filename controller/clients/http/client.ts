@@ -1,6 +1,7 @@
-// Requests to a metric service: one deadline for all of them, redirects, and credentials that stay with their host.
+// The HTTP client of providers, notifications and AWS. Its requests share one deadline, and a redirect never takes
+// credentials to another host.
 import { unescape } from 'node:querystring';
-import { exchange, type HttpReply, type Hop } from './exchange.ts';
+import { exchange, type HttpReply, type Hop, type TlsOptions } from './exchange.ts';
 
 export type { HttpReply };
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -20,26 +21,28 @@ export type Send = (request: HttpRequest) => Promise<HttpReply>;
 
 export interface Caller {
   readonly signal: AbortSignal;
-  /** Names the proxies. */
+  /** Read for HTTP_PROXY, HTTPS_PROXY and NO_PROXY. */
   readonly environment: Environment;
+  /** Registers a secret, so that it is masked in status and logs. */
   readonly conceal?: (secret: string) => void;
 }
 
-export interface HttpOptions {
-  /** From now to the last byte of the last reply. */
+export interface HttpOptions extends TlsOptions {
+  /** From `startedAt` to the last byte of the last reply. */
   readonly timeoutMs: number;
-  /** Accepts any certificate. */
-  readonly insecure?: boolean;
+  /** By `performance.now()`. The default is now. */
+  readonly startedAt?: number;
 }
 
-const MOST_REDIRECTS = 10;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_REDIRECTS = 10;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 const REDIRECTS: ReadonlySet<number> = new Set([301, 302, 303, 307, 308]);
-/** These say where a request ends, so they are ours alone to write. */
-const FRAMING: ReadonlySet<string> = new Set(['content-length', 'transfer-encoding', 'connection', 'upgrade']);
+/** These headers say where a request ends, so a user's values for them are dropped. */
+const FRAMING_HEADERS: ReadonlySet<string> = new Set(['content-length', 'transfer-encoding', 'connection', 'upgrade']);
 
-export function httpClient(caller: Caller, { timeoutMs, insecure = false }: HttpOptions): Send {
-  let deadline = performance.now() + timeoutMs;
+export function httpClient(caller: Caller, options: HttpOptions): Send {
+  const { timeoutMs, startedAt = performance.now(), ...tlsOptions } = options;
+  let deadline = startedAt + timeoutMs;
   return async (request) => {
     const { signal, environment } = caller;
     signal.throwIfAborted();
@@ -51,17 +54,17 @@ export function httpClient(caller: Caller, { timeoutMs, insecure = false }: Http
       deadline = -Infinity;
       stop.abort(new Error(`timed out after ${timeoutMs / 1000}s`));
     };
-    const timer = setTimeout(expire, Math.min(Math.max(deadline - performance.now(), 1), LONGEST_TIMER_MS));
+    const timer = setTimeout(expire, Math.min(Math.max(deadline - performance.now(), 1), MAX_TIMER_MS));
     if (performance.now() >= deadline) expire();
     signal.addEventListener('abort', abandon);
     try {
-      for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-        const reply = await exchange(hop, { signal: stop.signal, environment, insecure });
+      for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+        const reply = await exchange(hop, { signal: stop.signal, environment, ...tlsOptions });
         const { location } = reply.headers;
         if (location === undefined || !REDIRECTS.has(reply.status)) return reply;
         hop = nextHop(hop, reply.status, location);
       }
-      throw new Error(`${request.url.origin} redirected more than ${MOST_REDIRECTS} times`);
+      throw new Error(`${request.url.origin} redirected more than ${MAX_REDIRECTS} times`);
     } finally {
       clearTimeout(timer);
       signal.removeEventListener('abort', abandon);
@@ -87,7 +90,8 @@ function firstHop({ method = 'GET', url, headers = {}, body }: HttpRequest, { co
     if (/[^\t -~\u0080-\uffff]/.test(value)) {
       throw new Error(`the value of the header ${name} holds a line break or another control character`);
     }
-    if (!FRAMING.has(name.toLowerCase())) checked.set(name.toLowerCase(), Buffer.from(value).toString('latin1'));
+    if (!FRAMING_HEADERS.has(name.toLowerCase()))
+      checked.set(name.toLowerCase(), Buffer.from(value).toString('latin1'));
   }
   return { method, url, headers: Object.fromEntries(checked), body };
 }

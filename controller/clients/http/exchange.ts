@@ -2,22 +2,23 @@
 import { once } from 'node:events';
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
-import { unescape } from 'node:querystring';
-import tls from 'node:tls';
+import tls, { type SecureContext } from 'node:tls';
 import { VERSION } from '../../api/version.ts';
 import { messageOf } from '../../kube/errors.ts';
-import { hostOf, openTunnel, portOf, proxyFor } from '../../kube/proxy.ts';
+import { hostOf, openTunnel, portOf, proxyFor, proxyLogin } from '../../kube/proxy.ts';
+import { trustedContext } from '../../kube/trust.ts';
 
 const MIB = 2 ** 20;
 export const LARGEST_REPLY_BYTES = 8 * MIB;
-/** What all replies that are arriving may hold together, beyond the first MiB of each. So a small one always fits. */
+/** A memory budget for all replies in flight. The first MiB of each is not counted, so a small reply always fits. */
 const SHARED_BYTES = 64 * MIB;
 let sharedBytesInUse = 0;
 
+/** One request of a chain of redirects. */
 export interface Hop {
   readonly method: string;
   readonly url: URL;
-  /** Checked, and named in lower case. */
+  /** Already validated, with names in lower case. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
 }
@@ -28,13 +29,19 @@ export interface HttpReply {
   readonly text: string;
 }
 
-interface Conditions {
-  readonly signal: AbortSignal;
-  readonly environment: NodeJS.ProcessEnv;
-  readonly insecure: boolean;
+export interface TlsOptions {
+  /** Accepts any certificate. */
+  readonly insecure?: boolean;
+  /** The authorities to trust in place of the system's. */
+  readonly trust?: SecureContext;
 }
 
-export async function exchange(hop: Hop, { signal, environment, insecure }: Conditions): Promise<HttpReply> {
+interface ExchangeOptions extends TlsOptions {
+  readonly signal: AbortSignal;
+  readonly environment: NodeJS.ProcessEnv;
+}
+
+export async function exchange(hop: Hop, { signal, environment, ...tlsOptions }: ExchangeOptions): Promise<HttpReply> {
   const { method, url } = hop;
   let socket: Socket | undefined;
   try {
@@ -43,12 +50,11 @@ export async function exchange(hop: Hop, { signal, environment, insecure }: Cond
     // Many proxies open tunnels to port 443 only, and expect plain HTTP to be handed to them whole.
     const relay = url.protocol === 'http:' && proxy?.protocol.startsWith('http') ? proxy : undefined;
     const peer = relay ?? url;
-    const plain = proxy && !relay ? await tunnel(proxy, url, signal) : connect(portOf(peer), hostOf(peer));
-    const connection = peer.protocol === 'https:' ? secure(plain, hostOf(peer), insecure && !relay) : plain;
+    const plain = proxy && !relay ? await openTunnel(proxy, url, signal) : connect(portOf(peer), hostOf(peer));
+    const connection = peer.protocol === 'https:' ? secure(plain, hostOf(peer), relay ? {} : tlsOptions) : plain;
     socket = connection;
 
     const body = hop.body === undefined ? undefined : Buffer.from(hop.body);
-    const login = relay?.username ? `${unescape(relay.username)}:${unescape(relay.password)}` : undefined;
     const request = http.request({
       method,
       path: `${relay ? url.origin : ''}${url.pathname}${url.search}`,
@@ -57,7 +63,7 @@ export async function exchange(hop: Hop, { signal, environment, insecure }: Cond
         'user-agent': `outrider/${VERSION}`,
         ...hop.headers,
         ...(method === 'GET' && !body?.length ? {} : { 'content-length': body?.length ?? 0 }),
-        ...(login && { 'proxy-authorization': `Basic ${Buffer.from(login).toString('base64')}` }),
+        ...(relay && proxyLogin(relay)),
       },
       createConnection: () => connection,
       signal,
@@ -77,14 +83,13 @@ export async function exchange(hop: Hop, { signal, environment, insecure }: Cond
   }
 }
 
-function secure(socket: Socket, host: string, insecure: boolean): Socket {
-  return tls.connect({ socket, host, servername: isIP(host) === 0 ? host : undefined, rejectUnauthorized: !insecure });
-}
-
-function tunnel(proxy: URL, url: URL, signal: AbortSignal): Promise<Socket> {
-  return new Promise((resolve, reject) => {
-    signal.addEventListener('abort', () => reject(new Error('the proxy did not answer')), { once: true });
-    openTunnel(proxy, url).then((socket) => (signal.aborted ? socket.destroy() : resolve(socket)), reject);
+function secure(socket: Socket, host: string, { insecure = false, trust }: TlsOptions): Socket {
+  return tls.connect({
+    socket,
+    host,
+    servername: isIP(host) === 0 ? host : undefined,
+    rejectUnauthorized: !insecure,
+    secureContext: trust ?? trustedContext(),
   });
 }
 

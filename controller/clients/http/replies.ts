@@ -2,9 +2,9 @@
 import { isJsonObject } from '../../api/json.ts';
 import type { HttpReply } from './exchange.ts';
 
-const DEEPEST_JSON = 100;
-/** An empty list is two bytes of text, and many times that in memory. */
-const MOST_CONTAINERS = 500_000;
+const MAX_JSON_DEPTH = 100;
+/** The size limit alone does not bound memory: `[]` is two bytes of text, and far more once parsed. */
+const MAX_CONTAINERS = 500_000;
 const EXCERPT_LENGTH = 500;
 
 export const isSuccess = ({ status }: HttpReply): boolean => status >= 200 && status < 300;
@@ -45,9 +45,8 @@ function checkShape(text: string): void {
     else if (quoted) at += character === '\\' ? 1 : 0;
     else if (character === ']' || character === '}') depth--;
     else if (character === '[' || character === '{') {
-      if (++depth > DEEPEST_JSON) throw new Error(`the reply is nested more than ${DEEPEST_JSON} levels deep`);
-      if (++containers > MOST_CONTAINERS)
-        throw new Error(`the reply has more than ${MOST_CONTAINERS} lists and objects`);
+      if (++depth > MAX_JSON_DEPTH) throw new Error(`the reply is nested more than ${MAX_JSON_DEPTH} levels deep`);
+      if (++containers > MAX_CONTAINERS) throw new Error(`the reply has more than ${MAX_CONTAINERS} lists and objects`);
     }
   }
 }

@@ -1,4 +1,5 @@
 // Mail over SMTP: TLS from the start on port 465, and otherwise STARTTLS if the server offers it.
+import { trustedContext } from '../../kube/trust.ts';
 import { TIMEOUT_MS } from './request.ts';
 import type { Service } from './service.ts';
 
@@ -40,6 +41,6 @@ export const email: Service = (options, { recipient, text, block }) => {
   };
   return async () => {
     const { createTransport } = await import('nodemailer');
-    await createTransport(transport).sendMail(mail);
+    await createTransport({ ...transport, tls: { ...transport.tls, secureContext: trustedContext() } }).sendMail(mail);
   };
 };

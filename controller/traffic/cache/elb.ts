@@ -4,7 +4,7 @@ import { membersOf, textAt, type AwsCaller } from '../../clients/aws/query.ts';
 import { dig } from '../../clients/http/replies.ts';
 import type { LoadBalancer } from '../routers/alb/questions.ts';
 
-const API = { service: 'elasticloadbalancing', endpointName: 'ELASTIC_LOAD_BALANCING_V2', version: '2015-12-01' };
+const API = { service: 'elasticloadbalancing', version: '2015-12-01' } as const;
 const TAGS_AT_ONCE = 20;
 
 /** Serves one question: it loads credentials on the first call, and all its calls share one deadline. */

@@ -10,7 +10,7 @@ import {
   type Responder,
   take,
   type Taking,
-} from './bench.ts';
+} from '../../../support/mock-service.ts';
 
 const KEY = 'k3y-that-must-stay-private';
 const scope = { scope: 'app', region: 'eu', step: 60 };

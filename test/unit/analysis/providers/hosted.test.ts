@@ -1,7 +1,7 @@
 // Each mock answers in the shape that its service documents.
 import { expect } from 'chai';
 import { nerdGraphOf } from '../../../../controller/analysis/providers/new-relic.ts';
-import { cleanUpAfterEach, mock, NOW, reply, take, type Taking } from './bench.ts';
+import { cleanUpAfterEach, mock, NOW, reply, take, type Taking } from '../../../support/mock-service.ts';
 
 type Row = [name: string, body: unknown, condition: string, want: object, status?: number];
 

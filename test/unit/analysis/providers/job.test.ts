@@ -3,7 +3,7 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { type Job, jobName } from '../../../../controller/analysis/providers/job-object.ts';
 import { ApiError, type KubeClient } from '../../../../controller/kube/client-interface.ts';
-import { NOW, take } from './bench.ts';
+import { NOW, take } from '../../../support/mock-service.ts';
 
 const UID = '0b7e1c52-6c0e-4f0a-9d55-3f1d2a8c7e90';
 

@@ -1,5 +1,14 @@
 import { expect } from 'chai';
-import { cleanUpAfterEach, inTurn, mock, NOW, reply, type Responder, take, type Taking } from './bench.ts';
+import {
+  cleanUpAfterEach,
+  inTurn,
+  mock,
+  NOW,
+  reply,
+  type Responder,
+  take,
+  type Taking,
+} from '../../../support/mock-service.ts';
 
 describe('the kayenta provider', () => {
   cleanUpAfterEach();

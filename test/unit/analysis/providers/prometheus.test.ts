@@ -1,6 +1,6 @@
 // What the real Prometheus of the cluster tests cannot be made to do.
 import { expect } from 'chai';
-import { cleanUpAfterEach, inTurn, mock, NOW, reply, take, verifiedScope } from './bench.ts';
+import { cleanUpAfterEach, inTurn, mock, NOW, reply, take, verifiedScope } from '../../../support/mock-service.ts';
 
 const vector = (...values: string[]): object => ({
   status: 'success',

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { cleanUpAfterEach, inTurn, mock, reply, take } from './bench.ts';
+import { cleanUpAfterEach, inTurn, mock, reply, take } from '../../../support/mock-service.ts';
 
 describe('the web provider', () => {
   cleanUpAfterEach();

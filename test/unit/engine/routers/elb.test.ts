@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { Elb } from '../../../../controller/traffic/cache/elb.ts';
 import { BALANCER_HOST, ElbMock, targetGroupArn } from '../../../support/elb-mock.ts';
+import { setAwsEnvironment } from '../../../support/environment.ts';
 
 const TAG = 'ingress.k8s.aws/resource';
 const failureOf = (call: Promise<unknown>): Promise<unknown> => call.catch((error: Error) => error.message);
@@ -13,7 +14,11 @@ describe('the load balancing API', () => {
     mock = new ElbMock();
     const { environment, close } = await mock.listen();
     elb = new Elb({ environment, signal: new AbortController().signal, now: Date.now });
-    stop = close;
+    const restore = setAwsEnvironment(environment);
+    stop = () => {
+      restore();
+      close();
+    };
   });
   afterEach(() => stop());
 

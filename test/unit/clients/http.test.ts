@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import { connect, type Socket } from 'node:net';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'chai';
-import { httpClient, type HttpRequest } from '../../../../controller/clients/http/client.ts';
-import { LARGEST_REPLY_BYTES } from '../../../../controller/clients/http/exchange.ts';
-import { messageOf } from '../../../../controller/kube/errors.ts';
-import { cleanUpAfterEach, inTurn, mock, reply, type Responder } from './bench.ts';
+import { httpClient, type HttpRequest } from '../../../controller/clients/http/client.ts';
+import { LARGEST_REPLY_BYTES } from '../../../controller/clients/http/exchange.ts';
+import { messageOf } from '../../../controller/kube/errors.ts';
+import { openTunnel } from '../../../controller/kube/proxy.ts';
+import { cleanUpAfterEach, inTurn, mock, reply, type Responder } from '../../support/mock-service.ts';
 
 interface Options extends Omit<HttpRequest, 'url'> {
   readonly timeoutMs?: number;
@@ -23,7 +24,7 @@ function fetchText(url: string, options: Options = {}): Promise<string> {
 
 const redirect = (status: number, location: string): Responder => reply('', status, { location });
 
-describe("the providers' HTTP client", () => {
+describe('the HTTP client', () => {
   cleanUpAfterEach();
 
   describe('deadline', () => {
@@ -213,6 +214,41 @@ describe("the providers' HTTP client", () => {
       expect(await fetchText(proxied(service.url), options)).to.match(/self.signed/);
       expect(await fetchText(proxied(service.url), { ...options, insecure: true })).to.equal('ok');
       expect(tunnels).to.deep.equal(Array(2).fill([`[::ffff:7f00:1]:${service.port}`, undefined]));
+    });
+
+    it('that refuse are named, without their password, and are not taken for the service', async () => {
+      const proxy = await mock(reply(''));
+      const logins: unknown[] = [];
+      proxy.server.on('connect', ({ headers }, socket: Socket) => {
+        logins.push(headers['proxy-authorization']);
+        socket.on('error', () => undefined).end('HTTP/1.1 407 Login\r\n\r\n');
+      });
+      const url = proxied(proxy.url).replace('http:', 'https:');
+      const environment = { HTTPS_PROXY: proxy.url.replace('//', '//me:p%40ss@') };
+      expect(await fetchText(url, { environment })).to.equal(
+        `GET ${url}: the proxy 127.0.0.1:${proxy.port} answered 407`,
+      );
+      expect(logins).to.deep.equal([`Basic ${btoa('me:p@ss')}`]);
+    });
+
+    it("of SOCKS5 get their login, and resolve the server's name themselves", async () => {
+      const service = await mock(reply('ok'));
+      const heard: string[] = [];
+      const proxy = createServer(async (socket) => {
+        for (const answer of [Buffer.of(5, 2), Buffer.of(1, 0), Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0)]) {
+          heard.push(String(await once(socket, 'data')));
+          socket.write(answer);
+        }
+        const upstream = connect(service.port, '127.0.0.1');
+        for (const end of [socket, upstream]) end.on('error', () => undefined);
+        socket.pipe(upstream).pipe(socket);
+      });
+      await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
+      const address = new URL(`socks5://me:p%40ss@127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+      (await openTunnel(address, new URL(`http://localhost:${service.port}`))).destroy();
+      expect([heard[1], heard[2]?.includes('localhost')]).to.deep.equal(['\x01\x02me\x04p@ss', true]);
+      expect(await fetchText(proxied(service.url), { environment: { HTTP_PROXY: address.href } })).to.equal('ok');
+      proxy.close();
     });
 
     it('that never answer meet the deadline', async () => {

@@ -1,17 +1,20 @@
 // A service on loopback that answers as told, and one measurement taken against it.
 import { createHash, createHmac } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import http, { type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import tls from 'node:tls';
-import type { NoDataPolicy } from '../../../../controller/analysis/judge.ts';
-import { measure } from '../../../../controller/analysis/providers/measure.ts';
-import type { Measured } from '../../../../controller/analysis/questions.ts';
-import type { Measurement, Metric } from '../../../../controller/api/types.ts';
-import { ApiError, type KubeClient } from '../../../../controller/kube/client-interface.ts';
-import { issueCertificate } from '../../../../controller/server/webhook/certificate.ts';
+import type { NoDataPolicy } from '../../controller/analysis/judge.ts';
+import { measure } from '../../controller/analysis/providers/measure.ts';
+import type { Measured } from '../../controller/analysis/questions.ts';
+import type { Measurement, Metric } from '../../controller/api/types.ts';
+import { ApiError, type KubeClient } from '../../controller/kube/client-interface.ts';
+import { issueCertificate } from '../../controller/server/webhook/certificate.ts';
+import { temporaryFolder } from '../../hack/cluster/processes.ts';
+import { setAwsEnvironment, setEnvironment } from './environment.ts';
 
 export const NOW = Date.parse('2026-03-04T05:06:07Z');
 
@@ -33,6 +36,8 @@ export interface Mock {
   readonly port: number;
   readonly seen: Seen[];
   readonly server: http.Server;
+  /** Its self-signed certificate, if it speaks TLS. */
+  readonly cert?: string;
 }
 
 const cleanups: (() => unknown)[] = [];
@@ -73,14 +78,19 @@ export async function mock(respond: Responder, secure?: 'trusted' | 'untrusted')
   await once(server.listen(0, '127.0.0.1'), 'listening');
   cleanups.push(() => server.close().closeAllConnections());
   const { port } = server.address() as AddressInfo;
-  return { url: pair ? `https://localhost:${port}` : `http://127.0.0.1:${port}`, port, seen, server };
+  return { url: pair ? `https://localhost:${port}` : `http://127.0.0.1:${port}`, port, seen, server, cert: pair?.cert };
 }
 
-/** What NODE_EXTRA_CA_CERTS does, which a running process cannot set. */
 function trust(ca: string): void {
-  const original = tls.createSecureContext;
-  tls.createSecureContext = (options) => original({ ...options, ca });
-  cleanups.unshift(() => (tls.createSecureContext = original));
+  const folder = temporaryFolder('trust');
+  writeFileSync(join(folder.path, 'ca.pem'), ca);
+  const restore = setEnvironment({ SSL_CERT_FILE: join(folder.path, 'ca.pem'), SSL_CERT_DIR: folder.path });
+  cleanups.unshift(restore, () => folder.remove());
+}
+
+/** Until the test ends. */
+export function useAwsEnvironment(variables: Record<string, string>): void {
+  cleanups.unshift(setAwsEnvironment(variables));
 }
 
 /** Makes the deadlines of this test pass a thousand times sooner. */
@@ -106,6 +116,7 @@ export async function take(
   taking: Taking = {},
 ): Promise<Measurement & Omit<Measured, 'measurement'>> {
   const { secrets = {}, environment, noData = 'evaluate', measurement, now = NOW, kube, ...fields } = taking;
+  if (environment?.AWS_ACCESS_KEY_ID) useAwsEnvironment(environment);
   const get = async ({ namespace, name }: { namespace?: string; name: string }): Promise<unknown> => {
     const values = secrets[`${namespace}/${name}`];
     if (values === undefined) throw new ApiError(404, `secrets "${name}" not found`);
