@@ -124,7 +124,7 @@ function scalarReading(body: unknown): ResultReading {
   };
 }
 
-/** A condition is about the highest or the lowest, so those are the ones to keep. */
+/** Conditions usually test the highest or the lowest values, so a long list keeps both ends. */
 function describeGroups(groups: readonly { name: string; value: number }[]): StringMap {
   if (groups.length <= MOST_GROUPS_SHOWN) return { groups: JSON.stringify(groups) };
   const sorted = groups.toSorted((a, b) => a.value - b.value);

@@ -12,19 +12,19 @@ import type { Provider, ProviderContext, VerdictReading } from './provider.ts';
 const LONGEST_POLL_MS = 10_000;
 const PULL_FAILURES: ReadonlySet<string> = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName']);
 
-interface Place {
+interface JobLocation {
   readonly client: KubeClient;
   readonly target: Target & { readonly namespace: string };
-  /** Whether the run can be its owner. */
+  /** Whether the AnalysisRun can own the Job, which takes the same cluster and namespace. */
   readonly owned: boolean;
 }
 
 export const job: Provider<JobMetric> = {
   async start(config, context) {
-    const { client, target, owned } = placeOf(config, context);
+    const { client, target, owned } = locationOf(config, context);
     const metadata = { 'job-name': target.name, 'job-namespace': target.namespace };
     const pending = { kind: 'pending', pollAfterMs: SHORTEST_POLL_MS, metadata } as const;
-    // After an Error the next Job has another name. So while this one may exist, it is the poll that decides.
+    // An Error would lead to a second Job under a new name. If this Job may have been created, let the poll find out.
     const mayExist = (): Promise<boolean> =>
       client.find<Job>(target).then(
         (found) => found !== undefined,
@@ -47,7 +47,7 @@ export const job: Provider<JobMetric> = {
   },
 
   async poll(config, context, measurement) {
-    const { client, target } = placeOf(config, context, measurement);
+    const { client, target } = locationOf(config, context, measurement);
     const { ttlSecondsAfterFinished: ttl } = config.spec;
     const longestMs = Math.min(LONGEST_POLL_MS, ((ttl ?? Infinity) * 1000) / 2);
     const pending = { kind: 'pending', pollAfterMs: pollDelay(measurement, context.now(), longestMs) } as const;
@@ -67,8 +67,8 @@ export const job: Provider<JobMetric> = {
     return endOf(found) ?? (await pullFailureOf(found, client)) ?? pending;
   },
 
-  cancel: (config, context, measurement) => remove(placeOf(config, context, measurement), context, 'Foreground'),
-  cleanUp: (config, context, measurement) => remove(placeOf(config, context, measurement), context, 'Background'),
+  cancel: (config, context, measurement) => remove(locationOf(config, context, measurement), context, 'Foreground'),
+  cleanUp: (config, context, measurement) => remove(locationOf(config, context, measurement), context, 'Background'),
 };
 
 const isPassing = (error: unknown): boolean => !(error instanceof ApiError) || error.code === 429 || error.code >= 500;
@@ -83,7 +83,7 @@ function otherCluster(kubeconfig: string): KubeClient {
   return client;
 }
 
-function placeOf(config: JobMetric, context: ProviderContext, measurement?: Measurement): Place {
+function locationOf(config: JobMetric, context: ProviderContext, measurement?: Measurement): JobLocation {
   const { ARGO_ROLLOUTS_ANALYSIS_JOB_NAMESPACE: moved, ARGO_ROLLOUTS_ANALYSIS_JOB_KUBECONFIG: kubeconfig } =
     context.environment;
   const { namespace: home = '', creationTimestamp } = context.run.metadata;
@@ -113,7 +113,7 @@ async function pullFailureOf({ metadata, spec, status }: Job, client: KubeClient
     .map((pair) => pair.join('='))
     .join(',');
   if (labelSelector === '') return undefined;
-  // The Job is judged all the same where its pods cannot be listed.
+  // If its pods cannot be listed, the Job's own status still decides.
   const pods = await client.list<Pod>({ resource: PODS, namespace: metadata.namespace, labelSelector }).catch(() => []);
   for (const pod of pods.filter((it) => it.metadata.deletionTimestamp === undefined)) {
     for (const { name, image, state } of [
@@ -129,7 +129,11 @@ async function pullFailureOf({ metadata, spec, status }: Job, client: KubeClient
   return undefined;
 }
 
-async function remove({ client, target }: Place, context: ProviderContext, propagationPolicy: string): Promise<void> {
+async function remove(
+  { client, target }: JobLocation,
+  context: ProviderContext,
+  propagationPolicy: string,
+): Promise<void> {
   const found = await client.find<Job>(target);
   if (found === undefined || !belongsTo(found, context) || found.metadata.deletionTimestamp !== undefined) return;
   await client.delete(target, { propagationPolicy }).catch((error: unknown) => {

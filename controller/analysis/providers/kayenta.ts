@@ -9,7 +9,7 @@ import type { Provider, ProviderContext, VerdictReading } from './provider.ts';
 
 const TIMEOUT_MS = 15_000;
 const LONGEST_POLL_MS = 15_000;
-/** A judgement is waited for through an outage of Kayenta until it is this old. */
+/** While Kayenta is down, polling goes on until the judgement is this old. */
 const PATIENCE_MS = 600_000;
 
 const ask = (context: ProviderContext, request: HttpRequest): Promise<HttpReply> =>

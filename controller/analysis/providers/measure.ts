@@ -1,4 +1,4 @@
-// The one way from a provider to a measurement, for the controller and for `outrider analyze`.
+// Runs a provider and turns its reading into a measurement, for the controller and for `outrider analyze`.
 import type { StringMap } from '../../api/objects.ts';
 import { formatTime } from '../../api/time.ts';
 import type { Measurement, Metric } from '../../api/types.ts';
@@ -20,10 +20,10 @@ import {
 import { PROVIDERS } from './registry.ts';
 import { readSecretArguments, readSecretValues } from './secrets.ts';
 
-/** Of a value, a message or an entry of metadata. Ten measurements of each metric must fit in one object. */
+/** The limit for a value, a message or a metadata entry. Ten measurements of each metric must fit in one object. */
 const LONGEST_TEXT = 8192;
-/** Names that we or the service chose, by which a measurement is found again. A mask in one would lose it. */
-const HANDLES: ReadonlySet<string> = new Set(['job-name', 'job-namespace', 'canaryExecutionId']);
+/** These identify the work of a measurement, such as its Job. Redacting one would lose track of that work. */
+const IDENTIFYING_METADATA: ReadonlySet<string> = new Set(['job-name', 'job-namespace', 'canaryExecutionId']);
 
 interface Session {
   readonly context: ProviderContext;
@@ -103,7 +103,9 @@ export async function measure(
 
   const clean = cleaner(session.concealed);
   const cleanMap = (map: StringMap = {}): StringMap | undefined => {
-    const entries = Object.entries(map).map(([key, text]) => [key, HANDLES.has(key) ? text : clean(text)] as const);
+    const entries = Object.entries(map).map(
+      ([key, text]) => [key, IDENTIFYING_METADATA.has(key) ? text : clean(text)] as const,
+    );
     return entries.length === 0 ? undefined : Object.fromEntries(entries);
   };
   const pollAfterMs = reading?.kind === 'pending' ? reading.pollAfterMs : undefined;
@@ -140,7 +142,7 @@ export async function release(
   dependencies: MeasureDependencies,
   registry = PROVIDERS,
 ): Promise<void> {
-  // Work can be stopped although a Secret that it started with is gone.
+  // Cancelling must work even if a Secret that the measurement started with has been deleted.
   const secrets = await readSecretArguments(request.run, dependencies.kube).catch((error: unknown) => {
     if (error instanceof UnresolvedArgument) return new Map<string, string>();
     throw error;
@@ -150,6 +152,6 @@ export async function release(
     () => undefined,
     (error: unknown) => messageOf(error),
   );
-  // The original error is left behind, since it may quote a secret.
+  // The original error is not attached as the cause, since it may quote a secret.
   if (failure !== undefined) throw new Error(cleaner(concealed)(failure));
 }

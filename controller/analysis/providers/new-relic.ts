@@ -9,7 +9,7 @@ import { readProfile, required } from './fields.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 5;
-/** `timeout` is for the query. New Relic's own account of a query that ran out of time says more than ours. */
+/** Added to the query's `timeout`, so that New Relic's own, more helpful, timeout error arrives before our deadline. */
 const TRANSIT_SECONDS = 10;
 const NERDGRAPH = new Map([
   ['us', 'https://api.newrelic.com/graphql'],

@@ -38,7 +38,7 @@ export interface ProviderContext extends MeasureDependencies {
 }
 
 interface Remarks {
-  /** Becomes the measurement's `metadata`. A poll's is laid over what is there. */
+  /** Becomes the measurement's `metadata`. What a poll returns is merged into the existing entries. */
   readonly metadata?: StringMap;
 }
 
@@ -49,7 +49,7 @@ export interface ResultReading extends Remarks {
   readonly result: unknown;
   /** The result as status shows it. */
   readonly value: string;
-  /** For a result that holds no data although it is not itself null, NaN or empty: how to say so. */
+  /** Marks a result as no data, with this message, although it is not null, NaN or empty. */
   readonly noData?: string;
   /** Something odd about a result that is judged as usual. It becomes the measurement's message and a Warning event. */
   readonly warning?: string;

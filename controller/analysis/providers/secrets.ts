@@ -10,7 +10,7 @@ export async function readSecretValues(client: KubeClient, namespace: string, na
   return Object.fromEntries(Object.entries(data).map(([key, text]) => [key, Buffer.from(text, 'base64').toString()]));
 }
 
-/** By argument name. Throws `UnresolvedArgument` for what will not mend itself; any other failure is worth a retry. */
+/** By argument name. Throws `UnresolvedArgument` for a permanent failure; any other is worth a retry. */
 export async function readSecretArguments(run: AnalysisRun, kube: () => KubeClient): Promise<ArgumentValues> {
   const secrets = new Map<string, StringMap>();
   const values = new Map<string, string>();

@@ -22,7 +22,7 @@ export const alertmanager: Service = (options, { text, block, template }) => {
     annotations: Object.keys(annotations).length > 0 ? annotations : { summary: text },
     generatorURL: block.text('generatorURL') || undefined,
   };
-  // A member of a cluster that is down must not hold up the next alert.
+  // One Alertmanager replica that is down must not delay the next alert.
   const timeoutMs = (options.wholeNumber('timeout', 0, 300) || 3) * 1000;
   const policy = { ...requestOptionsOf(options), timeoutMs, ...(urls.length > 1 && { retries: 0 }) };
 

@@ -7,7 +7,7 @@ const LONGEST_YAML = 131_072;
 
 export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** Puts the place before the message of whatever is thrown. */
+/** Prefixes any error's message with where in the settings it happened. */
 export function at<Result>(place: string, read: () => Result): Result {
   try {
     return read();
@@ -20,7 +20,7 @@ export function at<Result>(place: string, read: () => Result): Result {
 function readablePart(text: string): string {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
-    // What follows a stray bracket is as many errors, each with a stack trace. The first tells enough.
+    // After a stray bracket every token is another error, each with a costly stack trace. The first is enough.
     if ([...parser.next(lexeme)].some(({ type }) => type === 'error')) return text.slice(0, parser.offset);
     // The stack also holds the document, the outermost collection and the scalar being read.
     checkDepth(parser.stack.length - 3);

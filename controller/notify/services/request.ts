@@ -1,4 +1,4 @@
-// One request to a service, tried again while the fault may pass.
+// One request to a service, retried after a temporary failure.
 import {
   basicCredentials,
   type Caller,

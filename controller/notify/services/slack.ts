@@ -28,7 +28,7 @@ export const slack: Service = (options, { recipient, text, block }) => {
   return async (courier) => {
     const call = async (method: string, body: object): Promise<unknown> => {
       const reply = jsonOf(await deliver(postJson(endpoint(api, `/${method}`), body, headers), policy, courier));
-      // A refusal comes with the status 200.
+      // Slack reports errors in the body, with the status 200.
       if (dig(reply, 'ok') === true) return reply;
       throw new Error(`Slack refused ${method}: ${excerpt(JSON.stringify(dig(reply, 'error') ?? reply))}`);
     };

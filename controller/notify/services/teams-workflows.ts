@@ -22,7 +22,7 @@ export const teamsWorkflows: Service = (options, message) => {
 /** From the fields of a connector's card, so that a template moves over unchanged. */
 function cardOf({ text, block }: Message): object {
   const title = block.text('title');
-  // A card knows colours by name only.
+  // An Adaptive Card takes only named colours.
   const color = COLORS.find((it) => it.toLowerCase() === block.text('themeColor').toLowerCase());
   const factSets = [block.jsonList('facts'), ...(block.jsonList('sections') ?? []).map((it) => dig(it, 'facts'))]
     .map((facts) => listOf(facts, (it) => ({ title: dig(it, 'name'), value: dig(it, 'value') }), 'facts'))
