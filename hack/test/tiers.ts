@@ -27,26 +27,38 @@ function testFiles(path: string): string[] {
   return names.sort().map((name) => join(path, name));
 }
 
-async function runMocha(tier: string, args: readonly string[], jobs: number, env: NodeJS.ProcessEnv): Promise<boolean> {
-  const paths = args.filter((arg) => /(^|\/)test\/|\.test\.ts$/.test(arg));
-  const missing = paths.find((path) => !existsSync(path));
-  if (missing !== undefined) throw new Error(`${missing} does not exist`);
-  const files = (paths.length > 0 ? paths : [join('test', tier)]).flatMap((path) =>
-    testFiles(resolve(PROJECT_ROOT, path)),
-  );
-  // A long file that starts last leaves the other workers idle. Size is a guess at length that needs no upkeep.
-  if (paths.length === 0) files.sort((left, right) => statSync(right).size - statSync(left).size);
-  if (files.length === 0) {
-    console.error(`The ${tier} tier has no test files.`);
-    return false;
-  }
+const isPath = (arg: string): boolean => /(^|\/)test\/|\.test\.ts$/.test(arg);
+
+/** Those that `args` names, or else all of these tiers. */
+function chosenFiles(tiers: readonly string[], args: readonly string[]): string[] {
+  const named = args.filter(isPath);
+  return (named.length > 0 ? named : tiers.map((tier) => join('test', tier))).flatMap((path) => {
+    const files = testFiles(resolve(PROJECT_ROOT, path));
+    if (files.length === 0) throw new Error(`${path} does not exist, or has no test files`);
+    return files;
+  });
+}
+
+/** A long file that starts last leaves the other workers idle. Size is a guess at length that needs no upkeep. */
+function largestFirst(files: readonly string[]): string[] {
+  return files.toSorted((left, right) => statSync(right).size - statSync(left).size);
+}
+
+interface MochaOptions {
+  readonly jobs: number;
+  readonly flags?: readonly string[];
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+async function runMocha(files: readonly string[], args: readonly string[], options: MochaOptions): Promise<boolean> {
+  const { jobs, env } = options;
   const flags = [
     `--config=${join('test', 'mocharc.json')}`,
-    ...(tier === 'unit' || tier === 'sim' ? [] : CLUSTER_FLAGS),
+    ...(options.flags ?? []),
     ...(files.length > 1 && jobs > 1 ? ['--parallel', `--jobs=${Math.min(jobs, files.length)}`] : []),
     // A filter may well match nothing in one tier of several.
     ...(args.length === 0 ? ['--fail-zero'] : []),
-    ...args.filter((arg) => !paths.includes(arg)),
+    ...args.filter((arg) => !isPath(arg)),
   ];
   const child = spawnChild(process.execPath, ['--import=tsx', MOCHA, ...flags, ...files], {
     cwd: PROJECT_ROOT,
@@ -56,8 +68,8 @@ async function runMocha(tier: string, args: readonly string[], jobs: number, env
   return (await exitCode(child)) === 0;
 }
 
-export function runPlainTier(tier: 'unit' | 'sim', args: readonly string[]): Promise<boolean> {
-  return runMocha(tier, args, availableParallelism(), {});
+export function runPlainTiers(tiers: readonly string[], args: readonly string[]): Promise<boolean> {
+  return runMocha(chosenFiles(tiers, args), args, { jobs: availableParallelism() });
 }
 
 function keepLogs(folders: readonly string[]): void {
@@ -76,6 +88,7 @@ export async function runOnSharedClusters(
   running?: ClusterAccess,
 ): Promise<boolean> {
   const { OUTRIDER_TEST_JOBS: jobs = CLUSTER_JOBS } = process.env;
+  const files = largestFirst(chosenFiles([tier], args));
   const broker = await startBroker(running);
   // Whatever a test leaves behind, even one whose worker is killed, goes with this folder.
   const scratch = temporaryFolder('tests');
@@ -86,7 +99,7 @@ export async function runOnSharedClusters(
       OUTRIDER_SCRATCH: scratch.path,
       KUBECONFIG: join(scratch.path, 'none'),
     };
-    const passed = await runMocha(tier, args, Number(jobs), env);
+    const passed = await runMocha(files, args, { jobs: Number(jobs), flags: CLUSTER_FLAGS, env });
     const casualties = broker.casualties();
     for (const log of casualties) console.error(`The shared controller died. Its log ends:\n${lastLines(log, 40)}`);
     if (!passed || casualties.length > 0) keepLogs(broker.folders);
