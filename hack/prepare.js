@@ -30,5 +30,5 @@ if (!existsSync(join(root, 'node_modules', 'tsx'))) {
 }
 node('--import=tsx', 'hack/build.ts', '--clean');
 
-// npm sets this only when it packs what it fetched, which is after the second install has ended.
-if (/^git\+|_cacache/.test(env.npm_package_resolved ?? '') && !env._PACOTE_NO_PREPARE_) replaceLinkToClone();
+// In its clone npm runs this script twice: within the second install, which has this variable, and then to pack.
+if (/_cacache.tmp.git-clone/.test(root) && !env._PACOTE_NO_PREPARE_) replaceLinkToClone();

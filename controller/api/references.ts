@@ -4,8 +4,8 @@ import type { Resource } from './resources.ts';
 
 export type Lookup<Item> =
   | { readonly kind: 'found'; readonly object: Item }
-  /** The cluster has no such object. */
-  | { readonly kind: 'absent' }
+  /** There is no such object. A source that knows the other names may `hint` at the one that was meant. */
+  | { readonly kind: 'absent'; readonly hint?: string }
   /** It may exist where we cannot see: among files that lint was not given, or in a cache that has not listed yet. */
   | { readonly kind: 'unknown' };
 

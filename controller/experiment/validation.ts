@@ -99,5 +99,5 @@ function* analysisProblems(
   } else if (merged.cause !== 'missingTemplate')
     yield refusal('Conflict', path, merged.message, 'change the arguments or the template');
   else if (last?.kind === 'absent')
-    yield missingReference([...path, 'templateName'], merged.message, 'create it, or correct the name');
+    yield missingReference([...path, 'templateName'], merged.message, last.hint ?? 'create it, or correct the name');
 }

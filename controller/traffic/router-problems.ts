@@ -59,6 +59,12 @@ export function routerReferenceProblems(
   return routers
     .flatMap((router) => attempt([router.path], () => router.plan(atRest)))
     .flatMap(({ fault }) => fault ?? [])
-    .filter(({ missing, message }) => (missing ? lookUp(missing).kind === 'absent' : message !== SERVICES_MISSING))
+    .flatMap((fault): Fault[] => {
+      if (fault.missing === undefined) return fault.message === SERVICES_MISSING ? [] : [fault];
+      const lookup = lookUp(fault.missing);
+      if (lookup.kind !== 'absent') return [];
+      const { hint } = lookup;
+      return [hint === undefined ? fault : { ...fault, hint }];
+    })
     .map((fault) => problemOf('InvalidRoute', fault));
 }

@@ -77,7 +77,9 @@ describe('outrider doctor', () => {
       token,
       namespace: ns.name,
     });
-    const found = await doctor(ns, '-n', ns.name, '-f', file, '--hand-back=v1.6.6', '--kubeconfig', kubeconfig);
+    const previews = ['--hand-back=v1.6.6', '--kube-version=1.99'];
+    const found = await doctor(ns, '-n', ns.name, '-f', file, ...previews, '--kubeconfig', kubeconfig);
+    expect(found.of('kube-upgrade')).to.deep.equal(['NotChecked']);
     expect(found.code).to.equal(1);
     expect(found.of('take-over')).to.include.members(['WouldReplacePods edited', 'WouldRemovePods shrunk']);
     expect(found.about('take-over', 'settled')).to.equal(undefined);

@@ -1,8 +1,9 @@
 // The built program, which this tier provides. No cluster is started.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect } from 'chai';
-import { OUTRIDER, rollout, run, temporaryFolder } from '../support/index.ts';
+import { parse } from 'yaml';
+import { OUTRIDER, PROJECT_ROOT, rollout, run, temporaryFolder } from '../support/index.ts';
 
 const BAD = `apiVersion: argoproj.io/v1alpha1
 kind: Rollout
@@ -23,6 +24,15 @@ spec:
 
 const lint = (input: string, ...args: string[]) =>
   run(process.execPath, [OUTRIDER, 'lint', '-f', '-', ...args], { input });
+
+async function inRepository(files: Record<string, string>, args: string[], cwd = '.') {
+  const folder = temporaryFolder('lint');
+  for (const [name, text] of Object.entries({ '.git/HEAD': '', ...files })) {
+    mkdirSync(dirname(join(folder.path, name)), { recursive: true });
+    writeFileSync(join(folder.path, name), text);
+  }
+  return run(process.execPath, [OUTRIDER, ...args], { cwd: join(folder.path, cwd) }).finally(() => folder.remove());
+}
 
 describe('outrider lint', () => {
   it('prints nothing for a good file', async () => {
@@ -52,6 +62,33 @@ describe('outrider lint', () => {
     const place = { file: '<stdin>', line: 4, column: 1, kind: 'Rollout', name: 'web', path: 'replicas' };
     const what = { severity: 'error', code: 'UnknownField', message: 'unknown field', hint: 'belongs under `spec`' };
     expect(report.problems[0]).to.deep.equal({ ...place, ...what });
+  });
+
+  it("names files from the repository's root in SARIF and in annotations", async () => {
+    const args = ['lint', '.', '--kube-version=1.33', '--kube-version=1.34', '-o'];
+    const [sarif, github] = await Promise.all(
+      ['sarif', 'github'].map((format) => inRepository({ 'deploy/web.yaml': BAD }, [...args, format], 'deploy')),
+    );
+    expect([sarif?.code, github?.code]).to.deep.equal([1, 1]);
+    const { results } = JSON.parse(sarif!.stdout).runs[0];
+    expect(results).to.have.length(4);
+    expect(results[0].locations[0].physicalLocation.artifactLocation.uri).to.equal('deploy/web.yaml');
+    expect(github?.stdout).to.match(/^::error file=deploy\/web.yaml,line=4,col=1,title=UnknownField::/);
+  });
+
+  it("as the pre-commit hook, passes over other tools' files and still reports a broken Rollout", async () => {
+    const [{ entry }] = parse(readFileSync(join(PROJECT_ROOT, '.pre-commit-hooks.yaml'), 'utf8'));
+    const files = {
+      'package.json': '{"name": "shop"}',
+      'tsconfig.json': '{ // a comment\n "a": [ }',
+      'kustomization.yaml': 'patches:\n- target: {kind: Rollout}\n',
+      'chart/Chart.yaml': 'apiVersion: v2\nname: shop\n',
+      'chart/templates/app/web.yaml': `{{- if .Values.on }}\n${BAD}{{- end }}\n`,
+      'templates/broken.yaml': 'apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nspec: [\n',
+      'web.yaml': BAD,
+    };
+    const { code, stdout } = await inRepository(files, [...entry.split(' ').slice(1), ...Object.keys(files)]);
+    expect([code, ...new Set(stdout.match(/^[^\s:]+/gm))]).to.deep.equal([1, 'templates/broken.yaml', 'web.yaml']);
   });
 
   it('exits 0 on warnings alone, and 1 with --strict', async () => {

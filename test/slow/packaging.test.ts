@@ -76,6 +76,12 @@ describe('what is shipped', () => {
     await expectItWorks(ns, join(project, 'node_modules', '.bin'), join(project, 'node_modules', 'outrider'));
   });
 
+  scenario('works when installed globally from a git URL', own, async (ns) => {
+    const prefix = join(ns.folder, 'prefix');
+    await npm(ns.folder, 'install', '--global', `--prefix=${prefix}`, `git+file://${await copyOfSources(ns)}`);
+    await expectItWorks(ns, join(prefix, 'bin'), join(prefix, 'lib', 'node_modules', 'outrider'));
+  });
+
   scenario("runs the controller from the Dockerfile's steps, on its Node.js", own, async (ns) => {
     const [major] = NODEJS.version.split('.');
     expect(instructions()[0]?.[1]).to.include(`node:${major}-`);

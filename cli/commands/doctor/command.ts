@@ -12,6 +12,7 @@ Each finding comes with its remedy. It examines every namespace unless \`-n\` na
     )
     .option('-f, --filename <path>', 'rendered manifests to compare the Rollouts with; may be repeated', collect)
     .option('--hand-back <version>', 'also list what this release of Argo Rollouts would reset, prune or fail to read')
+    .option('--kube-version <version>', 'also list the Rollouts that an upgrade to this Kubernetes release would break')
     .option('-A, --all-namespaces', 'examine every namespace, even with -n')
     .addOption(
       new Option('-o, --output <format>', 'how to print the findings').choices(['text', 'json']).default('text'),

@@ -3,6 +3,7 @@ import { checkCrdProtection } from './checks/crd-protection.ts';
 import { checkCrds } from './checks/crds.ts';
 import { checkFeatures } from './checks/features.ts';
 import { checkHandBack } from './checks/hand-back.ts';
+import { checkKubeUpgrade } from './checks/kube-upgrade.ts';
 import { checkLease } from './checks/lease.ts';
 import { checkLostFields } from './checks/lost-fields.ts';
 import { checkRbac } from './checks/rbac.ts';
@@ -46,8 +47,12 @@ function findingsOf(check: Check, facts: Facts): Finding[] {
 }
 
 export function examine(facts: Facts): Report {
-  const { narrowedBecause, namespace, handBack } = facts;
-  const chosen = { ...CHECKS, ...(handBack && { 'hand-back': checkHandBack }) };
+  const { narrowedBecause, namespace, handBack, upgrade } = facts;
+  const chosen = {
+    ...CHECKS,
+    ...(handBack && { 'hand-back': checkHandBack }),
+    ...(upgrade && { 'kube-upgrade': checkKubeUpgrade }),
+  };
   const results = Object.entries(chosen).map(([name, check]) => ({ name, findings: findingsOf(check, facts) }));
   if (narrowedBecause !== undefined) {
     results.unshift({ name: 'scope', findings: [unchecked(`only ${namespace} was examined: ${narrowedBecause}`)] });

@@ -2,13 +2,14 @@ import type { Command } from 'commander';
 import { wholeManifests } from '../../manifests/manifest.ts';
 import { readManifests } from '../../manifests/read.ts';
 import { printData, printLines } from '../../terminal/output.ts';
+import { targetFor } from '../lint/choose-schema.ts';
 import { withCluster } from '../shared/session.ts';
 import { parseArgoRelease } from './cluster/argo-releases.ts';
 import { runDryRuns } from './cluster/dry-runs.ts';
 import { readObjects } from './cluster/read-objects.ts';
 import { examine, renderReport } from './report.ts';
 
-/** Not the token: a report gets pasted into tickets. */
+/** The flags that printed commands repeat. The token is left out, because reports get pasted into tickets. */
 const PASSED_ON = ['kubeconfig', 'context', 'cluster', 'user', 'server'] as const;
 
 interface DoctorOptions extends Partial<Record<(typeof PASSED_ON)[number], string | true>> {
@@ -16,6 +17,7 @@ interface DoctorOptions extends Partial<Record<(typeof PASSED_ON)[number], strin
   readonly allNamespaces?: boolean;
   readonly filename?: readonly string[];
   readonly handBack?: string;
+  readonly kubeVersion?: string;
   readonly output: 'text' | 'json';
   readonly strict?: boolean;
 }
@@ -26,6 +28,7 @@ export async function runDoctor(command: Command): Promise<number> {
   const request = {
     namespace: options.allNamespaces ? undefined : options.namespace,
     handBack: options.handBack === undefined ? undefined : parseArgoRelease(options.handBack),
+    upgrade: options.kubeVersion === undefined ? undefined : targetFor(options.kubeVersion),
     rendered: wholeManifests(await readManifests(options.filename ?? [], { recursive: true })),
     connection: PASSED_ON.flatMap((flag) => (typeof options[flag] === 'string' ? `--${flag}=${options[flag]}` : [])),
   };

@@ -8,30 +8,40 @@ import { BUNDLED_SCHEMAS, bundledPodSchema, newestPodSchema } from '../../../con
 import { compareMinors, minorOf, podSchemaFrom, type PodSchema } from '../../../controller/schema/pod-schema.ts';
 
 export interface SchemaOptions extends Omit<ConnectionOptions, 'cluster'> {
-  readonly kubeVersion?: string;
+  /** Each may be a list with commas. */
+  readonly kubeVersion?: readonly string[];
   readonly schema?: string;
   /** True for the current context's. */
   readonly cluster?: string | true;
 }
 
-type Choice = Pick<ValidationContext, 'podSchema' | 'schemaIsOlder'>;
+type SchemaChoice = Pick<ValidationContext, 'podSchema' | 'schemaIsOlder'>;
 
-export async function chooseSchema(options: SchemaOptions): Promise<Choice> {
+/** One Kubernetes release to check for. Only a schema from a file has no `minor`. */
+export interface Target extends SchemaChoice {
+  readonly minor?: string;
+}
+
+export async function chooseTargets(options: SchemaOptions): Promise<Target[]> {
   const { kubeVersion, schema, cluster } = options;
   if ([kubeVersion, schema, cluster].filter((choice) => choice !== undefined).length > 1) {
     throw new Error('give only one of --kube-version, --schema and --cluster');
   }
-  if (kubeVersion !== undefined) return forVersion(kubeVersion);
-  if (schema !== undefined) return { podSchema: await fromFile(schema) };
-  return { podSchema: cluster === undefined ? newestPodSchema() : await fromCluster(options) };
+  if (kubeVersion !== undefined) {
+    const targets = kubeVersion.flatMap((list) => list.split(',')).map((version) => targetFor(version.trim()));
+    return [...new Map(targets.map((target) => [target.minor, target])).values()];
+  }
+  if (schema !== undefined) return [{ podSchema: await fromFile(schema) }];
+  const podSchema = cluster === undefined ? newestPodSchema() : await fromCluster(options);
+  return [{ podSchema, minor: podSchema.kubernetes }];
 }
 
-function forVersion(version: string): Choice {
+export function targetFor(version: string): Target & { readonly minor: string } {
   const minor = minorOf(version);
   if (minor === undefined) throw new Error(`--kube-version: "${version}" is not a version; write one such as 1.31`);
   const [bundled, newest] = [bundledPodSchema(minor), newestPodSchema()];
-  if (bundled !== undefined) return { podSchema: bundled };
-  if (compareMinors(minor, newest.kubernetes) > 0) return { podSchema: newest, schemaIsOlder: true };
+  if (bundled !== undefined) return { minor, podSchema: bundled };
+  if (compareMinors(minor, newest.kubernetes) > 0) return { minor, podSchema: newest, schemaIsOlder: true };
   throw new Error(`--kube-version: Outrider needs Kubernetes ${BUNDLED_SCHEMAS[0]?.kubernetes} or later, not ${minor}`);
 }
 

@@ -18,11 +18,13 @@ import { applyCompat } from '../../../controller/validation/compat.ts';
 import { caution, refusal } from '../../../controller/validation/rule.ts';
 import { closest, showValue } from '../../../controller/validation/suggest.ts';
 import type { Manifest, Manifests } from '../../manifests/manifest.ts';
-import { ManifestIndex, namesOf } from './file-references.ts';
+import { type IndexOptions, ManifestIndex, namesOf } from './file-references.ts';
 
 export interface Finding extends FileProblem {
   /** Absent for a document that could not be read. */
   readonly object?: { readonly kind: string; readonly name?: string; readonly namespace?: string };
+  /** The releases on which it is found, if several were checked. */
+  readonly kubeVersions?: readonly string[];
 }
 
 export interface LintResult {
@@ -33,23 +35,21 @@ export interface LintResult {
   readonly skipped: number;
 }
 
-export interface LintContext extends Omit<ValidationContext, 'references'> {
-  /** For the manifests that name none. */
-  readonly namespace?: string;
-}
+export interface LintContext extends Omit<ValidationContext, 'references'>, IndexOptions {}
 
-/** Their fault lies in the key, whatever its value. */
+/** Problems with these codes point at the key, and all others at the value. */
 const ABOUT_THE_KEY = ['UnknownField', 'UnknownSetting', 'MisplacedSetting', 'Unsupported', 'NoEffect'];
 
+export function findingIn(manifest: Manifest, problem: Problem): Finding {
+  const position = manifest.locate(problem.path, ABOUT_THE_KEY.includes(problem.code) ? 'key' : 'value');
+  return { ...problem, file: manifest.file, position, object: { kind: manifest.object.kind, ...namesOf(manifest) } };
+}
+
 export function lintManifests({ manifests, problems }: Manifests, context: LintContext): LintResult {
-  const index = new ManifestIndex(manifests, context.namespace);
+  const index = new ManifestIndex(manifests, context);
   const findings: Finding[] = [...problems];
   const report = (manifest: Manifest, found: readonly Problem[]): void => {
-    for (const problem of found) {
-      const position = manifest.locate(problem.path, ABOUT_THE_KEY.includes(problem.code) ? 'key' : 'value');
-      const object = { kind: manifest.object.kind, ...namesOf(manifest) };
-      findings.push({ ...problem, file: manifest.file, position, object });
-    }
+    for (const problem of found) findings.push(findingIn(manifest, problem));
   };
 
   const checked = new Set<Manifest>();
@@ -72,7 +72,7 @@ export function lintManifests({ manifests, problems }: Manifests, context: LintC
   return { findings: inReadingOrder(findings), checked: checked.size, skipped: manifests.length - checked.size };
 }
 
-/** No schema has checked the objects of other kinds, so a rule may trip over one. That must not end the run. */
+/** No schema has checked the objects of other kinds, so a malformed one can make a rule throw. The run goes on. */
 function validateAmongFiles(object: Manifest['object'], context: ValidationContext): Problem[] {
   try {
     return validateObject(object, context);
@@ -83,7 +83,7 @@ function validateAmongFiles(object: Manifest['object'], context: ValidationConte
   }
 }
 
-/** Other kinds are skipped, so a slip in these two lines would otherwise pass as a clean file. */
+/** Other kinds are skipped, so a typo in `apiVersion` or `kind` would otherwise pass as a clean file. */
 function typeProblem({ apiVersion, kind }: Manifest['object']): Problem | undefined {
   if (VALIDATED_KINDS.includes(kind)) {
     // Other projects have a Rollout or an Experiment too, but Kubernetes' own groups have none.
@@ -123,7 +123,7 @@ function workloadProblems(
   return applyCompat(checkPodTemplate(template, path, templateOptions(context, settings)), settings);
 }
 
-function inReadingOrder(findings: Finding[]): Finding[] {
+export function inReadingOrder(findings: Finding[]): Finding[] {
   return findings.sort(
     (a, b) =>
       (a.file < b.file ? -1 : Number(a.file > b.file)) ||

@@ -1,13 +1,24 @@
 import { settingsFrom, type SettingValues } from '../../../controller/api/settings.ts';
 import { readManifests } from '../../manifests/read.ts';
-import { chooseSchema, type SchemaOptions } from './choose-schema.ts';
-import { lintManifests } from './lint-manifests.ts';
+import { chooseTargets, type SchemaOptions } from './choose-schema.ts';
+import { lintApplication, type Report } from './lint-application.ts';
+import { formatAnnotations, formatSarif, repositoryRoot } from './pull-request-formats.ts';
 import { formatJson, formatSummary, formatText } from './report.ts';
+import { withoutUnrelated } from './unrelated-files.ts';
+
+const FORMATS = {
+  text: formatText,
+  json: formatJson,
+  sarif: (report: Report): string => formatSarif(report, repositoryRoot()),
+  github: (report: Report): string => formatAnnotations(report, repositoryRoot()),
+};
 
 export interface LintOptions extends SchemaOptions, Partial<Pick<SettingValues, 'compat' | 'droppedFields'>> {
   readonly filename?: readonly string[];
   readonly recursive: boolean;
-  readonly output: 'text' | 'json';
+  readonly output: keyof typeof FORMATS;
+  readonly complete?: boolean;
+  readonly skipUnrelated?: boolean;
   readonly strict?: boolean;
   readonly namespace?: string;
 }
@@ -17,20 +28,17 @@ export async function runLint(paths: readonly string[], options: LintOptions): P
   const sources = [...(options.filename ?? []), ...paths];
   if (sources.length === 0) throw new Error('name what to check: -f FILE, -f FOLDER, or -f - for standard input');
 
-  const { namespace } = options;
-  const schema = await chooseSchema(options);
+  const { output, namespace, complete } = options;
+  const targets = await chooseTargets(options);
   const read = await readManifests(sources, { recursive: options.recursive });
-  const result = lintManifests(read, {
-    ...schema,
+  const report = lintApplication(options.skipUnrelated ? withoutUnrelated(read) : read, targets, {
     settings: settingsFrom(options),
     namespace,
+    complete,
   });
 
-  if (options.output === 'json') process.stdout.write(formatJson(result, schema.podSchema.kubernetes));
-  else {
-    process.stdout.write(formatText(result));
-    // A clean run prints nothing, unless it is clean only because there was nothing to check.
-    if (result.findings.length > 0 || result.checked === 0) console.error(formatSummary(result));
-  }
-  return Number(result.findings.some(({ severity }) => severity === 'error' || options.strict));
+  process.stdout.write(FORMATS[output](report));
+  // A clean run prints no count, unless it is clean only because there was nothing to check.
+  if (output !== 'json' && (report.findings.length > 0 || report.checked === 0)) console.error(formatSummary(report));
+  return Number(report.findings.some(({ severity }) => severity === 'error' || options.strict));
 }

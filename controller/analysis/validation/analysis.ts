@@ -46,7 +46,11 @@ export function validateAnalysisTemplate(
     if (nested.kind === 'absent' && index < (spec.templates?.length ?? 0)) {
       const path = ['spec', 'templates', index, 'templateName'];
       problems.push(
-        missingReference(path, `${resource.kind} '${templateName}' not found`, 'create it, or correct the name'),
+        missingReference(
+          path,
+          `${resource.kind} '${templateName}' not found`,
+          nested.hint ?? 'create it, or correct the name',
+        ),
       );
     }
   }

@@ -84,12 +84,13 @@ function* mergeProblems({ role, path, block }: AnalysisUse, references: Referenc
 
   const lookups = templates.map((it) => find(it.templateName ?? '', it.clusterScope === true));
   for (const [index, { templateName = '', clusterScope = false }] of templates.entries()) {
-    if (lookups[index]?.kind !== 'absent') continue;
+    const lookup = lookups[index];
+    if (lookup?.kind !== 'absent') continue;
     const message = `${clusterScope ? 'Cluster' : ''}AnalysisTemplate '${templateName}' not found`;
     const hint =
       find(templateName, !clusterScope).kind === 'found'
         ? `it exists with \`clusterScope: ${!clusterScope}\``
-        : 'create it, or correct the name';
+        : (lookup.hint ?? 'create it, or correct the name');
     yield missingReference(role === 'experiment' ? where : [...where, index, 'templateName'], message, hint);
   }
   if (templates.length === 0 || lookups.some((lookup) => lookup.kind !== 'found')) return;

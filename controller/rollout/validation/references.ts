@@ -34,7 +34,7 @@ function resolveTemplate(
   if (lookup.kind === 'unknown') return { problems: [] };
   if (lookup.kind === 'absent') {
     const message = `${[resource.plural, resource.group].filter(Boolean).join('.')} "${reference.name}" not found`;
-    const hint = "create it in the Rollout's namespace, or correct the name";
+    const hint = lookup.hint ?? "create it in the Rollout's namespace, or correct the name";
     return { problems: [missingReference(['spec', 'workloadRef', 'name'], message, hint)] };
   }
   const template = lookup.object.spec?.template ?? lookup.object.template;
@@ -69,7 +69,7 @@ function* serviceProblems(
 ): Generator<Problem> {
   const lookup = lookUp<Service>(references, SERVICES, name);
   if (lookup.kind === 'absent') {
-    const hint = "create it in the Rollout's namespace, or correct the name";
+    const hint = lookup.hint ?? "create it in the Rollout's namespace, or correct the name";
     yield missingReference(path, `service "${name}" not found`, hint);
   }
   if (lookup.kind !== 'found') return;

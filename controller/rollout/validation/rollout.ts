@@ -35,7 +35,7 @@ export function validateRollout(rollout: Rollout): Problem[] {
 function* nameProblems(name = ''): Generator<Problem> {
   if (name.length <= LONGEST_NAME) return;
   const message = `${name.length} characters leave no room for the hash in the name of a ReplicaSet`;
-  yield caution('OutOfRange', ['metadata', 'name'], message, `use at most ${LONGEST_NAME}`);
+  yield stricter('OutOfRange', ['metadata', 'name'], message, `use at most ${LONGEST_NAME}`);
 }
 
 function* numberProblems(spec: RolloutSpec): Generator<Problem> {

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect } from 'chai';
 import { checkCrdProtection } from '../../../cli/commands/doctor/checks/crd-protection.ts';
 import { checkHandBack } from '../../../cli/commands/doctor/checks/hand-back.ts';
+import { checkKubeUpgrade } from '../../../cli/commands/doctor/checks/kube-upgrade.ts';
 import { checkLease } from '../../../cli/commands/doctor/checks/lease.ts';
 import { checkLostFields } from '../../../cli/commands/doctor/checks/lost-fields.ts';
 import { checkRestoredFields } from '../../../cli/commands/doctor/checks/restored-fields.ts';
@@ -13,6 +14,7 @@ import type { Check } from '../../../cli/commands/doctor/cluster/finding.ts';
 import { installationOf } from '../../../cli/commands/doctor/cluster/installations.ts';
 import { permissionsFor } from '../../../cli/commands/doctor/cluster/permissions.ts';
 import { examine, renderReport } from '../../../cli/commands/doctor/report.ts';
+import { targetFor } from '../../../cli/commands/lint/choose-schema.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import type { Workload } from '../../../controller/api/objects.ts';
 import type { Rollout } from '../../../controller/api/types.ts';
@@ -225,6 +227,51 @@ describe('doctor', () => {
       .to.contain('Rollout shop/empty')
       .and.contain('does not support the router plugin')
       .and.not.contain('\u001b');
+  });
+
+  describe('on an upgrade of Kubernetes', () => {
+    // Refused together from 1.33.
+    const podSpec = { hostUsers: false, hostPID: true };
+    const upgrade = (from: string, to: string, facts: Partial<Facts>): string[] =>
+      checkKubeUpgrade({ ...EMPTY, podSchema: read(targetFor(from).podSchema), upgrade: targetFor(to), ...facts }).map(
+        ({ severity, code, subject, items }) => [severity, code, subject, items?.[0]?.split(':')[0]].join(' ').trim(),
+      );
+
+    it('names what the upgrade breaks, and not what is wrong already', () => {
+      const rollouts = read([
+        stored({ podSpec }),
+        stored({ name: 'fine' }),
+        stored({ name: 'wrong', podSpec: { hostname: 'NOT_A_NAME' } }),
+      ]);
+      expect(upgrade('1.32', '1.34', { rollouts })).to.deep.equal([
+        'problem WouldBreakOnUpgrade Rollout shop/web spec.template.spec.hostPID',
+      ]);
+      expect(upgrade('1.33', '1.34', { rollouts })).to.deep.equal([]);
+    });
+
+    it("checks a workload's template, and says so if it may not read it", () => {
+      const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+      const rollouts = read([stored({ spec: { template: null, workloadRef } }, { metadata: { uid: 'u' } })]);
+      const on = (workload: Read<Workload>) =>
+        upgrade('1.32', '1.34', { rollouts, workloads: new Map([['u', workload]]) });
+      expect(on(read(deployment({ podSpec }) as Workload))).to.deep.equal([
+        'problem WouldBreakOnUpgrade Rollout shop/web spec.template.spec.hostPID',
+      ]);
+      expect(on({ ok: false, why: 'forbidden' })).to.deep.equal(['unchecked NotChecked Rollout shop/web']);
+    });
+
+    it("checks a template's Job", () => {
+      const spec = { ...podSpec, restartPolicy: 'Never', containers: [{ name: 'test', image: 'test:1' }] };
+      const metrics = [{ name: 'smoke', provider: { job: { spec: { template: { spec } } } } }];
+      const template = { apiVersion: 'argoproj.io/v1alpha1', kind: 'AnalysisTemplate', metadata: { name: 't' } };
+      expect(upgrade('1.32', '1.34', { templates: read([{ ...template, spec: { metrics } }]) })).to.deep.equal([
+        'problem WouldBreakOnUpgrade AnalysisTemplate t spec.metrics[0].provider.job.spec.template.spec.hostPID',
+      ]);
+    });
+
+    it('gives no all-clear for a release that it does not know', () => {
+      expect(upgrade('1.34', '1.99', {})).to.deep.equal(['unchecked NotChecked']);
+    });
   });
 
   it('quotes words so that a shell reads them back', () => {

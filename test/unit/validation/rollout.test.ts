@@ -206,6 +206,8 @@ describe('the name', () => {
 
   it('may have 242 characters', () => expect(problemsOf('a'.repeat(242))).to.deep.equal([]));
   it('must leave room for a hash', () => {
+    const [problem] = validateRollout({ ...rollout(), metadata: { name: 'a'.repeat(243) } } as unknown as Rollout);
+    expect(problem).to.include({ severity: 'error', stricterThanArgo: true });
     expect(problemsOf('a'.repeat(243)).join()).to.match(/^metadata.name: 243 characters .*use at most 242/);
   });
 });

@@ -1,4 +1,4 @@
-// Deleting a CRD deletes every Rollout and its pods. These are the tools that would do so in passing.
+// Deleting a CRD deletes every Rollout and its pods. This finds the tools that could delete one as a side effect.
 import { type KubeObject, managedFieldsOf } from '../../../../controller/api/objects.ts';
 import { type Facts, type HelmRelease, need } from '../cluster/facts.ts';
 import { type Finding, listed, unchecked } from '../cluster/finding.ts';
@@ -56,7 +56,7 @@ function exposedToArgoCd(crd: KubeObject): boolean {
   const tracked =
     'argocd.argoproj.io/tracking-id' in annotations ||
     'argocd.argoproj.io/instance' in labels ||
-    // Its older way of tracking. Helm charts set this label too.
+    // Argo CD's older way of tracking. Helm charts set this label too.
     ('app.kubernetes.io/instance' in labels && helmOwnerOf(crd) === undefined) ||
     managedFieldsOf(crd).some(({ manager }) => manager?.startsWith('argocd'));
   const options = syncOptionsOf(crd);

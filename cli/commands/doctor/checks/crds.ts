@@ -8,7 +8,7 @@ import { applyCrds } from './shell.ts';
 
 const POD_FIELD = /^.*\.(template|job)\.spec\./;
 
-/** Sidecars first, since theirs is the loss that stops pods. Then the outer fields, which are better known. */
+/** Sidecar fields come first, because pods do not start without them. Then the outer fields, which are better known. */
 const rank = (path: string): number => (path.endsWith('initContainers[].restartPolicy') ? 0 : path.length);
 
 export function crdRemedy(facts: Objects): Pick<Finding, 'remedy' | 'commands'> {

@@ -6,7 +6,7 @@ import { type Finding, nameOf } from '../cluster/finding.ts';
 import { describeInstallation, type Installation, isOutrider } from '../cluster/installations.ts';
 import { kubectl } from './shell.ts';
 
-/** The holder's clock is not ours. */
+/** Allows for a difference between the holder's clock and ours. */
 const CLOCK_SLACK_MS = 30_000;
 
 function isHeld({ spec }: Lease, now: number): boolean {

@@ -21,7 +21,7 @@ function isTakenOver(rollout: Rollout): boolean {
 }
 
 function refusal(problems: readonly Problem[], hasLostFields: boolean): TakeOverFinding[] {
-  // The check of features has those.
+  // The `features` check reports what is unsupported.
   const others = problems.filter(({ code }) => code !== 'Unsupported');
   if (others.length === 0) return [];
   const items = others.map(describeProblem);

@@ -1,4 +1,4 @@
-// A webhook that fails open fails without a word.
+// The webhook fails open, so nothing else shows that the API server cannot reach it.
 import { type Facts, need, type WebhookProbe } from '../cluster/facts.ts';
 import { type Finding, unchecked } from '../cluster/finding.ts';
 import { kubectl } from './shell.ts';

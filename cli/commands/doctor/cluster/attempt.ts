@@ -1,7 +1,7 @@
 import { messageOf } from '../../../../controller/kube/errors.ts';
 import type { Read } from './facts.ts';
 
-/** A request that fails costs only the checks that need it. */
+/** Keeps a failure as a value, so that only the checks that need this request are left out. */
 export async function attempt<Value>(work: Promise<Value>): Promise<Read<Value>> {
   try {
     return { ok: true, value: await work };

@@ -28,7 +28,7 @@ function templateQuestions(objects: Objects, rollout: Rollout): TemplateQuestion
       .flatMap((version) => (version && observedRolloutOf(objects, version).effects.questions) ?? [])
       .filter((question): question is TemplateQuestion => question.kind === 'checkTemplate');
   } catch {
-    // The checks meet the same fault, and report it.
+    // The checks run into the same error, and report it.
     return [];
   }
 }
@@ -36,7 +36,7 @@ function templateQuestions(objects: Objects, rollout: Rollout): TemplateQuestion
 async function readDryRuns(client: KubeClient, objects: Objects): Promise<Facts['dryRuns']> {
   const checker = new TemplateChecker(client);
   const answer = async (question: TemplateQuestion): Promise<[string, Answer]> => {
-    // Naming an owner takes a right over its finalizers, which has no bearing on the template.
+    // An owner reference needs permission on the owner's finalizers, and does not affect whether the template is valid.
     const { replicaSet } = question;
     const read = await attempt(
       checker.checkReplicaSet({ ...replicaSet, metadata: { ...replicaSet.metadata, ownerReferences: undefined } }),

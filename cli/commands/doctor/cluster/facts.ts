@@ -12,6 +12,7 @@ import type {
 import type { PodSummary } from '../../../../controller/pods/pod-summary.ts';
 import type { PodSchema } from '../../../../controller/schema/pod-schema.ts';
 import type { Manifest } from '../../../manifests/manifest.ts';
+import type { Target } from '../../lint/choose-schema.ts';
 import type { ArgoRelease } from './argo-releases.ts';
 import type { Installation } from './installations.ts';
 import type { Permission } from './permissions.ts';
@@ -20,7 +21,7 @@ export type Read<Value> = { readonly ok: true; readonly value: Value } | { reado
 
 export class Unreadable extends Error {}
 
-/** Ends the check, which is then reported as not made. */
+/** The value. If it could not be read, this throws, and the check is reported as `unchecked`. */
 export function need<Value>(read: Read<Value>): Value {
   if (!read.ok) throw new Unreadable(read.why);
   return read.value;
@@ -68,7 +69,7 @@ export interface Grants {
   readonly denied: Read<readonly Permission[]>;
 }
 
-/** What plain reads give, without any dry run or access review. */
+/** What list and get requests tell. `Facts` adds the results of dry runs and access reviews. */
 export interface Objects {
   readonly now: number;
   /** The one namespace whose Rollouts are examined. */
@@ -81,6 +82,8 @@ export interface Objects {
   /** Where a rendered Rollout without a namespace goes. */
   readonly defaultNamespace: string;
   readonly handBack?: ArgoRelease;
+  /** The Kubernetes release of `--kube-version`. */
+  readonly upgrade?: Target;
 
   readonly podSchema: Read<PodSchema>;
   /** By kind. One that is not served is absent. */

@@ -1,4 +1,4 @@
-// Tells controllers by their Deployments, and reads their flags.
+// Recognises controllers among the Deployments, and reads their flags.
 import { INSTANCE_ID_LABEL } from '../../../../controller/api/keys.ts';
 import type { KubeObject, Workload } from '../../../../controller/api/objects.ts';
 import {

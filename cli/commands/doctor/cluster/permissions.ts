@@ -38,7 +38,7 @@ const gatewayRoutes = (kind: string): [string[], Rule][] =>
     ['gateway.networking.k8s.io', `${kind}routes`, `${READ} update`],
   ]);
 
-/** By the field of a spec that calls for them. */
+/** Keyed by the spec field whose use needs these rights. */
 const WHEN_USED: readonly (readonly [path: string[], rule: Rule])[] = [
   [
     ['workloadRef', 'scaleDown'],

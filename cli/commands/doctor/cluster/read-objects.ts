@@ -1,4 +1,4 @@
-// Lists and gets. It sends nothing else.
+// Reads the objects that the checks need, with list and get requests only.
 import { HASH_LABEL } from '../../../../controller/api/keys.ts';
 import type { KubeObject, ReplicaSet, Service, Workload } from '../../../../controller/api/objects.ts';
 import { valueAt } from '../../../../controller/api/paths.ts';
@@ -19,7 +19,10 @@ import { crdName } from './finding.ts';
 import { type Installation, installationOf } from './installations.ts';
 import { readReleases } from './read-helm.ts';
 
-export type Request = Pick<Objects, 'namespace' | 'connection' | 'rendered' | 'defaultNamespace' | 'handBack'>;
+export type Request = Pick<
+  Objects,
+  'namespace' | 'connection' | 'rendered' | 'defaultNamespace' | 'handBack' | 'upgrade'
+>;
 
 const CRDS: api.Resource = {
   ...api.defineResource('apiextensions.k8s.io/v1', 'customresourcedefinitions', 'CustomResourceDefinition'),
@@ -88,7 +91,7 @@ async function readInstallations(client: KubeClient, namespace: string | undefin
   try {
     return await within();
   } catch (error) {
-    // A namespaced controller is found by those who may see only its namespace. Finding none there says nothing.
+    // A namespaced controller is found by those who may see only its namespace. If none is there, one may still run elsewhere.
     const near = namespace === undefined ? [] : await within(namespace).catch(() => []);
     if (near.length === 0) throw error;
     return near;

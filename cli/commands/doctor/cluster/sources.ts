@@ -59,7 +59,7 @@ export function sourceOf(facts: Objects, rollout: Rollout): Source | undefined {
   return applied === undefined ? undefined : { name, manifest: applied, manager: byKubectl?.manager };
 }
 
-/** Nothing tells whether it has lost fields. A server-side apply is refused where another would be pruned. */
+/** Without a manifest, lost fields cannot be found. A server-side apply loses none: it is refused instead. */
 export function isUntraceable(facts: Objects, rollout: Rollout): boolean {
   const safe = managedFieldsOf(rollout).some(({ operation, subresource }) => operation === 'Apply' && !subresource);
   return !safe && sourceOf(facts, rollout) === undefined;

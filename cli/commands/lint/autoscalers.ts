@@ -1,0 +1,101 @@
+// Autoscalers that miss their Rollout. Nothing fails when they do: the application just stops scaling.
+import { valueAt } from '../../../controller/api/paths.ts';
+import type { Problem } from '../../../controller/api/problem.ts';
+import { missingReference } from '../../../controller/api/references.ts';
+import { API_VERSION, defineResource, DEPLOYMENTS, ROLLOUTS } from '../../../controller/api/resources.ts';
+import { caution, stricter } from '../../../controller/validation/rule.ts';
+import { showValue } from '../../../controller/validation/suggest.ts';
+import type { Manifest } from '../../manifests/manifest.ts';
+import { type IndexOptions, ManifestIndex, namesOf, resourceOf } from './file-references.ts';
+
+const TARGET = ['spec', 'scaleTargetRef'];
+
+interface Autoscaler {
+  readonly manifest: Manifest;
+  readonly target: { readonly group: string; readonly kind: string; readonly name: string };
+}
+
+function textAt({ object }: Manifest, ...path: string[]): string | undefined {
+  const value = valueAt(object, path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+function autoscalerOf(manifest: Manifest): Autoscaler[] {
+  const { group, kind } = resourceOf(manifest);
+  const isKeda = group === 'keda.sh' && kind === 'ScaledObject';
+  if (!isKeda && !(group === 'autoscaling' && kind === 'HorizontalPodAutoscaler')) return [];
+  const name = textAt(manifest, ...TARGET, 'name');
+  if (name === undefined) return [];
+  // These are KEDA's defaults. A HorizontalPodAutoscaler without a kind is refused by the API server.
+  const apiVersion = textAt(manifest, ...TARGET, 'apiVersion') ?? 'apps/v1';
+  const target = defineResource(apiVersion, '', textAt(manifest, ...TARGET, 'kind') ?? 'Deployment');
+  return [{ manifest, target: { ...target, name } }];
+}
+
+/** A Rollout with a `workloadRef` to a Deployment, under that Deployment's name, so that the index finds it by that. */
+function underDeploymentName(manifest: Manifest): (Manifest & { readonly rollout: Manifest })[] {
+  const { object } = manifest;
+  const name = textAt(manifest, 'spec', 'workloadRef', 'name');
+  const isRollout = object.apiVersion === API_VERSION && object.kind === 'Rollout';
+  if (!isRollout || name === undefined || textAt(manifest, 'spec', 'workloadRef', 'kind') !== 'Deployment') return [];
+  return [{ ...manifest, object: { ...object, metadata: { ...namesOf(manifest), name } }, rollout: manifest }];
+}
+
+export function autoscalerProblems(manifests: readonly Manifest[], options: IndexOptions): [Manifest, Problem][] {
+  const autoscalers = manifests.flatMap(autoscalerOf);
+  if (autoscalers.length === 0) return [];
+  const index = new ManifestIndex(manifests, options);
+  const referrers = new Map<Manifest, Manifest>(manifests.flatMap(underDeploymentName).map((it) => [it, it.rollout]));
+  const byDeployment = new ManifestIndex([...referrers.keys()], options);
+  const autoscaled = new Set(
+    autoscalers.flatMap(({ manifest, target }) =>
+      target.kind === 'Rollout' ? index.nearest(manifest, ROLLOUTS, target.name) : [],
+    ),
+  );
+
+  const deploymentProblem = ({ manifest, target: { name } }: Autoscaler): Problem | undefined => {
+    const deployments = index.nearest(manifest, DEPLOYMENTS, name);
+    const referrer = byDeployment.find(manifest, ROLLOUTS, name);
+    const rollout = referrer && referrers.get(referrer);
+    if (rollout !== undefined) {
+      const isScaledDown =
+        (textAt(rollout, 'spec', 'workloadRef', 'scaleDown') ?? 'never') !== 'never' ||
+        (deployments.length > 0 && deployments.every(({ object }) => valueAt(object, ['spec', 'replicas']) === 0));
+      // During a migration both may run, each with an autoscaler of its own.
+      if (!isScaledDown && autoscaled.has(rollout)) return undefined;
+      return takenOver(name, namesOf(rollout).name ?? '', isScaledDown);
+    }
+    // A Deployment that was rewritten as a Rollout keeps its name.
+    const isReplaced = deployments.length === 0 && index.nearest(manifest, ROLLOUTS, name).length > 0;
+    return isReplaced ? takenOver(name, name, options.complete === true) : undefined;
+  };
+
+  return autoscalers.flatMap((autoscaler): [Manifest, Problem][] => {
+    const { manifest, target } = autoscaler;
+    const problem =
+      target.kind === 'Rollout'
+        ? rolloutProblem(autoscaler, index)
+        : target.kind === 'Deployment' && target.group === 'apps'
+          ? deploymentProblem(autoscaler)
+          : undefined;
+    return problem === undefined ? [] : [[manifest, problem]];
+  });
+}
+
+/** It is only a warning while the Deployment may still run pods of its own. */
+function takenOver(deployment: string, rollout: string, isCertain: boolean): Problem {
+  const message = `it scales the Deployment ${showValue(deployment)}, which the Rollout ${showValue(rollout)} has taken over`;
+  const hint = `write scaleTargetRef: {apiVersion: ${API_VERSION}, kind: Rollout, name: ${rollout}}`;
+  return (isCertain ? stricter : caution)('WrongScaleTarget', TARGET, message, hint);
+}
+
+function rolloutProblem({ manifest, target }: Autoscaler, index: ManifestIndex): Problem | undefined {
+  if (target.group === 'apps') {
+    const message = 'a Rollout is not in the API group `apps`, so the autoscaler finds nothing to scale';
+    return stricter('WrongScaleTarget', [...TARGET, 'apiVersion'], message, `write apiVersion: ${API_VERSION}`);
+  }
+  if (target.group !== ROLLOUTS.group) return undefined;
+  const lookup = index.referencesFrom(manifest).find(ROLLOUTS, target.name);
+  if (lookup.kind !== 'absent') return undefined;
+  return missingReference([...TARGET, 'name'], `Rollout ${showValue(target.name)} not found`, lookup.hint);
+}
