@@ -15,7 +15,7 @@ export interface ReadOptions {
   readonly stdin?: AsyncIterable<Uint8Array | string>;
 }
 
-const STDIN_NAME = '<stdin>';
+export const STDIN_NAME = '<stdin>';
 
 /** Each source is a file, a folder or `-`. Nothing is thrown for bad input: see `problems`, or use `wholeManifests`. */
 export async function readManifests(sources: readonly string[], options: ReadOptions = {}): Promise<Manifests> {

@@ -249,6 +249,19 @@ describe('doctor', () => {
       expect(upgrade('1.33', '1.34', { rollouts })).to.deep.equal([]);
     });
 
+    it('finds a field and a volume type that 1.37 no longer has, and an address that it refuses', () => {
+      const rollouts = read([
+        stored({ name: 'git', podSpec: { volumes: [{ name: 'v', gitRepo: { repository: 'r' } }] } }),
+        stored({ name: 'gang', podSpec: { workloadRef: { name: 'w', podGroup: 'g' } } }),
+        stored({ podSpec: { hostAliases: [{ ip: '010.0.0.1', hostnames: ['db'] }] } }),
+      ]);
+      expect(upgrade('1.35', '1.37', { rollouts })).to.deep.equal([
+        'problem WouldBreakOnUpgrade Rollout shop/git spec.template.spec.volumes[0].gitRepo',
+        'problem WouldBreakOnUpgrade Rollout shop/gang spec.template.spec.workloadRef',
+        'problem WouldBreakOnUpgrade Rollout shop/web spec.template.spec.hostAliases[0].ip',
+      ]);
+    });
+
     it("checks a workload's template, and says so if it may not read it", () => {
       const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
       const rollouts = read([stored({ spec: { template: null, workloadRef } }, { metadata: { uid: 'u' } })]);

@@ -6,13 +6,15 @@ import { parseManifests } from '../../../cli/manifests/parse.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { formatPath } from '../../../controller/api/problem.ts';
 import { DEFAULT_SETTINGS, settingsFrom } from '../../../controller/api/settings.ts';
-import { toYamlDocuments } from '../../../controller/languages/yaml/write.ts';
+import { toYaml } from '../../../controller/languages/yaml/write.ts';
 import { deployment, podTemplate, rollout, service } from '../../support/builders.ts';
 import { ROUTER_FIXTURES, TRAEFIK_SERVICE } from '../../support/router-fixtures.ts';
 
 function lint(files: object[] | Record<string, object[]>, context = {}, versions = ['1.34']): Report {
   const named = Array.isArray(files) ? { a: files } : files;
-  const read = Object.entries(named).map(([file, objects]) => parseManifests(toYamlDocuments(objects), file));
+  const read = Object.entries(named).map(([file, objects]) =>
+    parseManifests(objects.map((it) => toYaml(it)).join('---\n'), file),
+  );
   const all = { manifests: read.flatMap((it) => it.manifests), problems: read.flatMap((it) => it.problems) };
   return lintApplication(all, versions.map(targetFor), { settings: DEFAULT_SETTINGS, ...context });
 }
@@ -156,13 +158,13 @@ describe('lint for several releases', function () {
 
   it('reports each problem once, with the releases that have it', () => {
     const podSpec = { securityContext: { supplementalGroupsPolicy: 'Strict' }, hostNetwerk: true };
-    const report = lint([rollout({ podSpec })], {}, ['1.29', '1.30', '1.34']);
+    const report = lint([rollout({ podSpec })], {}, ['1.29', '1.30', '1.37']);
     expect(formatText(report).match(/error: .*/g)).to.have.members([
       'error: spec.template.spec.securityContext.supplementalGroupsPolicy: unknown field (on Kubernetes 1.29, 1.30)',
       'error: spec.template.spec.hostNetwerk: unknown field',
     ]);
     const { kubeVersions, errors, checked, problems } = JSON.parse(formatJson(report));
-    expect([kubeVersions, errors, checked]).to.deep.equal([['1.29', '1.30', '1.34'], 2, 1]);
+    expect([kubeVersions, errors, checked]).to.deep.equal([['1.29', '1.30', '1.37'], 2, 1]);
     expect(problems.map((it: Report) => it.kubeVersions)).to.have.deep.members([['1.29', '1.30'], kubeVersions]);
   });
 

@@ -1,6 +1,6 @@
 // What lint says of one template in each Kubernetes minor.
 import { expect } from 'chai';
-import { chooseSchema } from '../../../cli/commands/lint/choose-schema.ts';
+import { targetFor } from '../../../cli/commands/lint/choose-schema.ts';
 import { templateOptions } from '../../../controller/admission/validate-object.ts';
 import { formatPath } from '../../../controller/api/problem.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
@@ -221,8 +221,8 @@ describe('a release newer than the bundle', () => {
     ['a name like no other', { flavour: 1 }, 'warning: it may be newer than Kubernetes 1.37'],
   ];
   for (const [name, spec, want] of cases) {
-    it(`makes ${name} ${want.startsWith('error') ? 'an error' : 'a warning'}`, async () => {
-      const options = templateOptions(await chooseSchema({ kubeVersion: '1.99' }), DEFAULT_SETTINGS);
+    it(`makes ${name} ${want.startsWith('error') ? 'an error' : 'a warning'}`, () => {
+      const options = templateOptions(targetFor('1.99'), DEFAULT_SETTINGS);
       expect(said(checkPodTemplate(templateWith(spec), [], options))).to.deep.equal([want]);
     });
   }

@@ -15,6 +15,9 @@ type TemplateCheck = (options: ReturnType<typeof templateOptions>) => Problem[];
 
 const identity = ({ severity, code, path }: Problem): string => JSON.stringify([severity, code, path]);
 
+/** Lint only warns of what the API server takes and no node runs, but here it stops pods that run today. */
+const breaks = (problem: Problem): boolean => isError(problem) || problem.code === 'Unsupported';
+
 function newProblems(object: KubeObject, check: TemplateCheck, from: Target, to: Target): Problem[] {
   const settings = settingsFor(object.metadata.annotations, DEFAULT_SETTINGS);
   const on = (target: Target): Problem[] =>
@@ -25,14 +28,14 @@ function newProblems(object: KubeObject, check: TemplateCheck, from: Target, to:
 
 function findingsFor(object: KubeObject, problems: readonly Problem[], { minor }: Target, where = ''): Finding[] {
   const subject = subjectOf(object);
-  const refused = problems.filter(isError).map(describeProblem);
-  const changed = problems.filter((problem) => !isError(problem)).map(describeProblem);
+  const refused = problems.filter(breaks).map(describeProblem);
+  const changed = problems.filter((problem) => !breaks(problem)).map(describeProblem);
   const findings: Finding[] = [
     {
       severity: 'problem',
       code: 'WouldBreakOnUpgrade',
       subject,
-      message: `its pod template${where} is not valid on Kubernetes ${minor}: ${listed(refused)}`,
+      message: `its pod template${where} does not work on Kubernetes ${minor}: ${listed(refused)}`,
       items: refused,
       remedy: 'Correct the template, and release that change before you upgrade the cluster.',
     },
