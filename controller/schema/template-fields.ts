@@ -8,7 +8,7 @@ export const TEMPLATE_KINDS = { PodTemplateSpec: { $ref: 'PodTemplateSpec' }, Jo
 export type TemplateKind = keyof typeof TEMPLATE_KINDS;
 
 export interface TemplateSite {
-  readonly subject: TemplateKind;
+  readonly templateKind: TemplateKind;
   readonly path: Path;
   readonly value: unknown;
 }
@@ -28,7 +28,8 @@ export function membersOf(value: unknown): [segment: string | number, member: un
 
 export function templateSites(value: unknown, schema: Schema | undefined, path: Path = []): TemplateSite[] {
   if (schema === undefined || value == null) return [];
-  if (schema.$ref === 'PodTemplateSpec' || schema.$ref === 'JobSpec') return [{ subject: schema.$ref, path, value }];
+  if (schema.$ref === 'PodTemplateSpec' || schema.$ref === 'JobSpec')
+    return [{ templateKind: schema.$ref, path, value }];
   return membersOf(value).flatMap(([segment, member]) =>
     templateSites(member, childSchema(schema, segment), [...path, segment]),
   );
@@ -57,7 +58,7 @@ const HARMLESS =
   /^(kind|apiVersion|metadata\.(clusterName|creationTimestamp|annotations\.pod\.(alpha|beta)\.kubernetes\.io\/init-container(s|-statuses)))$/;
 
 /** Left-overs of old tools, which the API server drops and which never meant anything in a template. */
-export function isHarmless(subject: TemplateKind, path: Path): boolean {
-  if (subject === 'JobSpec') return path[0] === 'template' && isHarmless('PodTemplateSpec', path.slice(1));
+export function isHarmless(templateKind: TemplateKind, path: Path): boolean {
+  if (templateKind === 'JobSpec') return path[0] === 'template' && isHarmless('PodTemplateSpec', path.slice(1));
   return path.length <= 3 && HARMLESS.test(path.join('.'));
 }

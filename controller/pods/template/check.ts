@@ -30,7 +30,7 @@ export interface TemplateCheckOptions {
 
 /** The template of a ReplicaSet or Deployment, found at `path` in its object. */
 export function checkPodTemplate(template: unknown, path: Path, options: TemplateCheckOptions): Problem[] {
-  return checkSubject('PodTemplateSpec', template, path, options);
+  return checkTemplateOfKind('PodTemplateSpec', template, path, options);
 }
 
 /** Every pod template and Job spec in an object of one of the five kinds. */
@@ -38,24 +38,24 @@ export function checkEmbeddedTemplates(object: unknown, options: TemplateCheckOp
   const root = schemaOfObject(object);
   // Beside a workloadRef, tools that print typed objects leave a template with nothing in it.
   if (root === undefined || valueAt(object, ['spec', 'workloadRef']) != null) return [];
-  return templateSites(object, root).flatMap(({ subject, value, path }) =>
-    checkSubject(subject, value, path, options, root),
+  return templateSites(object, root).flatMap(({ templateKind, value, path }) =>
+    checkTemplateOfKind(templateKind, value, path, options, root),
   );
 }
 
-export function checkSubject(
-  subject: TemplateKind,
+export function checkTemplateOfKind(
+  templateKind: TemplateKind,
   written: unknown,
   path: Path,
   { schema, unknownFields = 'error' }: TemplateCheckOptions,
-  root: Schema = schemaAround(path, TEMPLATE_KINDS[subject]),
+  root: Schema = schemaAround(path, TEMPLATE_KINDS[templateKind]),
 ): Problem[] {
   const tooDeep = nestingProblems(written, path);
   if (tooDeep.length > 0) return tooDeep;
 
   const value = withoutNulls(written);
   const check = {
-    schema: TEMPLATE_KINDS[subject],
+    schema: TEMPLATE_KINDS[templateKind],
     definitions: schema.definitions,
     path,
     context: { root, ...schema },
@@ -64,7 +64,8 @@ export function checkSubject(
     if (problem.code !== 'UnknownField') return problem;
     // Only a field that is misspelt, misplaced or from another release has a hint.
     const mayBeNew = unknownFields === 'errorIfNearMiss' && problem.hint === undefined;
-    const tolerated = mayBeNew || unknownFields === 'warning' || isHarmless(subject, problem.path.slice(path.length));
+    const tolerated =
+      mayBeNew || unknownFields === 'warning' || isHarmless(templateKind, problem.path.slice(path.length));
     const hint = mayBeNew ? { hint: `it may be newer than Kubernetes ${schema.kubernetes}` } : {};
     return { ...problem, ...hint, severity: tolerated ? 'warning' : 'error', stricterThanArgo: true };
   });
@@ -72,14 +73,14 @@ export function checkSubject(
 
   // The rules trust the types, so they see blanks in place of what is mistyped, and say nothing about those.
   const mistyped = structural.filter(({ code }) => code === 'WrongType');
-  for (const problem of mistyped) blankOut(value, problem.path.slice(path.length), subject, schema);
+  for (const problem of mistyped) blankOut(value, problem.path.slice(path.length), templateKind, schema);
   const checker = new Checker(schema, path);
-  if (subject === 'JobSpec') checkJob(value, checker);
+  if (templateKind === 'JobSpec') checkJob(value, checker);
   else checkTemplate(value, checker, 'ReplicaSet');
 
   const isNew = isOutside(structural.filter(({ code }) => code !== 'UnknownField'));
   const found = [...structural, ...checker.problems.filter(isNew)];
-  return [...found, ...gateWarnings(subject, value, path, schema).filter(isOutside(found))];
+  return [...found, ...gateWarnings(templateKind, value, path, schema).filter(isOutside(found))];
 }
 
 /** A test for a problem that is neither at nor under one of these. */
@@ -88,19 +89,19 @@ function isOutside(reported: readonly Problem[]): (problem: Problem) => boolean 
   return ({ path }) => !path.some((_, index) => places.has(JSON.stringify(path.slice(0, index + 1))));
 }
 
-function blankOut(root: JsonObject, path: Path, subject: TemplateKind, { definitions }: PodSchema): void {
+function blankOut(root: JsonObject, path: Path, templateKind: TemplateKind, { definitions }: PodSchema): void {
   const parent = valueAt(root, path.slice(0, -1));
   const last = path.at(-1) ?? '';
   if (isJsonObject(parent)) delete parent[last];
   else if (Array.isArray(parent)) {
-    const { type } = resolveSchema(schemaAt(TEMPLATE_KINDS[subject], definitions, path) ?? {}, definitions);
+    const { type } = resolveSchema(schemaAt(TEMPLATE_KINDS[templateKind], definitions, path) ?? {}, definitions);
     parent[Number(last)] = type === 'object' ? {} : '';
   }
 }
 
 /** Whether a gate is on cannot be seen from here, so a field that is dropped by default gets only a warning. */
-function gateWarnings(subject: TemplateKind, value: unknown, base: Path, schema: PodSchema): Problem[] {
-  return fieldsOf(value, TEMPLATE_KINDS[subject], schema.definitions).flatMap((field): Problem[] => {
+function gateWarnings(templateKind: TemplateKind, value: unknown, base: Path, schema: PodSchema): Problem[] {
+  return fieldsOf(value, TEMPLATE_KINDS[templateKind], schema.definitions).flatMap((field): Problem[] => {
     const gate = field.known ? gateOf(field.definition, field.path, field.value) : undefined;
     if (gate === undefined || field.value === gate.resetTo || !isOffByDefault(gate, schema.kubernetes)) return [];
     const message = `Kubernetes ${schema.kubernetes} drops this field by default`;

@@ -7,12 +7,12 @@ import { unknownFieldHint } from '../../schema/field-hints.ts';
 import type { PodSchema } from '../../schema/pod-schema.ts';
 import { fieldsOf, membersOf, TEMPLATE_KINDS, type TemplateKind } from '../../schema/template-fields.ts';
 import { MOST_GUESSES } from '../../validation/suggest.ts';
-import { checkSubject } from './check.ts';
+import { checkTemplateOfKind } from './check.ts';
 import { findLostFields, type LostField } from './lost-fields.ts';
 import type { TemplateVerdict } from './verdict.ts';
 
 export interface DryRun {
-  readonly subject: TemplateKind;
+  readonly templateKind: TemplateKind;
   /** The template or Job spec, without nulls. */
   readonly sent: unknown;
   /** Where it was in the object that was sent. */
@@ -47,7 +47,7 @@ export function verdictOnAcceptance(
 }
 
 export function verdictOnRefusal(run: DryRun, refusal: Refusal): TemplateVerdict {
-  const ours = checkSubject(run.subject, run.sent, [], { schema: run.schema }).filter(
+  const ours = checkTemplateOfKind(run.templateKind, run.sent, [], { schema: run.schema }).filter(
     ({ severity, code }) => severity === 'error' && code !== 'UnknownField',
   );
   const hints = new Map(ours.map(({ path, hint }) => [formatPath(path), hint]));
@@ -61,13 +61,15 @@ export function verdictOnRefusal(run: DryRun, refusal: Refusal): TemplateVerdict
       : [refused([], refusal.message)];
 
   // Nothing came back to compare with, but the schema tells what the server does not know.
-  const unknown = fieldsOf(run.sent, TEMPLATE_KINDS[run.subject], run.schema.definitions).filter(({ known }) => !known);
+  const unknown = fieldsOf(run.sent, TEMPLATE_KINDS[run.templateKind], run.schema.definitions).filter(
+    ({ known }) => !known,
+  );
   const kept = structuredClone(run.sent);
   for (const { path } of unknown) {
     const parent = path.slice(0, -1).reduce<unknown>((value, key) => Reflect.get(value as object, key), kept);
     Reflect.deleteProperty(parent as object, path.at(-1) ?? '');
   }
-  const lost = findLostFields(run.subject, run.sent, kept, run.schema.definitions);
+  const lost = findLostFields(run.templateKind, run.sent, kept, run.schema.definitions);
   return {
     problems,
     lost: withHints(
@@ -90,7 +92,10 @@ function explainCause(
   // The server leaves `metadata` out of the paths of a template's labels and annotations.
   const whole = parseServerPath(field.replace(/^spec\.template\.(?=labels|annotations)/, 'spec.template.metadata.'));
   if (!startsWith(whole, run.path)) {
-    return refused([], `${run.subject === 'JobSpec' ? 'the Job' : 'its ReplicaSet'} is refused: ${field}: ${message}`);
+    return refused(
+      [],
+      `${run.templateKind === 'JobSpec' ? 'the Job' : 'its ReplicaSet'} is refused: ${field}: ${message}`,
+    );
   }
   const path = whole.slice(run.path.length);
 
@@ -102,12 +107,15 @@ function explainCause(
   return refused(path, message, hints.get(formatPath(path)));
 }
 
-function gatedFieldUnder({ subject, sent, schema }: DryRun, parent: Path): { path: Path; gate: string } | undefined {
-  const definition = schemaAt(TEMPLATE_KINDS[subject], schema.definitions, parent)?.$ref;
+function gatedFieldUnder(
+  { templateKind, sent, schema }: DryRun,
+  parent: Path,
+): { path: Path; gate: string } | undefined {
+  const definition = schemaAt(TEMPLATE_KINDS[templateKind], schema.definitions, parent)?.$ref;
   for (const [key, value] of membersOf(valueAt(sent, parent))) {
     const path = [...parent, key];
     const gate = gateOf(definition, path, value);
-    if (gate && schemaAt(TEMPLATE_KINDS[subject], schema.definitions, path)) return { path, gate: gate.name };
+    if (gate && schemaAt(TEMPLATE_KINDS[templateKind], schema.definitions, path)) return { path, gate: gate.name };
   }
   return undefined;
 }

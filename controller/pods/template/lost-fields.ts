@@ -34,13 +34,17 @@ const LONGEST_SEARCH = 100;
 
 /** Defaults, canonical quantities, and what admission adds, reorders or rewrites are not losses. */
 export function findLostFields(
-  subject: TemplateKind,
+  templateKind: TemplateKind,
   sent: unknown,
   stored: unknown,
   definitions: Definitions,
 ): LostField[] {
-  const lost = new Comparison(definitions).compare(sent, stored, { path: [], id: '', schema: TEMPLATE_KINDS[subject] });
-  return blameVolumes(lost, sent).filter(({ path }) => !isHarmless(subject, path));
+  const lost = new Comparison(definitions).compare(sent, stored, {
+    path: [],
+    id: '',
+    schema: TEMPLATE_KINDS[templateKind],
+  });
+  return blameVolumes(lost, sent).filter(({ path }) => !isHarmless(templateKind, path));
 }
 
 class Comparison {

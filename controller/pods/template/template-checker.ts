@@ -17,13 +17,13 @@ type Carrier = Omit<DryRun, 'sent' | 'schema'> & { readonly resource: Resource }
 
 const REPLICA_SET: Carrier = {
   resource: REPLICA_SETS,
-  subject: 'PodTemplateSpec',
+  templateKind: 'PodTemplateSpec',
   path: ['spec', 'template'],
   owner: { root: schemaOfObject({ kind: 'Rollout' }) ?? {}, path: ['spec', 'template'] },
 };
 const JOB: Carrier = {
   resource: JOBS,
-  subject: 'JobSpec',
+  templateKind: 'JobSpec',
   path: ['spec'],
   owner: { root: { properties: { spec: { $ref: 'JobSpec' } } }, path: ['spec'] },
 };
@@ -82,7 +82,7 @@ export class TemplateChecker {
     const run = { ...carrier, schema, sent: valueAt(object, carrier.path) };
     if (reply instanceof ApiError) return verdictOnRefusal(run, reply);
 
-    const missing = findLostFields(run.subject, run.sent, valueAt(reply.body, run.path), schema.definitions);
+    const missing = findLostFields(run.templateKind, run.sent, valueAt(reply.body, run.path), schema.definitions);
     const lost: LostField[] = [];
     for (const field of missing) {
       if (field.unconfirmed !== true || (await this.dropsOpposite(run, carrier, object, field))) lost.push(field);
@@ -96,7 +96,7 @@ export class TemplateChecker {
     const reply = await this.dryRun(carrier, withValueAt(object, run.path, sent));
     // Validation comes after the gates, so a value that it objects to was not cleared.
     if (reply instanceof ApiError) return false;
-    const lost = findLostFields(run.subject, sent, valueAt(reply.body, run.path), run.schema.definitions);
+    const lost = findLostFields(run.templateKind, sent, valueAt(reply.body, run.path), run.schema.definitions);
     return lost.some(({ id }) => id === field.id);
   }
 

@@ -4,7 +4,7 @@ import { targetFor } from '../../../cli/commands/lint/choose-schema.ts';
 import { templateOptions } from '../../../controller/admission/validate-object.ts';
 import { formatPath } from '../../../controller/api/problem.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
-import { checkPodTemplate, checkSubject } from '../../../controller/pods/template/check.ts';
+import { checkPodTemplate, checkTemplateOfKind } from '../../../controller/pods/template/check.ts';
 import { findLostFields } from '../../../controller/pods/template/lost-fields.ts';
 import { bundledPodSchema, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import { writtenCases } from '../../support/pod-template-cases.ts';
@@ -76,7 +76,7 @@ describe('a new field or value', () => {
       scheduling: { schedulingPolicy: { gang: { minCount: 2 } } },
       template: templateWith({ restartPolicy: 'Never' }),
     };
-    const lintJob = (minor) => said(checkSubject('JobSpec', job, [], { schema: bundledPodSchema(minor) }));
+    const lintJob = (minor) => said(checkTemplateOfKind('JobSpec', job, [], { schema: bundledPodSchema(minor) }));
     expect(['1.36', '1.37'].map(lintJob)).to.deep.equal([
       ['error: needs Kubernetes 1.37'],
       [gateOff('WorkloadWithJob')],
