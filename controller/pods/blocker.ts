@@ -1,5 +1,5 @@
 // Why a pod is not ready. The text ends up in a Rollout's status, where every change costs a write, so it holds
-// nothing that ticks (restart counts, back-off times) or that differs between the pods of one ReplicaSet.
+// nothing that changes with time (restart counts, back-off times) or that differs between the pods of one ReplicaSet.
 import type { Pod } from '../api/types.ts';
 import type { Blocker, ContainerRole } from './pod-summary.ts';
 import { conditionHolds, conditionOf, RESTARTING_ALL, type ObservedContainer } from './pod.ts';
@@ -32,20 +32,20 @@ export function blockerOf(pod: Pod, containers: readonly ObservedContainer[]): B
   const restarting = waitsToRestart || conditionHolds(pod, 'AllContainersRestarting');
   for (const container of containers) {
     const fault = restarting && container.status?.state?.terminated ? undefined : faultOf(container);
-    if (fault !== undefined) return blame(container, fault, true);
+    if (fault !== undefined) return blockedBy(container, fault, true);
   }
   if (restarting) return { text: 'all containers are restarting', isError: false };
   if (containers.every(({ status }) => status === undefined)) return { text: schedulingStateOf(pod), isError: false };
 
   const awaited = containers.find(holdsUpLaterContainers) ?? containers.find(isUnready);
-  if (awaited !== undefined) return blame(awaited, delayOf(awaited), false);
+  if (awaited !== undefined) return blockedBy(awaited, delayOf(awaited), false);
 
   const gate = pod.spec?.readinessGates?.find(({ conditionType = '' }) => !conditionHolds(pod, conditionType));
   const text = gate ? `readiness gate "${gate.conditionType}" is not met` : 'the node does not report readiness';
   return { text, isError: false };
 }
 
-function blame({ role, spec: { name } }: ObservedContainer, predicate: string, isError: boolean): Blocker {
+function blockedBy({ role, spec: { name } }: ObservedContainer, predicate: string, isError: boolean): Blocker {
   const container = { name, role };
   return { container, text: `${nameContainer(container)} ${predicate}`, isError };
 }

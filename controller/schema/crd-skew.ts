@@ -1,4 +1,4 @@
-// What a CRD other than ours would prune, and what one already has.
+// Which fields a CRD other than ours would prune, and which it has already pruned from an object.
 import { isJsonObject } from '../api/json.ts';
 import { LAST_APPLIED } from '../api/keys.ts';
 import type { KubeObject } from '../api/objects.ts';
@@ -16,7 +16,7 @@ export interface CrdSkew {
   readonly version?: string;
   /** Our fields and the pod schema's that it would prune, outermost only: `spec.template.spec.initContainers[].restartPolicy`. */
   readonly pruned: readonly string[];
-  /** Whether it would prune a pod field that nobody knows yet. */
+  /** Whether it would prune pod fields that future Kubernetes releases add. */
   readonly closed: boolean;
 }
 

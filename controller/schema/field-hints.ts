@@ -1,4 +1,4 @@
-// Guesses why a field is unknown: another Kubernetes release, a slip of the keys, or the wrong indentation.
+// Guesses why a field is unknown: another Kubernetes release, a typo, or the wrong indentation.
 import { schemaAt, type Path } from '../api/paths.ts';
 import { formatPath } from '../api/problem.ts';
 import { resolveSchema, type Definitions, type Schema } from '../api/schema.ts';
@@ -14,7 +14,7 @@ export interface SchemaContext {
 }
 
 /** How many steps up and down a field may be from where it belongs. */
-const REACH = 3;
+const MOST_STEPS_AWAY = 3;
 
 /** The schema of an object of which only this part, at this path, is known. */
 export function schemaAround(path: Path, part: Schema): Schema {
@@ -62,11 +62,11 @@ function placeHint(path: Path, { root, definitions }: SchemaContext): string | u
       .map(([key, child]) => (child.items === undefined ? [...place, key] : [...place, key, 0])),
   ];
 
-  let ring: Path[] = [path.slice(0, -1)];
-  const seen = new Set(ring.map(formatPath));
-  for (let step = 0; step < REACH; step++) {
-    ring = ring.flatMap(neighbours).filter((place) => !seen.has(formatPath(place)) && seen.add(formatPath(place)));
-    const home = ring.find((place) => Object.hasOwn(fieldsAt(place) ?? {}, field));
+  let places: Path[] = [path.slice(0, -1)];
+  const seen = new Set(places.map(formatPath));
+  for (let step = 0; step < MOST_STEPS_AWAY; step++) {
+    places = places.flatMap(neighbours).filter((place) => !seen.has(formatPath(place)) && seen.add(formatPath(place)));
+    const home = places.find((place) => Object.hasOwn(fieldsAt(place) ?? {}, field));
     if (home !== undefined)
       return home.length === 0 ? 'belongs at the top level' : `belongs under \`${formatPath(home)}\``;
   }

@@ -66,7 +66,7 @@ export function checkStructure(value: unknown, check: StructureCheck): Problem[]
     const context = index < MOST_GUESSES ? check.context : undefined;
     return explain(error, valueAt(value, path), [...check.path, ...path], context);
   });
-  // A value of the wrong type is also none of the choices.
+  // A value of the wrong type also fails `enum`. Only the first problem at a path is kept.
   return problems.filter(({ path }, index) => JSON.stringify(path) !== JSON.stringify(problems[index - 1]?.path));
 }
 

@@ -3,7 +3,7 @@ import { isJsonObject } from '../api/json.ts';
 import type { Path } from '../api/paths.ts';
 import { childSchema, resolveSchema, type Definitions, type Schema } from '../api/schema.ts';
 
-/** What is handed on to Kubernetes untouched. */
+/** The parts of an object that are passed on to Kubernetes unchanged. */
 export const TEMPLATE_KINDS = { PodTemplateSpec: { $ref: 'PodTemplateSpec' }, JobSpec: { $ref: 'JobSpec' } } as const;
 export type TemplateKind = keyof typeof TEMPLATE_KINDS;
 

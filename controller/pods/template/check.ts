@@ -1,4 +1,4 @@
-// Checks pod templates and Job specs without a cluster: a release's schema, then the rules that no schema holds.
+// Checks pod templates and Job specs without a cluster: a release's schema, then the rules that a schema cannot express.
 import { isJsonObject, withoutNulls, type JsonObject } from '../../api/json.ts';
 import { schemaAt, valueAt, type Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
@@ -36,7 +36,7 @@ export function checkPodTemplate(template: unknown, path: Path, options: Templat
 /** Every pod template and Job spec in an object of one of the five kinds. */
 export function checkEmbeddedTemplates(object: unknown, options: TemplateCheckOptions): Problem[] {
   const root = schemaOfObject(object);
-  // Beside a workloadRef, tools that print typed objects leave a template with nothing in it.
+  // Tools that print typed objects leave an empty template beside a workloadRef. It is not used, so it is not checked.
   if (root === undefined || valueAt(object, ['spec', 'workloadRef']) != null) return [];
   return templateSites(object, root).flatMap(({ templateKind, value, path }) =>
     checkTemplateOfKind(templateKind, value, path, options, root),
@@ -71,7 +71,7 @@ export function checkTemplateOfKind(
   });
   if (!isJsonObject(value)) return structural;
 
-  // The rules trust the types, so they see blanks in place of what is mistyped, and say nothing about those.
+  // The rules assume correct types. Values of the wrong type are blanked first, and problems under them are dropped.
   const mistyped = structural.filter(({ code }) => code === 'WrongType');
   for (const problem of mistyped) blankOut(value, problem.path.slice(path.length), templateKind, schema);
   const checker = new Checker(schema, path);

@@ -15,7 +15,7 @@ export interface LostField {
   readonly cause: 'unknown' | 'gate' | 'admission';
   /** Absent if the field is newer than Outrider. */
   readonly gate?: string;
-  /** Its value is false, 0 or "", which the server may have merely omitted. Sending another value tells. */
+  /** Its value is false, 0 or "", which the server omits anyway. A dry run with another value shows whether it is lost. */
   readonly unconfirmed?: boolean;
 }
 
@@ -44,7 +44,7 @@ export function findLostFields(
     id: '',
     schema: TEMPLATE_KINDS[templateKind],
   });
-  return blameVolumes(lost, sent).filter(({ path }) => !isHarmless(templateKind, path));
+  return attributeMountsToGates(lost, sent).filter(({ path }) => !isHarmless(templateKind, path));
 }
 
 class Comparison {
@@ -80,11 +80,11 @@ class Comparison {
     }
     // A map keeps its empty values, so one that is gone was removed.
     if (isZero(sent) && parentSchema.properties !== undefined) return [];
-    return this.vanished(sent, { path, id, schema: schema ?? {} });
+    return this.explainMissing(sent, { path, id, schema: schema ?? {} });
   }
 
-  /** An ungated value is gone: because a gate took all that it held, or else through admission. */
-  private vanished(sent: unknown, place: Place, keys: readonly string[] = []): LostField[] {
+  /** A value without a gate is missing. Either gates removed everything inside it, or admission removed it. */
+  private explainMissing(sent: unknown, place: Place, keys: readonly string[] = []): LostField[] {
     const whole: LostField = { path: place.path, id: place.id, cause: 'admission' };
     if (typeof sent !== 'object' || (Array.isArray(sent) && typeof sent[0] !== 'object')) return [whole];
     const inside = this.compare(sent, undefined, place).filter(
@@ -111,12 +111,12 @@ class Comparison {
       const id = `${list.id}[${keyOf(item).replace(/^"|"$/g, '') || index}]`;
       const place = { path: [...list.path, index], id, schema };
       const candidates = unmatched.get(keyOf(item).replace(/^""$/, '')) ?? [];
-      if (candidates.length === 0) return this.vanished(item, place, key === undefined ? [] : [key]);
+      if (candidates.length === 0) return this.explainMissing(item, place, key === undefined ? [] : [key]);
       return this.takeBestMatch(item, candidates, place);
     });
   }
 
-  /** Admission may have put other items first, so the match is the candidate that explains the most. */
+  /** Admission may have put other items first, so the match is the candidate that differs least. */
   private takeBestMatch(item: object, candidates: unknown[], place: Place): LostField[] {
     let best = { index: 0, lost: [] as LostField[], cost: Infinity };
     for (const [index, candidate] of candidates.slice(0, LONGEST_SEARCH).entries()) {
@@ -134,8 +134,8 @@ class Comparison {
   }
 }
 
-/** When a gate takes a volume away, its mounts go with it, and for the same reason. */
-function blameVolumes(lost: readonly LostField[], sent: unknown): LostField[] {
+/** When a gate removes a volume, the server removes its mounts too. They are reported with the same gate. */
+function attributeMountsToGates(lost: readonly LostField[], sent: unknown): LostField[] {
   const gates = new Map(
     lost
       .filter(({ cause, path }) => cause === 'gate' && path.at(-3) === 'volumes')
@@ -148,6 +148,6 @@ function blameVolumes(lost: readonly LostField[], sent: unknown): LostField[] {
 }
 
 /** A value of the same type that is not the zero value. */
-export function oppositeOf(zero: unknown): unknown {
+export function nonZeroValueFor(zero: unknown): unknown {
   return zero === false ? true : zero === 0 ? 1 : 'a';
 }

@@ -31,8 +31,8 @@ export interface Causes {
 const POD_SPEC = ['spec', 'template', 'spec'];
 /** Argo Rollouts writes whole Rollouts back with empty members added, and so comes to own parts that nobody edited. */
 const ARGO_ROLLOUTS = 'rollouts-controller';
-/** `set image` removes nothing. */
-const NO_SIGN_OF_EDIT = ['.', 'f:image'];
+/** Owning only these keys is no sign that a field was removed: `set image` removes nothing. */
+const HARMLESS_KEYS = ['.', 'f:image'];
 
 export const ownsLastApplied = ({ fieldsV1 }: ManagedFields): boolean =>
   valueAt(fieldsV1, ['f:metadata', 'f:annotations', `f:${LAST_APPLIED}`]) !== undefined;
@@ -66,7 +66,7 @@ function ownsPartOf(fieldSet: unknown, stored: unknown, path: Path): boolean {
     owned = owned[key ?? ''];
   }
   // Autoscalers, pauses and restarts write directly under `spec`.
-  return path.length > 1 && isJsonObject(owned) && Object.keys(owned).some((key) => !NO_SIGN_OF_EDIT.includes(key));
+  return path.length > 1 && isJsonObject(owned) && Object.keys(owned).some((key) => !HARMLESS_KEYS.includes(key));
 }
 
 /** Whether a key such as `k:{"name":"proxy"}` names this list item. */
@@ -81,13 +81,13 @@ export function explainGaps(
   replicaSets: readonly CachedReplicaSet[],
 ): Causes {
   const prunedNow = new Set(served === undefined ? [] : pathsPrunedFrom(manifest, served));
-  const ran = hasRun(valueAt(manifest, POD_SPEC), replicaSets);
+  const storedWhole = wasStoredWhole(valueAt(manifest, POD_SPEC), replicaSets);
   const causes: Record<keyof Causes, Gap[]> = { pruned: [], unexplained: [], removed: [] };
   for (const gap of fields) {
     const inPod = startsWith(gap.path, POD_SPEC);
     if (prunedNow.has(formatPath(gap.path))) causes.pruned.push(gap);
     else if (isOmittedZero(gap, manifest, inPod)) continue;
-    else if (gap.edited || (inPod && ran) || isMetadataMap(gap.path)) causes.removed.push(gap);
+    else if (gap.edited || (inPod && storedWhole) || isMetadataMap(gap.path)) causes.removed.push(gap);
     else causes.unexplained.push(gap);
   }
   return causes;
@@ -100,13 +100,13 @@ function fingerprintOf(podSpec: unknown): string | undefined {
   try {
     return isJsonObject(podSpec) ? podSpecFingerprint(podSpec) : undefined;
   } catch {
-    // No server has checked a manifest's pruned parts.
+    // The pruned parts of a manifest were never validated, so they may be malformed.
     return undefined;
   }
 }
 
 /** A ReplicaSet with the manifest's pod spec shows that it was once stored whole. */
-function hasRun(podSpec: unknown, replicaSets: readonly CachedReplicaSet[]): boolean {
+function wasStoredWhole(podSpec: unknown, replicaSets: readonly CachedReplicaSet[]): boolean {
   const fingerprint = fingerprintOf(podSpec);
   return fingerprint !== undefined && replicaSets.some((it) => it.podSpecFingerprint === fingerprint);
 }

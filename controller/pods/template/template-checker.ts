@@ -10,18 +10,19 @@ import { schemaOfObject } from '../../schema/object-structure.ts';
 import { podSchemaFrom, type PodSchema } from '../../schema/pod-schema.ts';
 import { nestingProblems } from '../../schema/structure.ts';
 import { isRefusal, verdictOnAcceptance, verdictOnRefusal, type DryRun } from './dry-run.ts';
-import { findLostFields, oppositeOf, type LostField } from './lost-fields.ts';
+import { findLostFields, nonZeroValueFor, type LostField } from './lost-fields.ts';
 import type { TemplateQuestion, TemplateVerdict } from './verdict.ts';
 
-type Carrier = Omit<DryRun, 'sent' | 'schema'> & { readonly resource: Resource };
+/** The kind of object in which a template or Job spec is sent. */
+type DryRunTarget = Omit<DryRun, 'sent' | 'schema'> & { readonly resource: Resource };
 
-const REPLICA_SET: Carrier = {
+const REPLICA_SET: DryRunTarget = {
   resource: REPLICA_SETS,
   templateKind: 'PodTemplateSpec',
   path: ['spec', 'template'],
   owner: { root: schemaOfObject({ kind: 'Rollout' }) ?? {}, path: ['spec', 'template'] },
 };
-const JOB: Carrier = {
+const JOB: DryRunTarget = {
   resource: JOBS,
   templateKind: 'JobSpec',
   path: ['spec'],
@@ -67,40 +68,45 @@ export class TemplateChecker {
       return await served.schema;
     } catch (error) {
       if (this.served === served) this.served = undefined;
-      // A cluster may hide its OpenAPI. The dry run still has the last word.
+      // A cluster may hide its OpenAPI. The bundled schema will do, since the dry run decides what is valid.
       if (hasCode(error, 403, 404)) return bundledPodSchema(version) ?? newestPodSchema();
       throw error;
     }
   }
 
-  private async check(carrier: Carrier, written: KubeObject): Promise<TemplateVerdict> {
-    const tooDeep = nestingProblems(valueAt(written, carrier.path), []);
+  private async check(target: DryRunTarget, written: KubeObject): Promise<TemplateVerdict> {
+    const tooDeep = nestingProblems(valueAt(written, target.path), []);
     if (tooDeep.length > 0) return { problems: tooDeep, lost: [] };
 
-    const object = underUnusedName(withoutNulls(written), carrier.resource);
-    const [schema, reply] = await Promise.all([this.schema(), this.dryRun(carrier, object)]);
-    const run = { ...carrier, schema, sent: valueAt(object, carrier.path) };
+    const object = withUnusedName(withoutNulls(written), target.resource);
+    const [schema, reply] = await Promise.all([this.schema(), this.dryRun(target, object)]);
+    const run = { ...target, schema, sent: valueAt(object, target.path) };
     if (reply instanceof ApiError) return verdictOnRefusal(run, reply);
 
     const missing = findLostFields(run.templateKind, run.sent, valueAt(reply.body, run.path), schema.definitions);
     const lost: LostField[] = [];
     for (const field of missing) {
-      if (field.unconfirmed !== true || (await this.dropsOpposite(run, carrier, object, field))) lost.push(field);
+      if (field.unconfirmed !== true || (await this.dropsNonZeroValue(run, target, object, field))) lost.push(field);
     }
     return verdictOnAcceptance(run, lost, reply.warnings);
   }
 
   /** A gate clears a field whatever its value, while the server omits only the zero value. */
-  private async dropsOpposite(run: DryRun, carrier: Carrier, object: KubeObject, field: LostField): Promise<boolean> {
-    const sent = withValueAt(run.sent, field.path, oppositeOf(valueAt(run.sent, field.path)));
-    const reply = await this.dryRun(carrier, withValueAt(object, run.path, sent));
+  private async dropsNonZeroValue(
+    run: DryRun,
+    target: DryRunTarget,
+    object: KubeObject,
+    field: LostField,
+  ): Promise<boolean> {
+    const sent = withValueAt(run.sent, field.path, nonZeroValueFor(valueAt(run.sent, field.path)));
+    const reply = await this.dryRun(target, withValueAt(object, run.path, sent));
     // Validation comes after the gates, so a value that it objects to was not cleared.
     if (reply instanceof ApiError) return false;
     const lost = findLostFields(run.templateKind, sent, valueAt(reply.body, run.path), run.schema.definitions);
     return lost.some(({ id }) => id === field.id);
   }
 
-  private async dryRun({ resource }: Carrier, object: KubeObject): Promise<Reply<KubeObject> | ApiError> {
+  private async dryRun({ resource }: DryRunTarget, object: KubeObject): Promise<Reply<KubeObject> | ApiError> {
     try {
       return await this.client.dryRunCreate(resource, object);
     } catch (error) {
@@ -110,9 +116,9 @@ export class TemplateChecker {
   }
 }
 
-function underUnusedName(object: KubeObject, { group, version, kind }: Resource): KubeObject {
+function withUnusedName(object: KubeObject, { group, version, kind }: Resource): KubeObject {
   const { name, namespace, labels, annotations, ownerReferences } = object.metadata;
-  // An owner that is only now being admitted has no uid yet.
+  // During admission the owner has no uid yet, and the server would refuse such a reference.
   const owners = ownerReferences?.filter(({ uid }) => uid !== '');
   // A Job's name becomes a label value of at most 63 characters, and an Indexed Job's pods add their index to it.
   const unused = `${name.slice(0, 47).replace(/[-.]+$/, '')}-${randomBytes(4).toString('hex')}`;

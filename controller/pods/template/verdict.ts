@@ -1,4 +1,4 @@
-// What the API server made of a pod template or Job spec, and what follows from that for its owner.
+// The result of a dry run of a pod template or Job spec, and the errors and warnings that its owner gets from it.
 import type { KubeObject, ReplicaSet } from '../../api/objects.ts';
 import type { Path } from '../../api/paths.ts';
 import type { Question } from '../../api/plan.ts';
@@ -15,7 +15,7 @@ export interface TemplateQuestion extends Question {
   readonly owner: KubeObject;
 }
 
-/** Paths start at the template or Job spec. It holds no policy, so one verdict serves under any settings. */
+/** Paths start at the template or Job spec. It does not depend on settings, so it stays valid when they change. */
 export interface TemplateVerdict {
   /** Errors are why the server refused it. Warnings are the server's own, such as those of Pod Security. */
   readonly problems: readonly Problem[];
@@ -24,7 +24,7 @@ export interface TemplateVerdict {
 
 export interface JudgeOptions {
   readonly settings: Pick<Settings, 'policy' | 'droppedFields'>;
-  /** What the stable revision lost too, as an earlier judgement gave it. */
+  /** The fields that the stable revision lost too: the `lost` of an earlier decision. */
   readonly alreadyLost: readonly string[];
   /** The name of the owner, for the command in a hint. */
   readonly rolloutName: string;
@@ -76,7 +76,7 @@ export function judgeTemplate(verdict: TemplateVerdict, options: JudgeOptions): 
   };
 }
 
-/** The problems end up in a status and in events, which have their limits. */
+/** The problems end up in a status and in events, which are limited in size. */
 function shortened(problems: Problem[]): Problem[] {
   if (problems.length <= MOST_LISTED) return problems;
   const errorsFirst = problems.toSorted((a, b) => a.severity.localeCompare(b.severity));

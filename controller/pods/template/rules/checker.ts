@@ -21,7 +21,7 @@ export class Checker {
     items?.forEach((item, index) => check(item, this.at(index)));
   }
 
-  /** An unnamed release counts as the newest. */
+  /** A schema that does not name its release counts as the newest. */
   isBefore(minor: string): boolean {
     return compareMinors(this.schema.kubernetes ?? minor, minor) < 0;
   }
@@ -96,7 +96,7 @@ export class Checker {
     if (chosen.length > 1) this.error('Conflict', `has ${chosen.join(' and ')}`, 'keep only one');
   }
 
-  /** The fields that this release gives a type. */
+  /** The names of a type's fields in this release. */
   fieldsOf(definition: string): string[] {
     return Object.keys(this.schema.definitions[definition]?.properties ?? {});
   }

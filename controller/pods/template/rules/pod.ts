@@ -1,4 +1,4 @@
-// The rules for a pod template that no schema holds. They follow the API server, and never refuse what it accepts.
+// The rules for a pod template that a schema cannot express. They follow the API server, and never refuse what it accepts.
 import type { PodSpec, PodTemplateSpec } from '../../../api/types.ts';
 import {
   annotationProblems,
