@@ -1,4 +1,7 @@
-FROM node:24-bookworm-slim AS build
+# A mirror or a hardened image will do, if it has Node.js, npm, sh and ldd.
+ARG BASE_IMAGE=docker.io/library/node:24-bookworm-slim
+
+FROM ${BASE_IMAGE} AS build
 WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund

@@ -1,6 +1,6 @@
 // `image-root.ts FOLDER` fills FOLDER with the image's whole file system: dist/, the Node.js that runs this script, the
 // libraries that it links, and a bill of all that. The image has no shell and no package manager.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
   copyFileSync,
@@ -13,6 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { linkedLibraries } from './cluster/linked-libraries.ts';
 
 const NODE = '/usr/local/bin/node';
 const project = join(import.meta.dirname, '..');
@@ -34,10 +35,10 @@ function debianPackageOf(library: string): { name: string; version: string } | u
   return owner === undefined ? undefined : { name: owner, version: query('-W', '-f=${Version}', owner) };
 }
 
-const linked = execFileSync('ldd', [process.execPath], { encoding: 'utf8' });
-const libraries = [...new Set([...linked.matchAll(/(\/\S+) \(0x/g)].map(([, path = '']) => resolve(path)))];
+const libraries = linkedLibraries(process.execPath);
 // Each keeps its path, which is where the loader looks.
 for (const path of [process.execPath, ...libraries]) copyFileSync(path, place(path));
+// The Dockerfile's ENTRYPOINT names this path, wherever the base image keeps Node.js.
 if (process.execPath !== NODE) symlinkSync(relative(dirname(NODE), process.execPath), place(NODE));
 
 cpSync(join(project, 'dist'), place('/app'), { recursive: true });

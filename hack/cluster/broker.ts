@@ -1,11 +1,10 @@
 // Starts the clusters and controllers that a test run shares, when the first test asks, and tells workers where they are.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { connect } from '../../controller/kube/client.ts';
-import { messageOf } from '../../controller/kube/errors.ts';
 import type { ClusterAccess } from './access.ts';
+import { serveAnswers } from './answers.ts';
 import { ControllerProcess } from './controller-process.ts';
 import { startLocalCluster } from './local-cluster.ts';
 import { applyObjects, outriderCrds } from './manifests.ts';
@@ -64,12 +63,9 @@ export async function startBroker(running?: ClusterAccess): Promise<Broker> {
     return started;
   });
 
-  const server = createServer((request, response) => {
-    const [, minor, part] = (request.url ?? '').split('/');
-    (part === 'controller' ? controller : cluster)(minor as KubernetesMinor).then(
-      ({ access }) => response.end(JSON.stringify(access)),
-      (error) => response.writeHead(500).end(messageOf(error)),
-    );
+  const server = serveAnswers(async (path) => {
+    const [, minor, part] = path.split('/');
+    return (await (part === 'controller' ? controller : cluster)(minor as KubernetesMinor)).access;
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {

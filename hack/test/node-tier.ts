@@ -4,6 +4,7 @@ import { findPrograms, findSystemProgram } from '../cluster/programs.ts';
 import { startRealNodeCluster } from '../cluster/real-node/node.ts';
 import { createSandbox, currentSandbox, enterNetwork, SANDBOX_VARIABLE } from '../cluster/real-node/sandbox.ts';
 import * as toolsets from '../cluster/toolsets.ts';
+import { serveImageBuild } from './image.ts';
 import { runOnSharedClusters } from './tiers.ts';
 
 /** Nothing can be installed from inside the node's network, so all that its tests use is found first. */
@@ -19,6 +20,7 @@ const NODE_TIER_TOOLS: readonly toolsets.Toolset[] = [
 
 async function runAgainInSandbox(args: readonly string[]): Promise<boolean> {
   const sandbox = await createSandbox();
+  const imageBuild = await serveImageBuild(sandbox);
   try {
     for (const tools of NODE_TIER_TOOLS) await findPrograms(tools);
     const command = [process.execPath, '--import=tsx', join(import.meta.dirname, 'main.ts'), 'node', ...args];
@@ -28,6 +30,7 @@ async function runAgainInSandbox(args: readonly string[]): Promise<boolean> {
       (await exitCode(spawnChild(nsenter, [...enterNetwork(sandbox), ...command], { env, stdio: 'inherit' }))) === 0
     );
   } finally {
+    imageBuild.close();
     await sandbox.close();
   }
 }

@@ -1,15 +1,15 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { applyMergePatch } from '../../controller/api/json.ts';
 import type { KubeObject } from '../../controller/api/objects.ts';
-import { PATIENT_LEASE } from '../../hack/cluster/controller-process.ts';
-import { imageConfig } from '../support/dockerfile.ts';
+import { ON_LOOPBACK, PATIENT_LEASE } from '../../hack/cluster/controller-process.ts';
 import { CHART, helmProgram } from '../support/helm.ts';
 import {
+  builtImage,
   busyboxPodSpec,
   eventually,
-  findPrograms,
-  importImage,
+  importArchive,
   LEASES,
   NODEJS,
   PODS,
@@ -19,12 +19,33 @@ import {
   scenario,
 } from '../support/index.ts';
 
-describe("the chart's own Deployment", () => {
-  scenario('runs the image, refuses a typo and completes a canary', { controller: false }, async (ns) => {
-    const root = join(ns.folder, 'image');
-    const { node } = await findPrograms(NODEJS);
-    await runOrThrow(node, ['--import=tsx', 'hack/image-root.ts', root], { cwd: PROJECT_ROOT });
-    await importImage({ tags: ['example.test/outrider:test'], layers: [root], config: imageConfig() });
+const own = { controller: false };
+const read = (...path: string[]): string => readFileSync(join(...path), 'utf8');
+
+describe('the image that buildah makes of the Dockerfile', () => {
+  scenario('holds only Node.js, the bundle and their bill, and starts on flags alone', own, async (ns) => {
+    const [major] = NODEJS.version.split('.');
+    expect(read(PROJECT_ROOT, 'Dockerfile')).to.match(RegExp(`^ARG BASE_IMAGE=\\S*node:${major}-`, 'm'));
+    const { root, config } = await builtImage();
+    const [node = '', bundle = ''] = config.Entrypoint.map((path) => join(root, path));
+    expect(config.User).to.match(/^[1-9]\d*:\d+$/);
+    expect(await runOrThrow(node, [bundle, 'version'])).to.include(`NodeVersion: v${NODEJS.version}`);
+    const files = readdirSync(root, { recursive: true, encoding: 'utf8' });
+    expect(files.filter((it) => /node_modules|bin\/(sh|npm)$|\.ts$/.test(it))).to.deep.equal([]);
+
+    const { components } = JSON.parse(read(root, 'app', 'sbom.cdx.json')) as { components: Record<string, string>[] };
+    const versions = Object.fromEntries(components.map((it) => [it.name ?? '', it.version]));
+    const { ajv, yaml } = JSON.parse(read(PROJECT_ROOT, 'package.json')).devDependencies as Record<string, string>;
+    expect(versions).to.include({ node: NODEJS.version, ajv, yaml }).and.not.have.any.keys('mocha', 'esbuild');
+    expect(versions).to.have.property('libc6');
+
+    // As an Argo Rollouts Deployment starts it.
+    await ns.startController({ command: [node, bundle, ON_LOOPBACK] });
+    await ns.deploy(rollout({ replicas: 1, podSpec: busyboxPodSpec() }));
+  });
+
+  scenario("runs in the chart's Deployment, refuses a typo and completes a canary", own, async (ns) => {
+    await importArchive((await builtImage()).archive);
 
     const values = [
       'installCRDs=false',

@@ -2,16 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync }
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { ON_LOOPBACK } from '../../hack/cluster/controller-process.ts';
-import { followDockerfile, imageConfig, instructions } from '../support/dockerfile.ts';
-import {
-  findPrograms,
-  NODEJS,
-  PROJECT_ROOT,
-  rollout,
-  runOrThrow,
-  scenario,
-  type TestNamespace,
-} from '../support/index.ts';
+import { PROJECT_ROOT, rollout, runOrThrow, scenario, type TestNamespace } from '../support/index.ts';
 
 const own = { controller: false };
 const read = (...path: string[]): string => readFileSync(join(...path), 'utf8');
@@ -80,26 +71,5 @@ describe('what is shipped', () => {
     const prefix = join(ns.folder, 'prefix');
     await npm(ns.folder, 'install', '--global', `--prefix=${prefix}`, `git+file://${await copyOfSources(ns)}`);
     await expectItWorks(ns, join(prefix, 'bin'), join(prefix, 'lib', 'node_modules', 'outrider'));
-  });
-
-  scenario("runs the controller from the Dockerfile's steps, on its Node.js", own, async (ns) => {
-    const [major] = NODEJS.version.split('.');
-    expect(instructions()[0]?.[1]).to.include(`node:${major}-`);
-    const root = await followDockerfile(ns.folder, (await findPrograms(NODEJS)).node);
-    const { Entrypoint, User } = imageConfig();
-    const [node = '', bundle = ''] = Entrypoint.map((path) => join(root, path));
-    expect(User).to.match(/^[1-9]\d*:\d+$/);
-    expect(await runOrThrow(node, [bundle, 'version'])).to.include(`NodeVersion: v${NODEJS.version}`);
-    const files = readdirSync(root, { recursive: true, encoding: 'utf8' });
-    expect(files.filter((it) => /node_modules|bin\/(sh|npm)$|\.ts$/.test(it))).to.deep.equal([]);
-
-    const { components } = JSON.parse(read(root, 'app', 'sbom.cdx.json')) as { components: Record<string, string>[] };
-    const versions = Object.fromEntries(components.map((it) => [it.name ?? '', it.version]));
-    const { ajv, yaml } = JSON.parse(read(PROJECT_ROOT, 'package.json')).devDependencies as Record<string, string>;
-    expect(versions).to.include({ node: NODEJS.version, ajv, yaml }).and.not.have.any.keys('mocha', 'esbuild');
-
-    // With flags alone, as an Argo Rollouts Deployment starts it.
-    await ns.startController({ command: [node, bundle, ON_LOOPBACK] });
-    await ns.deploy(rollout());
   });
 });

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { get, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { urlToHttpOptions } from 'node:url';
 import { defineResource } from '../../controller/api/resources.ts';
 import { connect, type Client } from '../../controller/kube/client.ts';
 import type { ClusterAccess } from '../../hack/cluster/access.ts';
+import { askFor } from '../../hack/cluster/answers.ts';
 import { BROKER_VARIABLE } from '../../hack/cluster/broker.ts';
 import type { ControlPlane } from '../../hack/cluster/control-plane.ts';
 import {
@@ -59,16 +59,10 @@ export abstract class TestCluster {
   }
 }
 
-/** Not by fetch, whose deadline is shorter than a first download of Kubernetes. */
 async function askBroker<Answer>(path: string): Promise<Answer> {
   const url = process.env[BROKER_VARIABLE];
   if (url === undefined) throw new Error('Run this file with `npm run test:cluster -- FILE`, or `npm run test:node`');
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    get(`${url}/${path}`, { agent: false }, resolve).on('error', reject);
-  });
-  const body = await text(response);
-  if (response.statusCode !== 200) throw new Error(body);
-  return JSON.parse(body) as Answer;
+  return askFor(urlToHttpOptions(new URL(path, url)));
 }
 
 class SharedCluster extends TestCluster {

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import type { Pod } from '../../controller/api/types.ts';
 import * as images from '../../hack/cluster/real-node/images.ts';
 import { currentSandbox, NODE_IP, type Sandbox } from '../../hack/cluster/real-node/sandbox.ts';
+import { requestImage, type BuiltImage } from '../../hack/test/image.ts';
 
 export { boxImage, writeBusyboxLayer } from '../../hack/cluster/real-node/images.ts';
 export { NODE_IP } from '../../hack/cluster/real-node/sandbox.ts';
@@ -17,6 +18,15 @@ function sandbox(): Sandbox {
 
 export function importImage(image: images.Image): Promise<void> {
   return images.importImage(sandbox(), image);
+}
+
+/** The Dockerfile, built once for the run. */
+export function builtImage(): Promise<BuiltImage> {
+  return requestImage(sandbox());
+}
+
+export function importArchive(archive: string): Promise<void> {
+  return images.importArchive(sandbox(), archive);
 }
 
 /** containerd's client, aimed at the test node. */

@@ -24,7 +24,8 @@ export function ctr(sandbox: Sandbox, ...args: string[]): Promise<string> {
   return runOrThrow(findSystemProgram('ctr', 'containerd'), [...target, ...args]);
 }
 
-export async function importImage(sandbox: Sandbox, { tags, layers, config = {} }: Image): Promise<void> {
+/** In the format of `docker save`. */
+export async function writeImageArchive(archive: string, { tags, layers, config = {} }: Image): Promise<void> {
   const work = temporaryFolder('image');
   const names = layers.map((_, index) => `layer-${index}.tar`);
   const digests: string[] = [];
@@ -38,8 +39,19 @@ export async function importImage(sandbox: Sandbox, { tags, layers, config = {} 
   writeFileSync(join(work.path, 'config.json'), JSON.stringify({ architecture, os: 'linux', config, rootfs }));
   const manifest = [{ Config: 'config.json', RepoTags: tags, Layers: names }];
   writeFileSync(join(work.path, 'manifest.json'), JSON.stringify(manifest));
-  await runOrThrow('tar', ['-cf', 'image.tar', 'manifest.json', 'config.json', ...names], { cwd: work.path });
-  await ctr(sandbox, 'images', 'import', '--snapshotter=native', join(work.path, 'image.tar'));
+  await runOrThrow('tar', ['-cf', archive, 'manifest.json', 'config.json', ...names], { cwd: work.path });
+  work.remove();
+}
+
+export async function importArchive(sandbox: Sandbox, archive: string): Promise<void> {
+  await ctr(sandbox, 'images', 'import', '--snapshotter=native', archive);
+}
+
+export async function importImage(sandbox: Sandbox, image: Image): Promise<void> {
+  const work = temporaryFolder('image');
+  const archive = join(work.path, 'image.tar');
+  await writeImageArchive(archive, image);
+  await importArchive(sandbox, archive);
   work.remove();
 }
 
