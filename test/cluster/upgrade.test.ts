@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { SCALE_DOWN_DEADLINE } from '../../controller/api/keys.ts';
+import { SCALE_DOWN_DEADLINE, TRAFFIC_SINCE } from '../../controller/api/keys.ts';
 import { ON_LOOPBACK } from '../../hack/cluster/controller-process.ts';
 import {
   ANALYSIS_RUNS,
@@ -42,6 +42,7 @@ async function currentState(ns: TestNamespace): Promise<Record<string, object>> 
       found[`${resource.kind} ${metadata.name}`] = {
         uid: metadata.uid,
         deadline: metadata.annotations?.[SCALE_DOWN_DEADLINE],
+        drainingSince: metadata.annotations?.[TRAFFIC_SINCE],
         // A pod's spec and phase change as it is scheduled and starts.
         ...(resource !== PODS && { spec, ...Object.fromEntries(PROGRESS.map((key) => [key, status[key]])) }),
         measured: status.metricResults?.map(({ measurements }) => measurements[0]),
