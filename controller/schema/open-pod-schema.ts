@@ -62,7 +62,9 @@ function openList(schema: Schema, { definitions, inVolumes, key = '' }: Place): 
 
 function openObject(name: string | undefined, schema: Schema, { definitions, inVolumes, listKeys }: Place): Schema {
   const { properties, additionalProperties, 'x-kubernetes-map-type': mapType } = schema;
-  const members = mapChildren(properties ? { properties } : { additionalProperties }, (child, key = '') => {
+  // A type without fields has neither.
+  const children = properties ? { properties } : additionalProperties === undefined ? {} : { additionalProperties };
+  const members = mapChildren(children, (child, key = '') => {
     const opened = open(child, { definitions, inVolumes, key });
     const fallback = inVolumes ? undefined : DEFAULTS[`${name}.${key}`];
     if (fallback !== undefined) return { ...opened, default: fallback };
