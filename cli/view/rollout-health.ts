@@ -3,6 +3,7 @@ import { REVISION, WORKLOAD_GENERATION } from '../../controller/api/keys.ts';
 import type { KubeObject, Workload } from '../../controller/api/objects.ts';
 import { needsAUser, readRelease } from '../../controller/api/release/read.ts';
 import { pausesOf } from '../../controller/api/release/release.ts';
+import { waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 
 export interface Health {
@@ -68,5 +69,6 @@ function pendingRequest(rollout: Rollout): string | undefined {
   }
   if (rollout.status?.phase !== 'Paused' || rollout.spec.paused) return undefined;
   if (commands.includes('abort')) return 'abort to be observed';
-  return commands.includes('promoteFull') || pausesOf(release).length === 0 ? 'rollout to unpause' : undefined;
+  const resumed = pausesOf(release).length === 0 && !waitsAtZero(rollout.status);
+  return commands.includes('promoteFull') || resumed ? 'rollout to unpause' : undefined;
 }

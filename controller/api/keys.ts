@@ -29,3 +29,14 @@ export const HELD_SINCE = 'outrider/held-since';
 export const SERVED_UNTIL = 'outrider/served-until';
 /** JSON of the template's own labels and annotations that ephemeral metadata has overwritten, to restore them later. */
 export const COVERED_METADATA = 'outrider/covered-metadata';
+/** A number that counts up with each revision that becomes stable. */
+export const WAS_STABLE = 'outrider/was-stable';
+/** JSON of when, by whom and why this revision was rejected. */
+export const REJECTED = 'outrider/rejected';
+/** `<revision>/<step hash>/<step index> <seconds>`: where the release was suspended, and how long it had paused there. */
+export const SUSPENDED = 'outrider/suspended';
+/** `<revision>/<step index> <counts>`: the best counts of pods that this step has had. */
+export const HIGH_WATER = 'outrider/high-water';
+
+/** On a Rollout: JSON of a rollback that the controller has yet to carry out. */
+export const ROLLBACK = 'outrider/rollback';

@@ -13,6 +13,20 @@ const SAFE_POLICY = {
   distrustsCancelledRuns: true,
   /** A weighted Experiment passes no gate unless it can get its traffic. */
   experimentsNeedTraffic: true,
+  /** Only `retry` lifts an abort. New steps, a full promotion and applying the template again do not. */
+  keepsRejections: true,
+  /** Without a stable ReplicaSet, a proven or serving revision takes over, and the current one still has its gates. */
+  lostStableIsNoApproval: true,
+  /** `rollbackWindow` counts only revisions that were stable, and history keeps the one that a rollback needs. */
+  rollbacksNeedProof: true,
+  /** `spec.paused` does not stop an abort or a return to a proven revision. */
+  goesBackWhilePaused: true,
+  /** A release that has gates waits while `replicas` is 0. */
+  waitsAtZero: true,
+  /** The progress deadline also runs while a gate is blocked, pods flap or an old ReplicaSet waits to be scaled down. */
+  deadlineAlwaysComes: true,
+  /** Pods that serve are removed only when their replacements serve. */
+  keepsServingPods: true,
 };
 
 export type Policy = Readonly<typeof SAFE_POLICY>;

@@ -14,6 +14,7 @@ export interface SettingValues {
   /** 0 turns it off. */
   readonly abortAfterRestarts: number;
   readonly drainSeconds: number;
+  readonly atZero: 'wait' | 'promote';
   readonly noData: 'evaluate' | 'error' | 'inconclusive' | 'fail' | 'pass';
   readonly statusConvention: 'argo' | 'kstatus';
 }
@@ -30,6 +31,7 @@ export const DEFAULT_VALUES: SettingValues = {
   crashLoop: 'hold',
   abortAfterRestarts: 0,
   drainSeconds: 5,
+  atZero: 'wait',
   noData: 'evaluate',
   statusConvention: 'argo',
 };
@@ -86,6 +88,12 @@ export const ANNOTATION_SETTINGS: readonly SettingDefinition[] = [
     key: 'drainSeconds',
     name: 'drain-seconds',
     description: 'seconds between moving traffic away from pods and removing them',
+  },
+  {
+    key: 'atZero',
+    name: 'at-zero',
+    choices: ['wait', 'promote'],
+    description: 'whether a release that has gates waits while replicas is 0, or goes on without pods',
   },
   {
     key: 'noData',

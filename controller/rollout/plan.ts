@@ -1,16 +1,20 @@
 import { EMPTY_PLAN, type Plan } from '../api/plan.ts';
 import type { AbortCause, Release } from '../api/release/release.ts';
+import { atZeroWaiver } from './gates/at-zero.ts';
 import { tidyChildren } from './gates/children.ts';
 import { assessHold, tooManyRestarts } from './gates/hold.ts';
+import { recordSuspension } from './gates/suspension.ts';
 import { combine } from './observe/effects.ts';
 import { observeRollout, type ObservedRollout, trustedSelector } from './observe/observed-rollout.ts';
 import { claimReplicaSets } from './observe/ownership.ts';
 import type { RolloutSnapshot } from './observe/snapshot.ts';
 import { takeInCommands } from './release/commands.ts';
 import { insideRollbackWindow } from './release/fast-track.ts';
+import { releaseNotices } from './release/notices.ts';
 import { applyCommand, type ReleaseState } from './release/state.ts';
 import { planEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
 import { trimHistory } from './revisions/history.ts';
+import { updateRecords } from './revisions/records.ts';
 import { plannedSize, replicaSetWrites } from './revisions/replica-set-writes.ts';
 import { planRestart } from './revisions/restart.ts';
 import { markCurrent } from './revisions/revision-marks.ts';
@@ -41,19 +45,24 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
 
   const { state, status } = pass;
   const { release } = state;
+  const records = updateRecords(observed, release);
   const effects = combine(
     observed.effects,
     claim.effects,
     markCurrent(observed, release),
+    records.effects,
     planEphemeralMetadata(observed, release),
     pass.effects,
     tidyChildren(observed, release),
     releaseUnnamedServices(observed),
     trimHistory(observed),
+    atZeroWaiver(observed, commanded.release),
+    { notices: releaseNotices(observed, state) },
   );
   const writes = [...replicaSetWrites(observed, effects.changes), ...effects.writes];
   const { events, questions, notices, wakeAt } = effects;
-  return { writes: orderWrites(observed, { state, status, events, writes }), questions, notices, wakeAt };
+  const ordered = orderWrites(observed, { state, after: records.awaited, status, events, writes });
+  return { writes: [...records.first, ...ordered], questions, notices, wakeAt };
 }
 
 function runPass(observed: ObservedRollout, before: ReleaseState): Report & { readonly state: ReleaseState } {
@@ -63,7 +72,13 @@ function runPass(observed: ObservedRollout, before: ReleaseState): Report & { re
   );
   const restart = planRestart(observed, decision, resizing);
   const reported = report(observed, decision, restart.restartedAt);
-  const effects = combine(decision.hold.effects, decision.effects, restart.effects, reported.effects);
+  const effects = combine(
+    decision.hold.effects,
+    decision.effects,
+    recordSuspension(observed, decision.release, decision.waitingFor),
+    restart.effects,
+    reported.effects,
+  );
   return { state: decision, ...reported, effects };
 }
 
@@ -78,5 +93,6 @@ function decide(observed: ObservedRollout, state: ReleaseState): Decision {
 function abortsAtDeadline(observed: ObservedRollout, release: Release): boolean {
   // A template that could not be checked has no update yet, and an abort would hit the one before it.
   const asked = observed.rollout.spec.progressDeadlineAbort === true && observed.specState.kind !== 'unchecked';
-  return asked && release.kind !== 'stable' && !insideRollbackWindow(observed);
+  const isForced = !observed.settings.policy.keepsRejections && insideRollbackWindow(observed);
+  return asked && release.kind !== 'stable' && !isForced;
 }

@@ -1,7 +1,7 @@
 // Puts a pass's writes in order. A gate that is passed is stored first, under the Rollout's resourceVersion, and
 // whatever it allows comes after. So an abort that a user wrote meanwhile is neither overtaken nor overwritten.
 import { jsonEqual, mergePatchBetween } from '../api/json.ts';
-import { REVISION, WORKLOAD_GENERATION } from '../api/keys.ts';
+import { REVISION, ROLLBACK, WORKLOAD_GENERATION } from '../api/keys.ts';
 import { type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
 import { detailOf } from '../api/release/wording.ts';
 import { isStoredIn } from '../api/release/write.ts';
@@ -15,12 +15,16 @@ const METADATA_WRITE = 'rollout';
 const DEBOUNCE_MS = 1000;
 const UPDATE_DEBOUNCE_MS = 3000;
 
-function metadataWrite({ rollout, current, matched }: ObservedRollout, status: RolloutStatus): Write | undefined {
+function metadataWrite(
+  { rollout, current, matched, rollback }: ObservedRollout,
+  status: RolloutStatus,
+): Write | undefined {
   const { annotations = {}, resourceVersion } = rollout.metadata;
-  const before = { [REVISION]: annotations[REVISION], [WORKLOAD_GENERATION]: annotations[WORKLOAD_GENERATION] };
+  const before = Object.fromEntries([REVISION, WORKLOAD_GENERATION, ROLLBACK].map((key) => [key, annotations[key]]));
   const changed = mergePatchBetween(before, {
     [REVISION]: matched === undefined ? before[REVISION] : String(current.number),
     [WORKLOAD_GENERATION]: status.workloadObservedGeneration,
+    [ROLLBACK]: rollback && before[ROLLBACK],
   });
   // The scale subresource cannot answer without `replicas`.
   const spec = rollout.spec.replicas === undefined ? { replicas: 1 } : undefined;
@@ -53,13 +57,15 @@ function passesAGate({ stored }: ObservedRollout, state: ReleaseState): boolean 
 
 export interface PassResult {
   readonly state: ReleaseState;
+  /** The ids of earlier writes that the status must wait for. */
+  readonly after: readonly string[];
   readonly status: RolloutStatus;
   readonly events: readonly PlannedEvent[];
   /** To everything but the Rollout. */
   readonly writes: readonly Write[];
 }
 
-export function orderWrites(observed: ObservedRollout, { state, status, events, writes }: PassResult): Write[] {
+export function orderWrites(observed: ObservedRollout, { state, after, status, events, writes }: PassResult): Write[] {
   const { rollout, snapshot, stored, specState } = observed;
   // Under a CRD that prunes, any write to the Rollout would make the loss permanent.
   const silent = specState.kind === 'frozen' || (specState.kind === 'unchecked' && specState.error === undefined);
@@ -83,7 +89,7 @@ export function orderWrites(observed: ObservedRollout, { state, status, events, 
     verb: 'patch',
     subresource: 'status',
     patch: { metadata: { resourceVersion: rollout.metadata.resourceVersion }, status: changes },
-    after: refused ? [] : [METADATA_WRITE],
+    after: refused ? after : [...after, METADATA_WRITE],
     events,
     debounceMs: lazy ? debounceFor(stored, status) : undefined,
   };

@@ -39,5 +39,5 @@ export function stableCount(sizing: Sizing, stepWeight: number, stableWeight: nu
  * With steps 20, 50 and 80 and ten replicas, 8 canary pods go back to 50, then 5 to 20, then 2 to 0.
  */
 export function stepBack(sizing: Sizing, weights: readonly number[], covered: number): number {
-  return weights.findLast((weight) => podsFor(weight, sizing) < covered) ?? 0;
+  return weights.findLast((weight) => canaryCount(sizing, weight) < covered) ?? 0;
 }

@@ -97,7 +97,8 @@ describe('a basic canary', () => {
     await waitForPause(ns, 3);
     await ns.outrider('abort', 'web');
     const { status } = await ns.waitForPhase('web', 'Degraded');
-    expect(status).to.include({ message: 'RolloutAborted: Rollout aborted update to revision 2', currentStepIndex: 0 });
+    expect(status.currentStepIndex).to.equal(0);
+    expect(status.message).to.match(/^RolloutAborted: Rollout aborted update to revision 2; /);
     expect(status).to.not.have.any.keys('pauseConditions', 'controllerPause');
     await waitForSizes(ns, { v1: 5 });
 
@@ -230,9 +231,8 @@ describe('a basic canary', () => {
     await web.waitForSelector(ns, 'canary', status.currentPodHash);
     await patchStatus(ns, { abort: true });
     await web.waitForSelector(ns, 'canary', status.stableRS);
-    // An abort that the status does not show yet would win over the promotion.
     await ns.waitForPhase('web', 'Degraded');
-    await patchStatus(ns, { promoteFull: true });
+    await patchStatus(ns, { abort: false, promoteFull: true });
     await web.waitForSelector(ns, 'stable', status.currentPodHash);
 
     await patchSpec(ns, { strategy: { canary: { canaryService: null } } });

@@ -1,11 +1,13 @@
 // Each guarantee must catch a bug of its kind, or its passing shows nothing.
 import { expect } from 'chai';
 import { applyMergePatch } from '../../controller/api/json.ts';
+import { POLICIES } from '../../controller/api/policy.ts';
 import { failureOf, play } from './world/history.ts';
 import { setupOf } from './world/setups.ts';
 
 const MOST_SEEDS = 2000;
 const withSettings = (settings) => ({ snapshot: (it) => ({ ...it, settings: { ...it.settings, ...settings } }) });
+const withoutPolicy = (field) => withSettings({ policy: { ...POLICIES.off, [field]: false } });
 const eachWrite = (change) => ({ writes: (writes, snapshot) => writes.flatMap((write) => change(write, snapshot)) });
 const typedModel = { spec: { template: { spec: { fromTheFuture: null } } } };
 const resizes = (write) => write.resource.kind === 'ReplicaSet' && write.verb === 'patch';
@@ -54,6 +56,13 @@ const BUGS = [
     'a paused Rollout is not resized',
     eachWrite((it, { rollout }) => (rollout.spec.paused && resizes(it) ? [] : it)),
   ],
+  ['G4', 'the rollback window goes by age', withoutPolicy('rollbacksNeedProof')],
+  ['G4', 'losing stable promotes the canary', withoutPolicy('lostStableIsNoApproval')],
+  ['G4', 'steps pass without pods', withoutPolicy('waitsAtZero')],
+  ['G7', 'an edit lifts an abort', withoutPolicy('keepsRejections')],
+  ['G7', 'a pause stops an abort', withoutPolicy('goesBackWhilePaused')],
+  ['G7', 'no rejection is recorded', eachWrite((it) => (it.id.startsWith('record/') ? [] : it))],
+  ['G8', 'stableService loses its last pod', withoutPolicy('keepsServingPods')],
 ];
 
 describe('a planted bug', () => {

@@ -308,11 +308,11 @@ export const STATES: Record<string, State> = {
   'aborted-then-full-meanwhile': {
     rollout: steps(HALF, PAUSE),
     reach: releaseAndAbort,
-    meanwhile: (it) => it.command({ promoteFull: true }),
+    meanwhile: (it) => it.command({ abort: false, promoteFull: true }),
     indexes: [0, 1, 0, 2],
     creates: AFTER_ABORT,
   },
-  // While the spec is invalid, the released controller keeps both flags in status.
+  // While the spec is invalid, the released controller keeps both flags in status. This one discards the promotion.
   'aborted-with-stored-full': {
     rollout: steps(HALF, PAUSE),
     async reach(it) {
@@ -321,10 +321,11 @@ export const STATES: Record<string, State> = {
       await it.command({ promoteFull: true });
     },
     async finish(it) {
-      expect((await it.ns.rollout(it.name)).status).to.include({ abort: true, promoteFull: true });
       await it.edit({ spec: { minReadySeconds: null } });
+      await it.waitFor((status) => status.message?.startsWith('RolloutAborted') && !status.promoteFull);
+      await retry(it);
     },
-    indexes: [0, 1, 0, 2],
+    indexes: [0, 1, 0, 1, 2],
     creates: AFTER_ABORT,
   },
   invalid: {

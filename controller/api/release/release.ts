@@ -1,6 +1,8 @@
 // Where a Rollout's release stands. Status spreads this over a dozen fields, which users write too: `read.ts` turns
 // them into a `Release`, and `write.ts` turns it back. What may follow what is in rollout/release/transitions.ts.
 import type { AnalysisRunReference, PauseCondition } from '../types.ts';
+import type { Rejection } from './revision-record.ts';
+import type { RollbackRequest } from './rollback-request.ts';
 
 export type RunSlot = 'Step' | 'Background' | 'PrePromotion' | 'PostPromotion';
 export type PauseReason = 'CanaryPauseStep' | 'BlueGreenPause' | 'InconclusiveAnalysisRun' | 'InconclusiveExperiment';
@@ -47,6 +49,9 @@ export interface FastTrack extends ReleaseRecord {
 
 export type AbortCause =
   | { readonly kind: 'user' }
+  | { readonly kind: 'rollback'; readonly request: RollbackRequest }
+  /** The template was rejected earlier, and has been applied again. */
+  | { readonly kind: 'rejected'; readonly rejection: Rejection }
   | { readonly kind: 'analysis'; readonly slot: RunSlot; readonly detail?: string }
   | { readonly kind: 'experiment'; readonly detail?: string }
   | { readonly kind: 'deadline' | 'restarts'; readonly detail: string };

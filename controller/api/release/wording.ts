@@ -33,10 +33,29 @@ export function isCreationFailureOf(replicaSet: string, condition: RolloutCondit
   return condition?.reason === 'ReplicaSetCreateError' && condition.message.startsWith(opening);
 }
 
-/** `status.message`: the words that programs match, then what the release waits for, then a standing warning. */
-export function statusMessage(headline?: string, cause?: string, warning?: string): string | undefined {
+export const abortMessage = (revision: number, cause?: string): string =>
+  `Rollout aborted update to revision ${revision}${cause === undefined ? '' : `: ${cause}`}`;
+
+export function abortCauseIn({ conditions }: RolloutStatus): string | undefined {
+  const abort = conditions?.find(({ type, reason }) => type === 'Progressing' && reason === 'RolloutAborted');
+  return /: (.*)/s.exec(abort?.message ?? '')?.[1];
+}
+
+export const SCALED_TO_ZERO = 'ScaledToZero';
+
+/** The release waits because `replicas` is 0. It has no pause condition, so there is nothing to resume. */
+export function waitsAtZero(status: RolloutStatus | undefined): boolean {
+  return status?.phase === 'Paused' && status.message?.startsWith(SCALED_TO_ZERO) === true;
+}
+
+/** `status.message`: the words that programs match, then what the release waits for, then standing warnings. */
+export function statusMessage(
+  headline?: string,
+  cause?: string,
+  warnings: readonly (string | undefined)[] = [],
+): string | undefined {
   const explained = cause === undefined ? headline : `${headline?.replace(/\.$/, '')}: ${cause}`;
-  return [explained, warning].filter((part) => part !== undefined).join('; ') || undefined;
+  return [explained, ...warnings].filter((part) => part !== undefined).join('; ') || undefined;
 }
 
 /** Everything in `status.message` after its headline. */

@@ -48,7 +48,9 @@ function startExperiment(
   const { rollout, snapshot, current, stable } = observed;
   const { namespace } = rollout.metadata;
   const idle = { ...release, experiment: undefined };
-  if (!current.replicaSet || !stable.replicaSet) return waiting(idle, 'blocked');
+  if (!stable.replicaSet)
+    return blocked(idle, 'ExperimentCreateError', 'the Experiment cannot start without a stable ReplicaSet');
+  if (!current.replicaSet) return waiting(idle, 'pods');
 
   const [ofStable, ofCanary] = [readWhole(stable.replicaSet), readWhole(current.replicaSet)];
   const questions = [ofStable, ofCanary];
@@ -58,6 +60,7 @@ function startExperiment(
   const templates: ExperimentTemplate[] = [];
   for (const wanted of step.templates) {
     const answer = answerTo<ReplicaSet | undefined>(snapshot, wanted.specRef === 'stable' ? ofStable : ofCanary);
+    if (answer?.ok === false) return cannotStart(answer.message);
     if (answer?.ok !== true || answer.value === undefined) return waiting(idle, 'blocked', { questions });
     templates.push(templateFrom(wanted, answer.value));
   }

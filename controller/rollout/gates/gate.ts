@@ -24,7 +24,9 @@ export type WaitReason =
   /** For a run or an Experiment that has not been created, or cannot be. */
   | 'blocked'
   /** For pods or traffic to be in place. */
-  | 'pods';
+  | 'pods'
+  /** For `replicas` to rise above 0. */
+  | 'scaledToZero';
 
 export type GateAnswer =
   | { readonly kind: 'passed' }
@@ -77,6 +79,10 @@ export interface GatesResult {
   /** That of the first gate that was not passed. */
   readonly answer: GateAnswer;
   readonly effects: Effects;
+}
+
+export function waitReasonOf(answer: GateAnswer | undefined): WaitReason | undefined {
+  return answer?.kind === 'waiting' ? answer.why : undefined;
 }
 
 /** For a fast track. */

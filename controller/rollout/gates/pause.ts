@@ -6,6 +6,7 @@ import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Gate, type GateResult, passed, until, waiting, withoutPause, withPause } from './gate.ts';
 import type { Hold } from './hold.ts';
 import { resumeIsForThisStep } from './pause-record.ts';
+import { waitedBeforeSuspension } from './suspension.ts';
 
 /** `spec.paused`, which `kubectl rollouts pause` sets. */
 export function specPauseGate({ rollout }: ObservedRollout): Gate {
@@ -14,16 +15,18 @@ export function specPauseGate({ rollout }: ObservedRollout): Gate {
 
 /** Without a duration, only a resume ends the pause. A timer does not end it while pods are crash-looping. */
 function waitOut(
-  { now }: ObservedRollout,
+  observed: ObservedRollout,
   release: Progressing,
   reason: PauseReason,
   durationMs: number | undefined,
   hold: Hold,
 ): GateResult {
-  const paused = withPause(release, reason, now);
+  const { now } = observed;
+  const start = now - (waitedBeforeSuspension(observed, release) ?? 0);
+  const paused = withPause(release, reason, start);
   if (durationMs === undefined) return waiting(paused, 'paused');
   // Counted from the stored start, so that a restart 40 s into a 60 s pause leaves 20 s to wait.
-  const endsAt = (parseTime(pauseOf(release, reason)?.startTime) ?? now) + durationMs;
+  const endsAt = (parseTime(pauseOf(release, reason)?.startTime) ?? start) + durationMs;
   if (now < endsAt) return waiting(paused, 'paused', { wakeAt: endsAt });
   return hold.since === undefined ? passed(paused) : waiting(paused, 'pods');
 }

@@ -3,6 +3,7 @@ import { REVISION } from '../../api/keys.ts';
 import type { ReplicaSet } from '../../api/objects.ts';
 import { type PlannedEvent, type Question, warning } from '../../api/plan.ts';
 import { describeProblem, isError, type Problem } from '../../api/problem.ts';
+import type { RollbackRequest } from '../../api/release/rollback-request.ts';
 import type { HashDialect, Settings } from '../../api/settings.ts';
 import type { LabelSelector, PodTemplateSpec, Rollout, RolloutStatus } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
@@ -10,6 +11,7 @@ import { detectDialect } from '../../pods/identity/detect-dialect.ts';
 import { replicasOf } from '../spec/spec.ts';
 import type { Effects } from './effects.ts';
 import { findCurrent } from './find-current.ts';
+import { findStable, pendingRollback } from './find-stable.ts';
 import { bareReplicaSet, checkTemplate, findFreeName, type PodSource } from './new-replica-set.ts';
 import { revisionNumberOf, type Revision, revisionFrom, revisionToCreate } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
@@ -38,8 +40,9 @@ export interface ObservedRollout {
   readonly dialect: () => HashDialect;
   readonly collisionCount?: number;
   readonly current: Revision;
-  /** The same object as `current` once promoted, and on a first deploy. */
+  /** The same object as `current` once promoted, and on a first deploy. It has no ReplicaSet if that is lost. */
   readonly stable: Revision;
+  readonly rollback?: RollbackRequest;
   readonly old: readonly Revision[];
   /** Each revision once. */
   readonly revisions: readonly Revision[];
@@ -86,10 +89,11 @@ type Resolution = Pick<ObservedRollout, 'specState' | 'collisionCount' | 'matche
 function resolveTemplate(
   snapshot: RolloutSnapshot,
   revisions: readonly Revision[],
+  stableRS: string | undefined,
   dialect: () => HashDialect,
 ): Resolution {
   const { rollout, problems } = snapshot;
-  const { collisionCount, stableRS } = rollout.status ?? {};
+  const { collisionCount } = rollout.status ?? {};
   const stateWith = (all: readonly Problem[]): SpecState =>
     all.some(isError) ? { kind: 'invalid', problems: all.filter(isError) } : { kind: 'sound' };
   if (snapshot.frozen !== undefined) return { specState: { kind: 'frozen' }, collisionCount, problems: [] };
@@ -166,7 +170,9 @@ export function observeRollout(
     const template = podSourceOf(snapshot)?.template;
     return (template && detectDialect(rollout, template, owned)) ?? snapshot.fleetDialect;
   };
-  const resolution = resolveTemplate(snapshot, existing, dialect);
+  const rollback = pendingRollback(rollout, existing);
+  const stableHash = rollback?.to ?? stored.stableRS;
+  const resolution = resolveTemplate(snapshot, existing, stableHash, dialect);
   const { current: resolved, specState, collisionCount, matched, creation } = resolution;
 
   const recordedHash = stored.currentPodHash ?? '';
@@ -179,8 +185,7 @@ export function observeRollout(
   const announced = rollout.metadata.annotations?.[REVISION] !== undefined && found.hash === recordedHash;
   const next = Math.max(...others.map((revision) => revision.number + 1), announced ? revisionNumberOf(rollout) : 1);
   const current = resolved === undefined ? found : { ...found, number: Math.max(found.number, next) };
-  const stable =
-    (current.hash !== stored.stableRS && others.find((revision) => revision.hash === stored.stableRS)) || current;
+  const stable = findStable(snapshot, stableHash, current, others);
 
   return {
     specState,
@@ -196,6 +201,7 @@ export function observeRollout(
     dialect,
     current,
     stable,
+    rollback,
     old: others.filter((revision) => revision !== stable),
     revisions: [current, ...others],
     effects: { questions: resolution.questions, notices: noticesOf(snapshot, resolution) },

@@ -1,12 +1,13 @@
 import { DESIRED_REPLICAS, HASH_LABEL, REVISION, REVISION_HISTORY } from '../../api/keys.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import { type ReadQuestion, targetOf } from '../../api/plan.ts';
+import { readRevisionRecord, type RevisionRecord } from '../../api/release/revision-record.ts';
 import { REPLICA_SETS } from '../../api/resources.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../../pods/pod-summary.ts';
 
 /** One ReplicaSet with its pods, as decisions see it. */
-export interface Revision {
+export interface Revision extends RevisionRecord {
   readonly name: string;
   readonly hash: string;
   readonly number: number;
@@ -50,6 +51,7 @@ export function revisionFrom(replicaSet: CachedReplicaSet, allPods: readonly Pod
     available: Math.min(size, replicaSet.status?.availableReplicas ?? 0, ready),
     observed: (replicaSet.status?.observedGeneration ?? 0) >= (replicaSet.metadata.generation ?? 0),
     pods,
+    ...readRevisionRecord(replicaSet),
   };
 }
 

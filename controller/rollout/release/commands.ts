@@ -1,9 +1,10 @@
 // What users did since the last pass, as commands: a new template, new steps, an abort, a retry, a full promotion.
 import { readRelease, type StoredRelease } from '../../api/release/read.ts';
+import type { Release } from '../../api/release/release.ts';
 import { stepHash } from '../../pods/identity/hashes.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { fastTrackReason, insideRollbackWindow, returnsToWaitingStable } from './fast-track.ts';
-import { applyCommand, factsOf, type ReleaseState } from './state.ts';
+import { applyCommand, factsOf, isRetried, type ReleaseState } from './state.ts';
 import { type Command, withValidStep } from './transitions.ts';
 
 const USER_ABORT: Command = { kind: 'abort', cause: { kind: 'user' } };
@@ -24,22 +25,46 @@ function editOf(observed: ObservedRollout): Command | undefined {
   return hasNewSteps ? { kind: 'newSteps', stepHash: hash } : undefined;
 }
 
+/** Status names another stable revision than the one that was found, or none. */
+function stableChangeOf(
+  { current, stable, rollback, specState }: ObservedRollout,
+  release: Release,
+): Command | undefined {
+  const why = rollback === undefined ? 'stableIsGone' : 'rollback';
+  if (stable.hash === release.stableHash) return undefined;
+  if (stable !== current || why === 'rollback')
+    return stable.replicaSet === undefined ? undefined : { kind: 'replaceStable', hash: stable.hash, why };
+  return specState.kind === 'sound' ? { kind: 'promote', why: release.stableHash ? why : 'firstDeploy' } : undefined;
+}
+
+/** A revision that was rejected is aborted again wherever it turns up. */
+function standingRejection(observed: ObservedRollout): Command | undefined {
+  const { current, rollback, settings } = observed;
+  if (rollback?.leaves === current.hash) return { kind: 'abort', cause: { kind: 'rollback', request: rollback } };
+  if (current.rejection === undefined || !settings.policy.keepsRejections || isRetried(observed)) return undefined;
+  return { kind: 'abort', cause: { kind: 'rejected', rejection: current.rejection } };
+}
+
 /** Status does not say in which order things were done, so the order here decides. */
 function commandsOf(observed: ObservedRollout, { release, commands }: StoredRelease): Command[] {
-  const { current, stable, specState } = observed;
-  const sound = specState.kind === 'sound';
+  const { specState, settings } = observed;
   const edit = editOf(observed);
+  const stableChange = stableChangeOf(observed, release);
   const skipGates = (): Command => ({ kind: 'skipGates', why: fastTrackReason(observed) });
   const fastRollback = edit?.kind === 'newRevision' && returnsToWaitingStable(observed);
+  const inWindow = specState.kind === 'sound' && insideRollbackWindow(observed);
   // A new abort may have come after the edit. It stands unless there is an unfinished revision that it was meant for.
   const abortIsForThis = edit?.kind !== 'newRevision' || release.kind === 'stable';
   const inOrder: (Command | false | undefined)[] = [
+    stableChange?.kind === 'replaceStable' && stableChange,
     edit,
-    sound && current === stable && { kind: 'promote', why: release.stableHash ? 'stableIsGone' : 'firstDeploy' },
-    (edit === undefined ? commands.includes('promoteFull') : fastRollback) && skipGates(),
+    stableChange?.kind === 'promote' && stableChange,
+    isRetried(observed) && { kind: 'retry' },
+    ((edit === undefined ? commands.includes('promoteFull') : fastRollback) || inWindow) && skipGates(),
     commands.includes('abort') && abortIsForThis && USER_ABORT,
-    sound && insideRollbackWindow(observed) && skipGates(),
-    commands.includes('retry') && { kind: 'retry' },
+    standingRejection(observed),
+    // In Argo Rollouts the window overrules an abort.
+    inWindow && !settings.policy.keepsRejections && skipGates(),
   ];
   return inOrder.filter((command) => !!command);
 }

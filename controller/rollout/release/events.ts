@@ -1,6 +1,8 @@
 // The words for what happened to a release. They are those of Argo Rollouts, which notifications and scripts match.
-import { normal, type PlannedEvent } from '../../api/plan.ts';
+import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import type { AbortCause, Release, RunSlot } from '../../api/release/release.ts';
+import { describeRejection } from '../../api/release/revision-record.ts';
+import type { RollbackRequest } from '../../api/release/rollback-request.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { describeStep } from '../spec/steps.ts';
 import { insideRollbackWindow } from './fast-track.ts';
@@ -23,19 +25,24 @@ const PROMOTION_REASONS: Readonly<Record<Exclude<PromotionReason, 'stepsComplete
   fastRollback: 'Fast rollback',
 };
 
+export const describeRollback = ({ reason }: RollbackRequest): string =>
+  reason ? `rolled back: ${reason}` : 'rolled back';
+
 /** Nothing is said about a user's abort. */
 export function describeAbort(cause: AbortCause | undefined): string | undefined {
   if (cause === undefined || cause.kind === 'user') return undefined;
+  if (cause.kind === 'rollback') return describeRollback(cause.request);
+  if (cause.kind === 'rejected') return `this template was ${describeRejection(cause.rejection)}`;
   const detail = cause.detail ? `: ${cause.detail}` : '';
   if (cause.kind === 'analysis') return `${RUN_TITLES[cause.slot]} phase error/failed${detail}`;
   return cause.kind === 'experiment' ? `Experiment analysis phase is error/failed${detail}` : cause.detail;
 }
 
 function newRevisionEvents(observed: ObservedRollout, to: Release): PlannedEvent[] {
-  const { current, stable } = observed;
+  const { current, stable, settings } = observed;
   const updated = normal('RolloutUpdated', `Rollout updated to revision ${current.number}`);
   if (to.kind === 'stable') return [updated, normal('SkipSteps', 'Rollback to stable ReplicaSets')];
-  if (current === stable) return [updated];
+  if (current === stable || (current.rejection !== undefined && settings.policy.keepsRejections)) return [updated];
   const started = `Rollout not completed, started update to revision ${current.number} (${current.hash})`;
   const skipped = normal('SkipSteps', 'Rollback to active ReplicaSets within RollbackWindow');
   return [updated, normal('RolloutNotCompleted', started), ...(insideRollbackWindow(observed) ? [skipped] : [])];
@@ -59,6 +66,12 @@ function transitionEvents(observed: ObservedRollout, { from, command, to }: Tran
           : PROMOTION_REASONS[command.why];
       const message = `Rollout completed update to revision ${current.number} (${current.hash}): ${why}`;
       return [normal('RolloutCompleted', message)];
+    }
+    case 'replaceStable': {
+      const stable = `revision ${observed.stable.number} (${command.hash})`;
+      if (command.why === 'rollback') return [normal('RolloutRolledBack', `Rollout rolled back to ${stable}`)];
+      if (from.stableHash === undefined) return [normal('StableReplaced', `Found ${stable}, which stays stable`)];
+      return [warning('StableReplaced', `The stable ReplicaSet no longer exists, and ${stable} takes its place`)];
     }
     default:
       // An abort is announced with its condition, and the rest by what follows from them.

@@ -1,5 +1,6 @@
 // A release as one pass takes it forward: where it stands, and what has happened to it in this pass.
 import type { PlannedEvent } from '../../api/plan.ts';
+import { readRelease } from '../../api/release/read.ts';
 import { pauseOf, type Progressing, type Release } from '../../api/release/release.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Command, type Facts, transition } from './transitions.ts';
@@ -27,7 +28,7 @@ export function isProgressing(state: ReleaseState): state is ReleaseState<Progre
   return state.release.kind === 'progressing';
 }
 
-export function factsOf({ rollout, current, specState, now }: ObservedRollout): Facts {
+export function factsOf({ rollout, current, specState, settings, now }: ObservedRollout): Facts {
   const canary = rollout.spec.strategy?.canary;
   return {
     now,
@@ -35,6 +36,7 @@ export function factsOf({ rollout, current, specState, now }: ObservedRollout): 
     specIsSound: specState.kind === 'sound',
     stepCount: canary?.steps?.length || undefined,
     hasPingPong: canary?.pingPong !== undefined,
+    policy: settings.policy,
   };
 }
 
@@ -54,9 +56,22 @@ export function restartOf({ happened }: ReleaseState): 'newRevision' | 'newSteps
   return undefined;
 }
 
+/** `spec.paused` stops what goes forward. Going back is never paused. */
+export function isPausedBySpec({ rollout, settings }: ObservedRollout, release: Release): boolean {
+  const goesForward =
+    release.kind === 'progressing' || (release.kind === 'fastTrack' && release.why === 'fullPromotion');
+  return rollout.spec.paused === true && (goesForward || !settings.policy.goesBackWhilePaused);
+}
+
 /** `spec.paused` and an inconclusive run stop scaling and Service switches. A pause step does not. */
-export function isHalted({ rollout }: ObservedRollout, release: Release): boolean {
-  return rollout.spec.paused === true || pauseOf(release, 'InconclusiveAnalysisRun') !== undefined;
+export function isHalted(observed: ObservedRollout, release: Release): boolean {
+  return isPausedBySpec(observed, release) || pauseOf(release, 'InconclusiveAnalysisRun') !== undefined;
+}
+
+/** A `retry` counts only for the revision that status showed as aborted. */
+export function isRetried({ rollout, stored, current, rollback }: ObservedRollout): boolean {
+  const isAsked = readRelease(rollout).commands.includes('retry') && current.hash === stored.currentPodHash;
+  return isAsked && rollback?.leaves !== current.hash;
 }
 
 /** Whether the release may go forward in this pass. */

@@ -1,4 +1,5 @@
 // Every rule about what may follow what. A release changes state here and nowhere else.
+import type { Policy } from '../../api/policy.ts';
 import {
   type AbortCause,
   type Aborted,
@@ -21,6 +22,8 @@ export type Command =
   | { readonly kind: 'abort'; readonly cause: AbortCause }
   | { readonly kind: 'retry' }
   | { readonly kind: 'skipGates'; readonly why: FastTrackReason }
+  /** For a rollback, or when the stable ReplicaSet is lost. */
+  | { readonly kind: 'replaceStable'; readonly hash: string; readonly why: 'rollback' | 'stableIsGone' }
   // From the controller, when gates have been passed.
   | { readonly kind: 'completeStep' }
   | { readonly kind: 'approveCutover' }
@@ -36,6 +39,7 @@ export interface Facts {
   /** Absent without steps. */
   readonly stepCount?: number;
   readonly hasPingPong: boolean;
+  readonly policy: Pick<Policy, 'keepsRejections'>;
 }
 
 type CommandOf<Kind> = Command & { readonly kind: Kind };
@@ -46,10 +50,11 @@ type Table = {
 
 /** A command that a state does not list changes nothing. */
 const TRANSITIONS: Table = {
-  stable: { newRevision: start, newSteps: start },
+  stable: { newRevision: start, newSteps: start, replaceStable },
   progressing: {
     newRevision: start,
     newSteps: start,
+    replaceStable,
     abort,
     skipGates,
     completeStep,
@@ -57,12 +62,17 @@ const TRANSITIONS: Table = {
     completeCutover,
     promote,
   },
-  fastTrack: { newRevision: start, newSteps: start, abort, skipGates, promote },
-  aborted: { newRevision: start, newSteps: start, retry, skipGates, promote },
+  fastTrack: { newRevision: start, newSteps: start, replaceStable, abort, skipGates, promote },
+  aborted: { newRevision: start, newSteps: keepAborted, replaceStable, retry },
 };
 
+/** In Argo Rollouts an abort is a flag, which all of these clear. */
+const AFTER_A_FORGETTABLE_ABORT: Table['aborted'] = { ...TRANSITIONS.aborted, newSteps: start, skipGates, promote };
+
 export function transition(release: Release, command: Command, facts: Facts): Release {
-  const rule = TRANSITIONS[release.kind][command.kind] as Rule<Release, Command['kind']> | undefined;
+  const forgets = release.kind === 'aborted' && !facts.policy.keepsRejections;
+  const rules = forgets ? AFTER_A_FORGETTABLE_ABORT : TRANSITIONS[release.kind];
+  const rule = rules[command.kind] as Rule<Release, Command['kind']> | undefined;
   return rule?.(release, command, facts) ?? release;
 }
 
@@ -83,6 +93,17 @@ function start(release: Release, { stepHash }: CommandOf<'newRevision' | 'newSte
 function abort(release: Release, { cause }: CommandOf<'abort'>, { now }: Facts): Aborted {
   const stepIndex = firstStep(release);
   return { ...recordOf(release), kind: 'aborted', at: formatTime(now), cause, stepIndex, fullPromotionWaits: false };
+}
+
+function keepAborted(release: Aborted, { stepHash }: CommandOf<'newSteps'>, { stepCount }: Facts): Aborted {
+  return { ...release, stepHash, stepIndex: stepCount && 0 };
+}
+
+function replaceStable(release: Release, { hash }: CommandOf<'replaceStable'>, { currentHash }: Facts): Release {
+  const record = { ...recordOf(release), stableHash: hash };
+  if (hash === currentHash) return { ...record, kind: 'stable' };
+  if (release.kind !== 'stable') return { ...release, stableHash: hash };
+  return atFirstGate({ ...record, runs: {}, stepIndex: firstStep(release) });
 }
 
 function retry(release: Aborted): Progressing {

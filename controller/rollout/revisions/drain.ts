@@ -35,7 +35,10 @@ export function readDrain(
     const changes = revisions
       .filter((revision) => !settled || revision !== keeper)
       .map((revision) => {
-        const text = starts && revision === stable ? `${new Date(now).toISOString()} ${state}` : null;
+        const text =
+          starts && revision === (stable.replicaSet === undefined ? current : stable)
+            ? `${new Date(now).toISOString()} ${state}`
+            : null;
         return { name: revision.name, annotations: { [TRAFFIC_SINCE]: text } };
       });
     return { changes, wakeAt: awaited && !drained && keeper !== undefined ? endsAt : undefined };

@@ -54,7 +54,7 @@ function writeFor(observed: ObservedRollout, revision: Revision, change: Replica
   const common = { id: replicaSetWriteId(name), resource: REPLICA_SETS, namespace: rollout.metadata.namespace, name };
   const events = scalingEvents(revision, size);
   if (replicaSet !== undefined) return { ...common, verb: 'patch', patch, events };
-  if (creation === undefined) return undefined;
+  if (creation === undefined || revision !== current) return undefined;
   const created = normal('NewReplicaSetCreated', `Created ReplicaSet ${name} (revision ${revision.number})`);
   return { ...common, verb: 'create', body: applyMergePatch(creation.bare, patch), events: [created, ...events] };
 }

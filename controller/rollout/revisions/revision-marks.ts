@@ -26,6 +26,11 @@ const NOT_COPIED: readonly string[] = [
   keys.HELD_SINCE,
   keys.SERVED_UNTIL,
   keys.COVERED_METADATA,
+  keys.WAS_STABLE,
+  keys.REJECTED,
+  keys.SUSPENDED,
+  keys.HIGH_WATER,
+  keys.ROLLBACK,
 ];
 /** Annotations have a size limit, and a ReplicaSet may be returned to without end. */
 const LONGEST_HISTORY = 100;

@@ -6,6 +6,7 @@ import { SERVICES } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
 import { type Effects, replicaSetWriteId } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { startingUntil } from '../observe/pod-health.ts';
 import type { Revision } from '../observe/revision.ts';
 
 export function selectedHash(service: Service | undefined): string | undefined {
@@ -37,7 +38,8 @@ export function serviceNamed(observed: ObservedRollout, name: string | undefined
 export function pointService(observed: ObservedRollout, service: Service | undefined, revision: Revision): Write[] {
   const before = selectedHash(service);
   if (service === undefined || before === revision.hash) return [];
-  if (revision.replicaSet === undefined && observed.creation === undefined) return [];
+  const willExist = revision === observed.current && observed.creation !== undefined;
+  if (revision.replicaSet === undefined && !willExist) return [];
   const { name, uid } = service.metadata;
   const metadata = { uid, annotations: { [MANAGED_BY]: observed.rollout.metadata.name } };
   const message = `Switched selector for service '${name}' from '${before ?? ''}' to '${revision.hash}'`;
@@ -55,18 +57,35 @@ export function pointService(observed: ObservedRollout, service: Service | undef
 
 /** One pod is enough for a Service that is already ours. One that may be serving a Deployment waits for all. */
 export function canServe(
-  { current, stable, replicas }: ObservedRollout,
+  { rollout, current, stable, replicas }: ObservedRollout,
   revision: Revision,
   managed: boolean,
 ): boolean {
-  const all = current === stable ? replicas : revision.size;
+  const all = current === stable || rollout.spec.strategy?.blueGreen !== undefined ? replicas : revision.size;
   return replicas === 0 ? managed : revision.available > 0 && (managed || revision.available >= all);
+}
+
+/** After a rollback stable starts from no pod, and its first one cannot take what several serve now. */
+export function awaitsMorePods(
+  observed: ObservedRollout,
+  service: Service | undefined,
+  to: Revision,
+): number | undefined {
+  const { revisions, stable, replicas, now } = observed;
+  const from = revisions.find(({ hash }) => hash === selectedHash(service));
+  if (to !== stable || from === undefined || from === to) return undefined;
+  return startingUntil(to, Math.min(replicas, from.available), now);
 }
 
 export function followWhenReady(observed: ObservedRollout, name: string | undefined, revision: Revision): Effects {
   const service = serviceNamed(observed, name);
   if (service === undefined) return {};
   const managed = managerOf(service) !== undefined;
+  const wakeAt =
+    name === observed.rollout.spec.strategy?.canary?.stableService
+      ? awaitsMorePods(observed, service, revision)
+      : undefined;
+  if (wakeAt !== undefined) return { wakeAt };
   if (canServe(observed, revision, managed)) return { writes: pointService(observed, service, revision) };
   // A forced server-side apply strips the hash, and the Service then selects every revision.
   const stripped = managed && selectedHash(service) === undefined;
@@ -88,8 +107,10 @@ export function releaseService(service: Service): Write {
   };
 }
 
-export function releaseUnnamedServices({ snapshot, rollout, specState }: ObservedRollout): Effects {
-  if (specState.kind !== 'sound') return {};
+export function releaseUnnamedServices({ snapshot, rollout, revisions, specState }: ObservedRollout): Effects {
+  // A Service that is given back selects every revision, a rejected one too.
+  const rejectedRuns = revisions.some(({ rejection, size }) => rejection !== undefined && size > 0);
+  if (specState.kind !== 'sound' || (rejectedRuns && snapshot.settings.policy.keepsRejections)) return {};
   const named = serviceNamesOf(rollout);
   const left = [...snapshot.services.values()].filter(
     (service) => managerOf(service) === rollout.metadata.name && !named.includes(service.metadata.name),

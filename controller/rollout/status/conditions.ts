@@ -1,9 +1,11 @@
 // The conditions other than `Progressing`, and the rules by which any condition is rewritten.
 import { describeProblem } from '../../api/problem.ts';
-import { pausesOf, type Release } from '../../api/release/release.ts';
+import { pausesOf } from '../../api/release/release.ts';
 import { formatTime } from '../../api/time.ts';
 import type { RolloutCondition } from '../../api/types.ts';
+import { isSuspension } from '../gates/suspension.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import type { Decision } from '../strategies/decision.ts';
 
 export type Conditions = readonly RolloutCondition[];
 
@@ -78,6 +80,10 @@ function withReplicaFailure(conditions: Conditions, { revisions, now }: Observed
   );
 }
 
+export function isPaused({ rollout }: ObservedRollout, { release, waitingFor }: Decision): boolean {
+  return rollout.spec.paused === true || pausesOf(release).length > 0 || isSuspension(waitingFor);
+}
+
 export interface Health {
   readonly available: boolean;
   readonly healthy: boolean;
@@ -85,12 +91,13 @@ export interface Health {
 
 export function nextConditions(
   observed: ObservedRollout,
-  release: Release,
+  decision: Decision,
   health: Health,
   progressing: WantedCondition | undefined,
 ): Conditions {
-  const { stored, rollout, now } = observed;
-  const paused = rollout.spec.paused === true || pausesOf(release).length > 0;
+  const { stored, now } = observed;
+  const { release } = decision;
+  const paused = isPaused(observed, decision);
   const has = (type: string): boolean => conditionOf(stored.conditions, type) !== undefined;
   const wanted: (WantedCondition | false | undefined)[] = [
     (health.healthy || has('Healthy')) && {

@@ -1,10 +1,10 @@
 // The `Progressing` condition, and the deadline that counts from it.
-import { isFinal } from '../../analysis/phase.ts';
 import { HASH_LABEL, SCALE_DOWN_DEADLINE } from '../../api/keys.ts';
 import { controllerOf, type ReplicaSet } from '../../api/objects.ts';
 import { answerTo, type ListQuestion } from '../../api/plan.ts';
 import { pausesOf } from '../../api/release/release.ts';
 import {
+  abortMessage,
   creationFailureMessage,
   isCreationFailureOf,
   nameSubject,
@@ -24,10 +24,11 @@ import { describeAbort } from '../release/events.ts';
 import { restartOf } from '../release/state.ts';
 import { progressDeadlineSecondsOf } from '../spec/spec.ts';
 import type { Decision } from '../strategies/decision.ts';
-import { conditionOf, type WantedCondition } from './conditions.ts';
+import { conditionOf, isPaused, type WantedCondition } from './conditions.ts';
 import { presentGenerations } from './status-fields.ts';
 
 const RECONFIRM_MS = 2000;
+const GATE_BLOCKED = 'GateBlocked';
 
 export interface Progress {
   /** Absent if the stored condition stands. */
@@ -36,12 +37,9 @@ export interface Progress {
   readonly effects?: Effects;
 }
 
-function madeProgress({ stored }: ObservedRollout, decision: Decision, next: RolloutStatus): boolean {
-  const notUpdated = (status: RolloutStatus): number => (status.replicas ?? 0) - (status.updatedReplicas ?? 0);
-  const rose = (count: 'readyReplicas' | 'availableReplicas'): boolean => (next[count] ?? 0) > (stored[count] ?? 0);
+function passedAMilestone({ stored }: ObservedRollout, next: RolloutStatus): boolean {
   const milestones = (status: RolloutStatus): string =>
     [
-      status.updatedReplicas,
       status.currentStepIndex,
       status.stableRS,
       status.promoteFull,
@@ -52,26 +50,14 @@ function madeProgress({ stored }: ObservedRollout, decision: Decision, next: Rol
       status.blueGreen?.prePromotionAnalysisRunStatus?.status,
       status.blueGreen?.postPromotionAnalysisRunStatus?.status,
     ].join();
-  return (
-    restartOf(decision) !== undefined ||
-    milestones(next) !== milestones(stored) ||
-    notUpdated(next) < notUpdated(stored) ||
-    // A held pod that turns Ready between two crashes is no progress.
-    (decision.hold.since === undefined && (rose('readyReplicas') || rose('availableReplicas')))
-  );
+  return milestones(next) !== milestones(stored);
 }
 
-/** Waiting for a person, a measurement or a delay takes as long as it takes. */
-function isWaitingOnPurpose(observed: ObservedRollout, { release }: Decision): boolean {
-  const { rollout, old } = observed;
-  const step = rollout.spec.strategy?.canary?.steps?.[release.stepIndex ?? 0];
-  const { PrePromotion, PostPromotion } = release.runs;
-  const analysing = [PrePromotion, PostPromotion].some((run) => run !== undefined && !isFinal(run.status));
-  return (
-    (step?.pause ?? step?.analysis ?? step?.experiment) !== undefined ||
-    (analysing && release.kind !== 'stable') ||
-    old.some((revision) => revision.size > 0 && annotationOf(revision, SCALE_DOWN_DEADLINE) !== undefined)
-  );
+/** Waiting for a person or a measurement takes as long as it takes, and so does a delay once the release is over. */
+function isWaitingOnPurpose({ old, settings }: ObservedRollout, { release, waitingFor }: Decision): boolean {
+  if (waitingFor !== undefined && waitingFor !== 'pods') return true;
+  const delays = old.some((revision) => revision.size > 0 && annotationOf(revision, SCALE_DOWN_DEADLINE) !== undefined);
+  return delays && (release.kind === 'stable' || !settings.policy.deadlineAlwaysComes);
 }
 
 /**
@@ -135,11 +121,11 @@ const progressing = (observed: ObservedRollout): Progress =>
   say('True', 'ReplicaSetUpdated', `${nameSubject(subjectOf(observed))} is progressing.`, true);
 
 /** The condition of an update that is under way, were there no deadline. */
-function ongoing(observed: ObservedRollout, decision: Decision, next: RolloutStatus): Progress {
+function ongoing(observed: ObservedRollout, decision: Decision, madeProgress: boolean): Progress {
   const { rollout, stored, current } = observed;
   const { release } = decision;
   const before = conditionOf(stored.conditions, 'Progressing');
-  const paused = rollout.spec.paused === true || pausesOf(release).length > 0;
+  const paused = isPaused(observed, decision);
   if (paused && release.kind !== 'stable') return say('Unknown', 'RolloutPaused', 'Rollout is paused');
   if (observed.creation !== undefined) {
     const message = `Created new replica set "${current.name}"`;
@@ -155,9 +141,9 @@ function ongoing(observed: ObservedRollout, decision: Decision, next: RolloutSta
   const recovered =
     wasInvalid ||
     timedOutBeforeCreation(rollout) ||
-    ['RolloutAborted', 'ReplicaSetCreateError'].includes(before.reason);
+    ['RolloutAborted', 'ReplicaSetCreateError', GATE_BLOCKED].includes(before.reason);
   const excused = before.reason === 'ProgressDeadlineExceeded' && (paused || isWaitingOnPurpose(observed, decision));
-  return recovered || excused || madeProgress(observed, decision, next) ? progressing(observed) : {};
+  return recovered || excused || madeProgress ? progressing(observed) : {};
 }
 
 /** Whether a timeout is stored, and is about the present template. */
@@ -190,19 +176,32 @@ function failingToCreate(observed: ObservedRollout, { name, cause }: CreationFai
   return againstDeadline(observed, since + progressDeadlineSecondsOf(rollout) * 1000, failing);
 }
 
+/** A gate whose run cannot be created is not waiting for anything, so the deadline counts from when that began. */
+function blockedProgress(observed: ObservedRollout, decision: Decision): Progress | undefined {
+  const { rollout, stored, settings, now } = observed;
+  if (decision.waitingFor !== 'blocked' || !settings.policy.deadlineAlwaysComes || restartOf(decision))
+    return undefined;
+  const before = conditionOf(stored.conditions, 'Progressing');
+  // A creation that is merely under way has no obstacle. Nor has one whose failure a restart has forgotten.
+  const goesOn = before?.reason === GATE_BLOCKED;
+  if (decision.effects.obstacle === undefined && !goesOn && !hasTimedOut(observed)) return undefined;
+  const since = (goesOn ? parseTime(before.lastUpdateTime) : undefined) ?? now;
+  const blocked = say('Unknown', GATE_BLOCKED, 'A gate of the release cannot start');
+  return againstDeadline(observed, since + progressDeadlineSecondsOf(rollout) * 1000, blocked);
+}
+
 export function assessProgress(
   observed: ObservedRollout,
   decision: Decision,
   next: RolloutStatus,
-  settled: boolean,
+  { settled, podsProgressed }: { readonly settled: boolean; readonly podsProgressed: boolean },
 ): Progress {
   const { rollout, stored, current, now } = observed;
   const { release, hold } = decision;
   const before = conditionOf(stored.conditions, 'Progressing');
   if (release.kind === 'aborted') {
-    const cause = describeAbort(release.cause);
-    const message = `Rollout aborted update to revision ${current.number}${cause === undefined ? '' : `: ${cause}`}`;
-    return say('False', 'RolloutAborted', message, stored.abortedAt === undefined);
+    const message = abortMessage(current.number, describeAbort(release.cause));
+    return say('False', 'RolloutAborted', message, release.cause !== undefined);
   }
   const failure = creationFailure(observed);
   if (failure !== undefined) return failingToCreate(observed, failure);
@@ -213,9 +212,11 @@ export function assessProgress(
     return say('True', 'NewReplicaSetAvailable', message, restartOf(decision) === 'newRevision');
   }
 
-  const usual = ongoing(observed, decision, next);
+  const usual = ongoing(observed, decision, podsProgressed || passedAMilestone(observed, next));
   const deadlineMs = progressDeadlineSecondsOf(rollout) * 1000;
   if (rollout.spec.paused === true) return usual;
+  const blocked = blockedProgress(observed, decision);
+  if (blocked !== undefined) return blocked;
   // A hold runs against the deadline from its own start, on a pause step too.
   if (hold.since !== undefined) return againstDeadline(observed, hold.since + deadlineMs, usual);
   if (pausesOf(release).length > 0 || isWaitingOnPurpose(observed, decision)) return usual;

@@ -1,9 +1,10 @@
 // The next status as a whole, and the events that go with its changes.
 import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import { pausesOf } from '../../api/release/release.ts';
-import { statusMessage } from '../../api/release/wording.ts';
+import { SCALED_TO_ZERO, statusMessage } from '../../api/release/wording.ts';
 import type { RolloutStatus } from '../../api/types.ts';
 import { explainPods } from '../../pods/explain-pods.ts';
+import { isSuspension } from '../gates/suspension.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { releaseEvents } from '../release/events.ts';
@@ -11,10 +12,12 @@ import { restartOf } from '../release/state.ts';
 import type { Decision } from '../strategies/decision.ts';
 import { conditionOf, nextConditions } from './conditions.ts';
 import { nextDuration } from './duration.ts';
+import { assessPodProgress } from './high-water.ts';
 import { withConvention } from './kstatus.ts';
 import { phaseOf, type PhaseReport } from './phase.ts';
 import { assessProgress } from './progress.ts';
 import { isSettled, presentGenerations, statusFields } from './status-fields.ts';
+import { waysOut } from './ways-out.ts';
 import { planHandOver } from './workload.ts';
 
 export interface Report {
@@ -33,10 +36,10 @@ function prunedClause({ snapshot }: ObservedRollout): string | undefined {
   return `an earlier CRD pruned ${unexplainedPaths.join(', ')} from what was applied, or an edit removed it: apply the Rollout again`;
 }
 
-function haltedAbortClause({ rollout, current }: ObservedRollout, { release }: Decision): string | undefined {
-  const halted = release.kind === 'aborted' && rollout.spec.paused === true && current.size > 0;
-  return halted ? 'its pods stay until spec.paused is unset' : undefined;
-}
+const AT_ZERO: PhaseReport = {
+  phase: 'Paused',
+  message: statusMessage(SCALED_TO_ZERO, 'its gates need pods, so the release goes on when replicas is above 0'),
+};
 
 /** The counts in status can look whole when the pods of the present template are not. */
 function doubtHealth({ specState, current, replicas }: ObservedRollout, verdict: PhaseReport): PhaseReport {
@@ -71,8 +74,8 @@ function explain(
   const cause =
     verdict.phase === 'Healthy' || specState.kind === 'invalid'
       ? undefined
-      : (refusal ?? pods.text ?? effects.obstacle ?? haltedAbortClause(observed, decision));
-  const message = statusMessage(verdict.message, cause, prunedClause(observed));
+      : (refusal ?? pods.text ?? effects.obstacle);
+  const message = statusMessage(verdict.message, cause, [...waysOut(observed, decision), prunedClause(observed)]);
   return { phase: verdict.phase, message, wakeAt: pods.wakeAt };
 }
 
@@ -82,7 +85,7 @@ function statusEvents(observed: ObservedRollout, decision: Decision, next: Rollo
   const events = releaseEvents(observed, decision);
   const wasPaused = stored.controllerPause === true;
   const [pause] = pausesOf(release);
-  const goesOn = release.kind !== 'aborted' && restartOf(decision) === undefined;
+  const goesOn = release.kind !== 'aborted' && !isSuspension(decision.waitingFor) && restartOf(decision) === undefined;
   const samePause =
     wasPaused && (stored.pauseConditions ?? []).length > 0 && stored.currentStepIndex === next.currentStepIndex;
   if (wasPaused && goesOn && (next.controllerPause !== true || (pause !== undefined && !samePause))) {
@@ -102,10 +105,10 @@ function statusEvents(observed: ObservedRollout, decision: Decision, next: Rollo
 
 export function report(observed: ObservedRollout, decision: Decision, restartedAt: string | undefined): Report {
   const { rollout, settings, replicas, now } = observed;
-  const { release } = decision;
   const facts = { restartedAt, duration: nextDuration(observed, decision), ...statusFields(observed, decision) };
   const settled = isSettled(observed, facts);
-  const progress = assessProgress(observed, decision, facts, settled);
+  const podProgress = assessPodProgress(observed, decision, facts);
+  const progress = assessProgress(observed, decision, facts, { settled, podsProgressed: podProgress.made });
   // A timeout is a verdict even on a template that could not be checked, and pipelines wait for the generation.
   const fields = progress.timedOut === true ? { ...facts, ...presentGenerations(observed) } : facts;
   const handOver = planHandOver(observed, settled);
@@ -113,10 +116,11 @@ export function report(observed: ObservedRollout, decision: Decision, restartedA
   const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;
   const available = (fields.availableReplicas ?? 0) >= replicas && !(awaitsActive && replicas > 0);
   const healthy = settled && rollout.spec.paused !== true && !handOver.unfinished;
-  const conditions = nextConditions(observed, release, { available, healthy }, progress.condition);
+  const conditions = nextConditions(observed, decision, { available, healthy }, progress.condition);
   const status = { conditions, ...fields };
 
-  const verdict = doubtHealth(observed, phaseOf(rollout, status));
+  const atZero = decision.waitingFor === 'scaledToZero' && rollout.spec.paused !== true;
+  const verdict = atZero ? AT_ZERO : doubtHealth(observed, phaseOf(rollout, status));
   const { wakeAt, ...explained } = explain(observed, decision, status, verdict);
   const next = { conditions: withConvention(conditions, settings, explained, now), ...fields, ...explained };
 
@@ -127,7 +131,7 @@ export function report(observed: ObservedRollout, decision: Decision, restartedA
     progress.timedOut === true
       ? [progress.condition?.message, pods && `(${pods})`].filter(Boolean).join(' ')
       : undefined;
-  const effects = combine(progress.effects, handOver.effects, {
+  const effects = combine(progress.effects, podProgress.effects, handOver.effects, {
     wakeAt,
     notices,
     events: statusEvents(observed, decision, next),

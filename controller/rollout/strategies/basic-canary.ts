@@ -2,12 +2,13 @@
 import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy } from '../../api/types.ts';
 import type { Hold } from '../gates/hold.ts';
-import { combine, type Effects } from '../observe/effects.ts';
+import { combine, type Effects, type ReplicaSetChange } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { stuckAt } from '../observe/pod-health.ts';
 import { newestFirst, type Revision, sizedFor } from '../observe/revision.ts';
 import { stepsAreUnchanged } from '../release/commands.ts';
 import { isHalted } from '../release/state.ts';
-import { followWhenReady } from '../revisions/services.ts';
+import { followWhenReady, selectedHash } from '../revisions/services.ts';
 import { meetsThreshold, updateLimits } from '../spec/spec.ts';
 import { stepWeight } from '../spec/steps.ts';
 import { type Counts, nextCounts, targetCounts } from './basic-counts.ts';
@@ -26,7 +27,7 @@ export function moveBasicCanary(
   release: Release,
   hold: Hold,
 ): CanaryMove {
-  const { current, stable, replicas } = observed;
+  const { current, stable, replicas, now } = observed;
   const abandoned = release.kind === 'aborted';
   const services = combine(
     followWhenReady(observed, canary.stableService, stable),
@@ -37,37 +38,76 @@ export function moveBasicCanary(
     return { effects: combine(keepSplit(observed, canary), services), reached: false, complete: false };
   }
 
-  const limits = updateLimits(canary, replicas);
   const old = newestFirst(observed.old);
   const alone = stable === current;
+  const kept = keptForService(observed, canary);
+  const stuckFrom = alone ? undefined : stuckAt(stable, now);
+  const stableIsStuck = stuckFrom !== undefined && stuckFrom <= now;
+  // A superseded revision then carries the load in stable's place, and must not keep the fix waiting.
+  const replaced = stableIsStuck && !abandoned && old.some(({ available }) => available > 0);
   const weight = alone ? 100 : abandoned ? 0 : stepWeight(canary, release.stepIndex ?? 0);
-  const target = targetCounts(replicas, weight, limits.surge);
-  // Stable may have shrunk while the new pods looked well. Once they are held, it makes up for them.
-  const cover = hold.since === undefined ? 0 : replicas - limits.unavailable - hold.available;
+  const limits = updateLimits(canary, replicas);
+  const split = targetCounts(replicas, weight, limits.surge);
+  const target = { ...split, stable: stableTarget(observed, split, { kept, replaced }) };
+  // Stable makes up for new pods that are held, and for those that are missing when `replicas` rises.
+  const covers = !replaced && (hold.since !== undefined || sizedFor(stable, replicas) < replicas);
+  const cover = covers && stable.replicaSet !== undefined ? replicas - limits.unavailable - hold.available : 0;
+  // A pod that is kept only for its Service, or to see whether stable recovers, takes no room from the others.
+  const isOnlyKept = kept?.size === 1 && (kept === stable ? split.stable : kept === current ? split.canary : 0) === 0;
+  const extra = Number(replaced && stable.size === target.stable) + Number(limits.surge === 0 && isOnlyKept);
   const next = nextCounts({
     replicas,
-    limits,
-    target: { ...target, stable: Math.max(target.stable, cover) },
+    limits: { ...limits, surge: limits.surge + extra },
+    target: { ...target, stable: alone ? 0 : Math.max(target.stable, cover) },
     stable: alone ? { size: 0, available: 0 } : stable,
     canary: { size: current.size, available: hold.available },
     old,
   });
 
+  const sized = (revision: Revision, size = 0): ReplicaSetChange => ({
+    name: revision.name,
+    size: revision === kept ? Math.max(size, 1) : size,
+  });
   const changes = [
-    { name: current.name, size: alone ? Math.min(next.canary, replicas) : next.canary },
-    ...(alone ? [] : [{ name: stable.name, size: Math.min(next.stable, replicas) }]),
-    ...old.map(({ name }, index) => ({ name, size: next.old[index] })),
+    sized(current, alone ? Math.min(next.canary, replicas) : next.canary),
+    ...(alone ? [] : [sized(stable, Math.min(next.stable, replicas))]),
+    ...old.map((revision, index) => sized(revision, next.old[index])),
   ];
   const enough = (wanted: number): boolean =>
     current.observed && meetsThreshold(hold.available, wanted, canary.replicaProgressThreshold);
-  const reached =
-    current.size === target.canary &&
+  const stableIsInPlace =
     next.stable === stable.size &&
     (stable.size === target.stable || canary.replicaProgressThreshold !== undefined) &&
-    enough(target.canary) &&
-    (stable.replicaSet?.status?.replicas ?? 0) === stable.size &&
-    old.every((revision) => revision.size === 0);
-  return { effects: combine({ changes }, services), reached, complete: current.size >= replicas && enough(replicas) };
+    (stable.replicaSet?.status?.replicas ?? 0) === stable.size;
+  const oldIsInPlace = old.every(({ size }, index) => size === (replaced ? changes[index + 2]?.size : 0));
+  // A step that lowers the weight cannot take pods away that stable does not replace.
+  const canaryIsInPlace =
+    current.size === target.canary || (stableIsStuck && current.size > target.canary && next.canary === current.size);
+  const reached = canaryIsInPlace && enough(target.canary) && stableIsInPlace && oldIsInPlace;
+  const wakeAt = stuckFrom !== undefined && stuckFrom > now && old.some(({ size }) => size > 0) ? stuckFrom : undefined;
+  const complete = current.size >= replicas && enough(replicas);
+  return { effects: combine({ changes, wakeAt }, services), reached, complete };
+}
+
+/** The revision that `stableService` selects keeps a pod until the Service is switched. */
+function keptForService(
+  { revisions, snapshot, settings, replicas }: ObservedRollout,
+  canary: CanaryStrategy,
+): Revision | undefined {
+  const selected = selectedHash(snapshot.services.get(canary.stableService ?? ''));
+  const applies = settings.policy.keepsServingPods && replicas > 0;
+  return revisions.find(({ hash }) => applies && hash === selected);
+}
+
+function stableTarget(
+  { stable }: ObservedRollout,
+  split: Counts,
+  { kept, replaced }: { readonly kept?: Revision; readonly replaced: boolean },
+): number {
+  if (stable.replicaSet === undefined) return 0;
+  // One failing pod stays, so that stable is seen to be stuck, and to recover.
+  const wanted = replaced ? Math.min(split.stable, stable.available + 1) : split.stable;
+  return kept === stable ? Math.max(wanted, 1) : wanted;
 }
 
 /** While nothing may move, sizes still follow `replicas`, at the split that is in force. */

@@ -91,5 +91,8 @@ export function nextCounts(standing: Standing): Counts & { readonly old: readonl
     next[other] -= fromOther;
     next[draining] = Math.max(next[draining] - (excess - fromOther), Math.min(next[draining], target[draining]));
   }
+  // New pods that serve nobody never keep the total above the ceiling.
+  const above = Math.min(next.stable, replicas) + next.canary - ceiling;
+  if (above > 0) next.canary = Math.max(next.canary - above, Math.min(next.canary, canary.available));
   return { ...next, old: old.map(() => 0) };
 }

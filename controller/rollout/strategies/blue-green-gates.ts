@@ -2,12 +2,13 @@
 import type { BlueGreenStrategy } from '../../api/types.ts';
 import { verifyTargets } from '../../traffic/routers/alb/verify-targets.ts';
 import { promotionAnalysisGate } from '../gates/analysis.ts';
+import { atZeroGate } from '../gates/at-zero.ts';
 import { checkGates, type Gate, type GatesResult, withoutGates } from '../gates/gate.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { previewPauseGate, specPauseGate } from '../gates/pause.ts';
-import { combine, type Effects } from '../observe/effects.ts';
+import { combine } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { applyCommand, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
+import { applyCommand, isPausedBySpec, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
 import { selectedHash } from '../revisions/services.ts';
 
 /** The hash that the active Service has, or had until something stripped it. */
@@ -16,7 +17,7 @@ export function activeHashOf(observed: ObservedRollout, strategy: BlueGreenStrat
   return selectedHash(observed.snapshot.services.get(strategy.activeService)) ?? remembered?.hash;
 }
 
-type Advance = Pick<GatesResult, 'state'> & { readonly effects?: Effects };
+type Advance = Pick<GatesResult, 'state'> & Partial<GatesResult>;
 
 function cutoverGates(observed: ObservedRollout, strategy: BlueGreenStrategy, hold: Hold): Gate[] {
   const { current, replicas } = observed;
@@ -30,6 +31,13 @@ function cutoverGates(observed: ObservedRollout, strategy: BlueGreenStrategy, ho
   ];
 }
 
+/** Stable has no pod, and never had all of them. One that was lost or scaled to 0 still has its gates. */
+function nothingHasServed({ stable, stored, settings }: ObservedRollout): boolean {
+  const wasHealthy = stored.conditions?.some(({ type }) => type === 'Healthy') === true;
+  const wasThere = wasHealthy || stable.replicaSet === undefined || stored.stableRS === undefined;
+  return stable.available === 0 && !(wasThere && settings.policy.lostStableIsNoApproval);
+}
+
 /** Passing the gates is stored as `approved`, so that none is asked twice while the new pods start. */
 function beforeCutover(
   observed: ObservedRollout,
@@ -40,7 +48,7 @@ function beforeCutover(
   if (!isProgressing(state) || state.release.approved) return { state };
   // If nothing of this Rollout has served yet, there is nothing for the gates to protect.
   const isFirstToServe =
-    activeHashOf(observed, strategy) === undefined && observed.stable.available === 0 && observed.replicas > 0;
+    activeHashOf(observed, strategy) === undefined && observed.replicas > 0 && nothingHasServed(observed);
   const result = checkGates(observed, state, isFirstToServe ? [] : cutoverGates(observed, strategy, hold));
   if (result.answer.kind !== 'passed') return result;
   return { state: applyCommand(observed, result.state, { kind: 'approveCutover' }), effects: result.effects };
@@ -66,14 +74,16 @@ function afterCutover(
   const analysis = isProgressing(live) ? checkGates(observed, live, gates) : withoutGates(live);
   const effects = combine(analysis.effects, targets, { obstacle });
   const stripped = selectedHash(snapshot.services.get(serviceName)) === undefined;
-  if (analysis.answer.kind !== 'passed' || !ready || rollout.spec.paused === true || stripped)
-    return { state: analysis.state, effects };
+  if (analysis.answer.kind !== 'passed' || !ready || isPausedBySpec(observed, release) || stripped)
+    return { ...analysis, effects };
   const why = release.kind === 'fastTrack' ? release.why : 'cutoverCompleted';
   return { state: applyCommand(observed, analysis.state, { kind: 'promote', why }), effects };
 }
 
 export function advanceBlueGreen(observed: ObservedRollout, strategy: BlueGreenStrategy, state: ReleaseState): Advance {
   if (!isUnderway(observed, state.release)) return { state };
+  const atZero = isProgressing(state) ? checkGates(observed, state, [atZeroGate(observed)]) : undefined;
+  if (atZero?.answer.kind === 'waiting') return atZero;
   const isActive = activeHashOf(observed, strategy) === observed.current.hash;
   return (isActive ? afterCutover : beforeCutover)(observed, strategy, state, assessHold(observed, state.release));
 }

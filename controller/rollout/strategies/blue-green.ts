@@ -1,14 +1,23 @@
 // Blue-green: the new revision comes up beside the old, passes its gates, and then takes all traffic at once.
 import type { Release } from '../../api/release/release.ts';
 import type { BlueGreenStrategy } from '../../api/types.ts';
-import { assessHold, type Hold } from '../gates/hold.ts';
+import { waitReasonOf } from '../gates/gate.ts';
+import { assessHold } from '../gates/hold.ts';
+import { isSuspension } from '../gates/suspension.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Revision, sizedFor } from '../observe/revision.ts';
 import { isHalted, type ReleaseState } from '../release/state.ts';
 import { readDrain } from '../revisions/drain.ts';
 import { retireAborted, retireOld } from '../revisions/retirement.ts';
-import { canServe, managerOf, pointService, selectedHash, serviceNamed } from '../revisions/services.ts';
+import {
+  awaitsMorePods,
+  canServe,
+  managerOf,
+  pointService,
+  selectedHash,
+  serviceNamed,
+} from '../revisions/services.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS } from '../spec/spec.ts';
 import { activeHashOf, advanceBlueGreen } from './blue-green-gates.ts';
 import type { Decision } from './decision.ts';
@@ -22,8 +31,7 @@ function isCleared(release: Release): boolean {
 function activeRevisionFor(
   observed: ObservedRollout,
   strategy: BlueGreenStrategy,
-  release: Release,
-  hold: Hold,
+  { release, hold, waitingFor }: Pick<Decision, 'release' | 'hold' | 'waitingFor'>,
 ): Revision | undefined {
   const { current, stable, revisions, replicas } = observed;
   const service = serviceNamed(observed, strategy.activeService);
@@ -31,10 +39,10 @@ function activeRevisionFor(
   if (service === undefined || (isHalted(observed, release) && now !== undefined)) return now;
 
   const whole = current.size >= replicas && hold.available >= replicas && current.replicaSet !== undefined;
-  if (isCleared(release) && whole && observed.specState.kind === 'sound') return current;
+  if (isCleared(release) && !isSuspension(waitingFor) && whole && observed.specState.kind === 'sound') return current;
   if (now === current && release.kind !== 'aborted') return current;
-  const managed = now !== undefined && managerOf(service) !== undefined;
-  return canServe(observed, stable, managed) ? stable : now;
+  const managed = activeHashOf(observed, strategy) !== undefined && managerOf(service) !== undefined;
+  return canServe(observed, stable, managed) && awaitsMorePods(observed, service, stable) === undefined ? stable : now;
 }
 
 /** `active` is the hash in the active Service, and `switching` says that this pass changes it. */
@@ -65,11 +73,12 @@ export function decideBlueGreen(
   before: ReleaseState,
 ): Decision {
   const { current, stable, replicas, snapshot } = observed;
-  const { state, effects: gateEffects } = advanceBlueGreen(observed, strategy, before);
+  const { state, answer, effects: gateEffects } = advanceBlueGreen(observed, strategy, before);
+  const waitingFor = waitReasonOf(answer);
   const { release } = state;
   const hold = assessHold(observed, release);
 
-  const activeRevision = activeRevisionFor(observed, strategy, release, hold);
+  const activeRevision = activeRevisionFor(observed, strategy, { release, hold, waitingFor });
   const preview = serviceNamed(observed, strategy.previewService);
   const previewStays = isHalted(observed, release) && selectedHash(preview) !== undefined;
   const writes = [
@@ -96,5 +105,6 @@ export function decideBlueGreen(
     sizeCurrent(observed, strategy, release, { active, switching: activeRevision?.hash !== active }),
     formerStable === undefined ? { changes: [{ name: stable.name, size: replicas }] } : undefined,
   );
-  return { ...state, hold, effects: combine(gateEffects, sizes, retirements, { writes }) };
+  const wakeAt = awaitsMorePods(observed, serviceNamed(observed, strategy.activeService), stable);
+  return { ...state, waitingFor, hold, effects: combine(gateEffects, sizes, retirements, { writes, wakeAt }) };
 }

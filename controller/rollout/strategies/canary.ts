@@ -2,15 +2,17 @@
 import type { Release } from '../../api/release/release.ts';
 import type { CanaryStep, CanaryStrategy } from '../../api/types.ts';
 import { backgroundAnalysisGate } from '../gates/analysis.ts';
+import { atZeroGate } from '../gates/at-zero.ts';
 import { experimentTrafficGate } from '../gates/experiment.ts';
-import { checkGates, type Gate, type GatesResult, until, withoutGates } from '../gates/gate.ts';
+import { checkGates, type Gate, type GatesResult, until, waitReasonOf, withoutGates } from '../gates/gate.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { recordPause, withoutStalePause } from '../gates/pause-record.ts';
 import { specPauseGate } from '../gates/pause.ts';
 import { stepGate } from '../gates/step.ts';
+import { waitedBeforeSuspension } from '../gates/suspension.ts';
 import { combine } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { applyCommand, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
+import { applyCommand, isPausedBySpec, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
 import { type CanaryMove, moveBasicCanary } from './basic-canary.ts';
 import type { Decision } from './decision.ts';
 import { moveRoutedCanary, type RoutedMove } from './routed-canary.ts';
@@ -34,13 +36,25 @@ function canaryGates(
   step: CanaryStep | undefined,
   hold: Hold,
 ): Gate[] {
-  const always = [backgroundAnalysisGate(observed, canary), stepGate(observed, step, hold), specPauseGate(observed)];
+  const inPlace = (release: Release): boolean => move(observed, canary, release, hold).reached;
+  const always = [
+    atZeroGate(observed),
+    // After a suspension, timers and runs start again only when the pods are back.
+    until(
+      'pods',
+      (release) =>
+        release.pauses.length > 0 || waitedBeforeSuspension(observed, release) === undefined || inPlace(release),
+    ),
+    backgroundAnalysisGate(observed, canary),
+    stepGate(observed, step, hold),
+    specPauseGate(observed),
+  ];
   if (step === undefined || step.pause !== undefined) return always;
   const movesPods = (step.setWeight ?? step.setCanaryScale ?? step.setHeaderRoute ?? step.setMirrorRoute) !== undefined;
   return [
     ...always,
     until('pods', () => hold.since === undefined),
-    until('pods', (release) => !movesPods || move(observed, canary, release, hold).reached),
+    until('pods', (release) => !movesPods || inPlace(release)),
   ];
 }
 
@@ -69,10 +83,11 @@ export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, 
 
   // Fewer replicas may leave enough steady pods beside those that are held.
   const whole = complete && hold.since === undefined;
-  if (steps?.answer.kind === 'passed' && whole && observed.rollout.spec.paused !== true) {
+  if (steps?.answer.kind === 'passed' && whole && !isPausedBySpec(observed, release)) {
     const why = release.kind === 'fastTrack' ? release.why : 'stepsCompleted';
     return { ...applyCommand(observed, state, { kind: 'promote', why }), hold, effects, routing };
   }
   const record = underway ? recordPause(observed, canary, release) : undefined;
-  return { ...state, hold, effects: combine(steps?.effects, effects, starved?.effects, record), routing };
+  const waitingFor = waitReasonOf(starved?.answer ?? steps?.answer);
+  return { ...state, waitingFor, hold, effects: combine(steps?.effects, effects, starved?.effects, record), routing };
 }

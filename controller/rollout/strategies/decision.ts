@@ -1,3 +1,4 @@
+import type { WaitReason } from '../gates/gate.ts';
 import type { Hold } from '../gates/hold.ts';
 import type { Effects } from '../observe/effects.ts';
 import type { ReleaseState } from '../release/state.ts';
@@ -5,6 +6,8 @@ import type { RoutingStatus } from './routed-traffic.ts';
 
 /** What a strategy makes of one pass: how far the release got, and the sizes and traffic that go with that. */
 export interface Decision extends ReleaseState {
+  /** What the first gate that was not passed waits for. */
+  readonly waitingFor?: WaitReason;
   readonly hold: Hold;
   readonly effects: Effects;
   readonly routing?: RoutingStatus;

@@ -2,7 +2,7 @@
 import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy } from '../../api/types.ts';
 import type { RouterWorld } from '../../traffic/core/router.ts';
-import { type Goal, highestWeight, lowestWeight, stableIsDown } from '../../traffic/ordering.ts';
+import { type Goal, highestWeight, lowestWeight, stableIsDown, type Traffic } from '../../traffic/ordering.ts';
 import { canaryCount, podsFor, type Sizing, stableCount, stepBack } from '../../traffic/routed-counts.ts';
 import { verifyTargets } from '../../traffic/routing.ts';
 import type { Hold } from '../gates/hold.ts';
@@ -95,6 +95,14 @@ function wantedSizes(
   ]);
 }
 
+/** A selector without a hash takes every revision, so any that has pods serves while stable lacks its own. */
+function servesForStable({ stable, replicas }: ObservedRollout, { selectors }: Traffic, revision: Revision): boolean {
+  const isNeeded = revision.available > 0 && stable.available < replicas;
+  return selectors.some(
+    ({ role, hash }) => role === 'stable' && (hash === undefined ? isNeeded : hash === revision.hash),
+  );
+}
+
 function retireUnused(
   observed: ObservedRollout,
   canary: CanaryStrategy,
@@ -105,7 +113,8 @@ function retireUnused(
   const { traffic } = pass;
   const idle = highestWeight(traffic) === 0 && !traffic.hasLiveRoutes;
   const inUse = traffic.selectors.filter((it) => !(it.role === 'canary' && it.swapsRoles === true && idle));
-  const isInUse = (revision: Revision): boolean => inUse.some(({ hash }) => hash === revision.hash);
+  const isInUse = (revision: Revision): boolean =>
+    inUse.some(({ hash }) => hash === revision.hash) || servesForStable(observed, traffic, revision);
 
   // A load balancer that targets pods directly must have registered the new ones before the old ones go.
   const atRest = traffic.goal.kind === 'rest';
@@ -155,6 +164,9 @@ export function moveRoutedCanary(
 
   const sizes = wantedSizes(observed, canary, release, pass);
   const waitsOutDelay = goal.kind === 'abort' && (!sizing.dynamic || canary.abortScaleDownDelaySeconds !== undefined);
+  // After a rollback the stable Service still selects the rejected pods, until the target's own can serve.
+  const standsIn = goal.kind === 'abort' && servesForStable(observed, traffic, current);
+  if (standsIn) sizes.set(current, Math.min(current.size, replicas));
   if (waitsOutDelay) sizes.delete(current);
   const mayShrink = settled && drain.drained && !isHalted(observed, release);
   let shrinkWaits = false;
@@ -165,7 +177,7 @@ export function moveRoutedCanary(
     shrinkWaits ||= waits;
     return { name: revision.name, size: waits ? kept : wanted };
   });
-  const trafficHasLeft = settled && order.weight === 0 && !isHalted(observed, release);
+  const trafficHasLeft = settled && !standsIn && order.weight === 0 && !isHalted(observed, release);
   const abandoned = waitsOutDelay
     ? retireAborted(observed, trafficHasLeft, canary.abortScaleDownDelaySeconds)
     : undefined;

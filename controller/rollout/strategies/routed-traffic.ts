@@ -3,7 +3,6 @@ import { jsonEqual } from '../../api/json.ts';
 import { normal } from '../../api/plan.ts';
 import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy, RolloutStatus, TrafficWeights } from '../../api/types.ts';
-import { crashLoopOf } from '../../pods/crash-loop.ts';
 import type { Destination, ManagedRoute, RouterWorld, Split, TargetsPlan } from '../../traffic/core/router.ts';
 import { type Goal, type Order, orderTraffic, type Selector, type Traffic } from '../../traffic/ordering.ts';
 import type { Sizing } from '../../traffic/routed-counts.ts';
@@ -12,13 +11,11 @@ import { experimentDestinations } from '../gates/experiment.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, dependingOn, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { stuckAt } from '../observe/pod-health.ts';
 import { type Drain, readDrain } from '../revisions/drain.ts';
 import { pointService } from '../revisions/services.ts';
 import { routesAt } from '../spec/steps.ts';
 import { type RoutedSelector, selectorsOf } from './routed-selectors.ts';
-
-/** A stable pod that has not been ready for this long is no longer taken to be on its way. */
-const STARTUP_PATIENCE_MS = 120_000;
 
 export type RoutingStatus = Pick<RolloutStatus, 'alb' | 'albs'> & { readonly weights?: TrafficWeights };
 
@@ -43,11 +40,9 @@ export interface TrafficRequest {
   readonly world: RouterWorld;
 }
 
+/** A stable of fixed size has no reason to lack pods, so it is not waited for. */
 function stableStuckAt({ stable, now }: ObservedRollout, dynamic: boolean): number | undefined {
-  if (stable.available >= stable.size) return undefined;
-  if (!dynamic || stable.pods.some((pod) => pod.blocker?.isError === true || crashLoopOf(pod, now))) return now;
-  const waiting = stable.pods.filter((pod) => !pod.ready).map((pod) => pod.readyChangedAt + STARTUP_PATIENCE_MS);
-  return waiting.length === 0 ? undefined : Math.min(...waiting);
+  return !dynamic && stable.available < stable.size ? now : stuckAt(stable, now);
 }
 
 function wantedRoutes(
@@ -128,14 +123,14 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
   const targets = stableTargets(observed, request, selectors, live.canaryWeights);
   const unregistered = targets?.verdict.kind === 'pending' ? targets.verdict.reason : undefined;
   const current = { ...observed.current, available: request.hold.available };
-  const stuckAt = stableStuckAt(observed, sizing.dynamic);
+  const stuckFrom = stableStuckAt(observed, sizing.dynamic);
   const traffic: Traffic = {
     sizing,
     goal,
     current,
     stable: observed.stable === observed.current ? current : observed.stable,
     pools: [current, ...revisions.slice(1)],
-    stableIsStuck: stuckAt !== undefined && stuckAt <= now,
+    stableIsStuck: stuckFrom !== undefined && stuckFrom <= now,
     selectors,
     liveWeights: live.canaryWeights,
     hasLiveRoutes: live.routes.length > 0,
@@ -185,7 +180,7 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
       wakeAt: routers.wakeAt,
     },
     targets,
-    stuckAt !== undefined && stuckAt > now ? { wakeAt: stuckAt } : undefined,
+    stuckFrom !== undefined && stuckFrom > now ? { wakeAt: stuckFrom } : undefined,
   );
   const settled = quiet && verdict.kind === 'inForce';
   const { alb = stored.alb, albs = stored.albs } = routers.status ?? {};

@@ -1,7 +1,10 @@
 // What may happen in a history. Each event takes one number, so that any part of a history is a history too.
+import { controllerReference } from '../../../controller/api/objects.ts';
 import { formatTime } from '../../../controller/api/time.ts';
 import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
-import { LOST_FIELD, templateOf } from './pods.ts';
+import { routerObjects } from '../../../controller/model/model-view.ts';
+import { hashOf, LOST_FIELD, podsOf, tagOfReplicaSet, templateOf } from './pods.ts';
+import { serviceOf } from './setups.ts';
 
 const nth = (items, n) => items[n % items.length];
 const TAGS = ['v1', 'v2', 'v3', 'v4'];
@@ -17,6 +20,65 @@ export function resume(world) {
   world.edit({ status: { pauseConditions: null } });
 }
 
+export function retry(world, status = {}) {
+  world.guarantees.rejections.onRetry(world.rollout);
+  world.edit({ status: { abort: null, ...status } });
+}
+
+/** As `outrider rollback` asks for it. With `selfHeal`, Git puts the bad template back before the controller looks. */
+export function rollBack(world, tag, { selfHeal = false } = {}) {
+  const { metadata, spec, status } = world.rollout;
+  const target = world.api.all('ReplicaSet').find((it) => tagOfReplicaSet(it) === tag);
+  const { rejections } = world.guarantees;
+  const isSeen =
+    status?.observedGeneration === String(metadata.generation) && !metadata.annotations?.['outrider/rollback'];
+  if (
+    !isSeen ||
+    !target ||
+    target.metadata.annotations['outrider/rejected'] ||
+    hashOf(target) === status.currentPodHash
+  )
+    return;
+  rejections.rollback = { to: hashOf(target), leaves: status.currentPodHash };
+  const request = { ...rejections.rollback, uid: metadata.uid, stable: status.stableRS, at: formatTime(world.api.now) };
+  world.edit({ metadata: { annotations: { 'outrider/rollback': JSON.stringify(request) } } });
+  release(world, tag);
+  if (selfHeal) world.api.put({ ...world.rollout, spec });
+}
+
+export function deleteReplicaSet(world, replicaSet) {
+  if (replicaSet === undefined) return;
+  world.guarantees.rejections.forget(hashOf(replicaSet));
+  world.api.remove('ReplicaSet', replicaSet.metadata.name);
+  for (const pod of podsOf(world.api, hashOf(replicaSet))) world.api.remove('Pod', pod.metadata.name);
+}
+
+/** `kubectl delete --cascade=orphan`, and then the manifest is applied again. */
+export function recreate(world) {
+  const { api } = world;
+  const { apiVersion, kind, spec } = world.rollout;
+  for (const { metadata } of api.all('ReplicaSet'))
+    api.merge('ReplicaSet', metadata.name, { metadata: { ownerReferences: null } });
+  for (const run of [...api.all('AnalysisRun'), ...api.all('Experiment')]) api.remove(run.kind, run.metadata.name);
+  api.remove('Rollout', 'web');
+  const ownerReferences = [controllerReference(api.put({ apiVersion, kind, metadata: { name: 'web' }, spec }), kind)];
+  for (const route of routerObjects(api).filter(({ metadata }) => metadata.ownerReferences))
+    api.merge(route.kind, route.metadata.name, { metadata: { ownerReferences } });
+  world.restart();
+}
+
+/** Between a canary without a router and blue-green. */
+function switchStrategy(world) {
+  const { spec, ...rest } = world.rollout;
+  if (world.setup.router !== undefined) return;
+  const strategy = spec.strategy.canary
+    ? { blueGreen: { activeService: 'active', autoPromotionEnabled: false } }
+    : { canary: { steps: [{ setWeight: 50 }, { pause: {} }] } };
+  if (world.api.one('Service', 'active') === undefined) world.api.put(serviceOf('active'));
+  world.deliver('Service');
+  world.api.put({ ...rest, spec: { ...spec, strategy } });
+}
+
 /** As if another controller had been in charge: none of Outrider's own records are there. */
 export function forgetRecords(world) {
   for (const { metadata } of world.api.all('ReplicaSet')) {
@@ -24,6 +86,7 @@ export function forgetRecords(world) {
     const annotations = Object.fromEntries(ours.map((key) => [key, null]));
     world.api.merge('ReplicaSet', metadata.name, { metadata: { annotations } });
   }
+  world.guarantees.rejections.forget();
   world.restart();
 }
 
@@ -85,7 +148,13 @@ export const EVENTS = {
       await world.pass();
     },
   ],
-  retry: [2, (world) => world.edit({ status: { abort: null } })],
+  retry: [2, (world) => retry(world)],
+  overrideAbort: [1, (world) => retry(world, { promoteFull: true })],
+  rollBack: [2, (world, n) => rollBack(world, nth(TAGS, n), { selfHeal: n % 3 === 0 })],
+  deleteReplicaSet: [1, (world, n) => deleteReplicaSet(world, nth(world.api.all('ReplicaSet'), n))],
+  recreate: [1, recreate],
+  switchStrategy: [1, switchStrategy],
+  scaleToZero: [1, (world) => world.edit({ spec: { replicas: 0 } })],
   pause: [2, (world, n) => world.edit({ spec: { paused: n % 3 === 0 || null } })],
   invalidate: [2, (world, n) => world.edit({ spec: { revisionHistoryLimit: n % 3 === 0 ? -1 : 1 } })],
   scale: [3, (world, n) => world.edit({ spec: { replicas: nth([1, 2, 3, 4, 5, 7, 0], n) } })],

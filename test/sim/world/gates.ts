@@ -1,5 +1,5 @@
 // G2 and G4: a gate is passed only on evidence that was given for it, and by no revision that is crash-looping.
-import { isLooping, podsOf, replicaSetOf, tagOfReplicaSet } from './pods.ts';
+import { isLooping, podsOf, replicaSetOf, hashOf } from './pods.ts';
 import { demand } from './violation.ts';
 
 const revisionOf = (object) => object.metadata.annotations?.['rollout.argoproj.io/revision'];
@@ -10,7 +10,7 @@ export class GateLedger {
   private approval;
   /** Runs and Experiments older than this belong to an earlier attempt. */
   private attemptSince = 0;
-  /** Image tags that have been stable. */
+  /** Hashes that have been stable. */
   private readonly proven = new Set();
 
   constructor(private readonly world) {}
@@ -46,33 +46,31 @@ export class GateLedger {
     const { canary, blueGreen } = after.spec.strategy;
     const restarted = was.currentPodHash !== is.currentPodHash || was.currentStepHash !== is.currentStepHash;
     const promoted = is.stableRS === is.currentPodHash;
-    const tag = after.spec.template.metadata.labels.version;
-    const mayRollBack = after.spec.rollbackWindow !== undefined || (blueGreen !== undefined && this.proven.has(tag));
+    const { api, guarantees } = this.world;
+    const isProven = (hash) => this.proven.has(hash) && !guarantees.rejections.has(hash);
+    const mayRollBack =
+      (after.spec.rollbackWindow !== undefined || blueGreen !== undefined) && isProven(is.currentPodHash);
 
     if (is.promoteFull && !was.promoteFull) demand('G4', mayRollBack, 'the controller promoted in full by itself');
-    if (was.abort && was.currentPodHash === is.currentPodHash && !was.promoteFull && !after.spec.rollbackWindow) {
-      // Editing the steps lifts an abort that has been carried out, and without replicas they may all pass at once.
-      const wentOn = restarted
-        ? is.stableRS !== was.stableRS && !was.abortedAt
-        : is.stableRS !== was.stableRS || is.currentStepIndex > was.currentStepIndex;
-      demand(
-        'G4',
-        !wentOn || replicaSetOf(this.world.api, was.stableRS) === undefined || was.stableRS === is.currentPodHash,
-        "a user's abort was overtaken",
-      );
-    }
-    if (was.abort && !is.abort) {
-      const lifted = restarted || promoted || (was.promoteFull && was.abortedAt) || after.spec.rollbackWindow;
-      demand('G4', lifted, "a user's abort was overwritten");
-    }
-    if (restarted || was.abortedAt !== undefined)
-      [this.approval, this.attemptSince] = [undefined, this.world.api.version];
-    const stable = replicaSetOf(this.world.api, was.stableRS);
-    const becomesStable = is.stableRS !== was.stableRS && stable !== undefined;
-    if (stable !== undefined) this.proven.add(tagOfReplicaSet(stable));
-    const skips = is.promoteFull || (was.promoteFull && !restarted) || (after.spec.rollbackWindow && becomesStable);
-    if (skips || (promoted && !becomesStable) || stable === undefined) return;
+    if (restarted || was.abortedAt !== undefined) [this.approval, this.attemptSince] = [undefined, api.version];
+    if (was.stableRS !== undefined) this.proven.add(was.stableRS);
+    const becomesStable = is.stableRS !== was.stableRS;
+    if (becomesStable && this.isExempt(was, is, isProven(is.stableRS))) return;
+    if (becomesStable) demand('G4', promoted, 'an unproven revision took the place of stable');
+    const skips = is.promoteFull || (was.promoteFull && !restarted) || (mayRollBack && becomesStable);
+    if (skips || (promoted && !becomesStable)) return;
 
+    const steps = canary?.steps ?? [];
+    const goesOn = becomesStable || (!restarted && is.currentStepIndex > Math.max(was.currentStepIndex, 0));
+    const hasGates =
+      steps.length > 0 ||
+      canary?.analysis ||
+      blueGreen?.postPromotionAnalysis ||
+      blueGreen?.prePromotionAnalysis ||
+      blueGreen?.autoPromotionEnabled === false;
+    if (goesOn && hasGates) demand('G4', after.spec.replicas > 0, 'a gate was passed without pods');
+    if (becomesStable && canary)
+      demand('G4', (is.currentStepIndex ?? 0) === steps.length, 'a promotion before the last step');
     if (becomesStable) this.demandHealth(after, is.stableRS, 'a promotion');
     if (becomesStable && blueGreen?.postPromotionAnalysis) {
       demand('G4', this.ranAs('PostPromotion', after), 'a promotion without its analysis');
@@ -89,6 +87,18 @@ export class GateLedger {
     }
     const cleared = is.blueGreen?.scaleUpPreviewCheckPoint && (restarted || !was.blueGreen?.scaleUpPreviewCheckPoint);
     if (cleared) this.demandApproval(blueGreen, restarted ? {} : was, after);
+  }
+
+  /** A change of stable that needs no gate: a first deploy, a rollback, or what stands in for a stable that is lost. */
+  private isExempt(was, is, wasStableBefore) {
+    const { api, guarantees } = this.world;
+    if (guarantees.rejections.rollback?.to === is.stableRS) return true;
+    if (replicaSetOf(api, was.stableRS) !== undefined) return false;
+    if (wasStableBefore) return true;
+    // Without status or records, any revision that runs may have been the stable one.
+    if (was.stableRS === undefined && replicaSetOf(api, is.stableRS)?.spec.replicas > 0) return true;
+    const othersRun = api.all('ReplicaSet').some((it) => hashOf(it) !== is.stableRS && it.spec.replicas > 0);
+    return !othersRun && !was.replicas && was.stableRS === was.currentPodHash;
   }
 
   private demandStep(step, index, was, after, wasCurrent) {
@@ -120,9 +130,16 @@ export class GateLedger {
   /** The active Service goes to the stable revision, back to where it was, or to one that is cleared. */
   onSelector(before, after) {
     if (after.metadata.name !== 'active') return;
-    const { status } = this.world.view.one('Rollout', 'web');
+    const { status = {} } = this.world.view.one('Rollout', 'web');
     const hash = after.spec.selector['rollouts-pod-template-hash'];
-    if (hash === status.stableRS || before.spec.selector['rollouts-pod-template-hash'] === undefined) return;
+    if (
+      hash === undefined ||
+      hash === status.stableRS ||
+      (status.stableRS === undefined && this.proven.has(hash)) ||
+      hash === this.world.guarantees.rejections.rollback?.to ||
+      before.spec.selector['rollouts-pod-template-hash'] === undefined
+    )
+      return;
     const cleared = !status.abort && (status.promoteFull || status.blueGreen.scaleUpPreviewCheckPoint);
     demand(
       'G4',

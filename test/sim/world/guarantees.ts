@@ -1,17 +1,21 @@
-// The six guarantees, checked at each write. They share no code with the plan.
+// The guarantees, checked at each write. They share no code with the plan.
 import { jsonEqual } from '../../../controller/api/json.ts';
 import { GateLedger } from './gates.ts';
-import { hashOf, LOST_FIELD, replicaSetOf, tagOfReplicaSet } from './pods.ts';
+import { hashOf, LOST_FIELD, replicaSetOf, strategyIsInForce, tagOfReplicaSet } from './pods.ts';
+import { RejectionLedger } from './rejections.ts';
+import { demandServingPodsStay } from './serving.ts';
 import { TrafficLedger } from './traffic.ts';
 import { demand } from './violation.ts';
 
 export class Guarantees {
   readonly gates;
   readonly traffic;
+  readonly rejections;
 
   constructor(private readonly world) {
     this.gates = new GateLedger(world);
     this.traffic = new TrafficLedger(world);
+    this.rejections = new RejectionLedger(world);
   }
 
   /** `absorb` puts the write into the controller's view, so that there is a before and an after. */
@@ -20,9 +24,11 @@ export class Guarantees {
     const rollout = this.world.view.one('Rollout', 'web');
     const flows = this.traffic.flows();
     if (kind === 'ReplicaSet' && before === undefined && object !== undefined) this.onCreation(object, rollout);
+    if (kind === 'ReplicaSet' && before !== undefined) demandServingPodsStay(this.world, before, object);
     if (kind === 'ReplicaSet' && before !== undefined) this.traffic.onResize(before, object, write);
     if (write.verb === 'evict') demand('G5', rollout.spec.restartAt !== undefined, 'a pod was evicted unasked');
     if (kind === 'Rollout') this.gates.onStatus(this.world.rolloutBeforeWrite, object);
+    if (kind === 'Rollout' && write.subresource) this.rejections.onStatus(this.world.rolloutBeforeWrite, object);
     absorb();
     if (kind !== 'Rollout' && kind !== 'ReplicaSet') this.traffic.onShift(flows);
     if (kind === 'Service') this.gates.onSelector(before, object);
@@ -42,7 +48,7 @@ export class Guarantees {
     const whole = canary === undefined || (canary.trafficRouting !== undefined && !canary.dynamicStableScale);
     const now = this.world.view.one('Rollout', 'web');
     const stable = replicaSetOf(this.world.view, status?.stableRS);
-    if (!whole || stable === undefined || now.status.stableRS !== status.stableRS) return;
+    if (!whole || !strategyIsInForce(now) || stable === undefined || now.status.stableRS !== status.stableRS) return;
     demand('G6', stable.spec.replicas === spec.replicas, `stable has ${stable.spec.replicas} of ${spec.replicas}`);
   }
 

@@ -1,6 +1,6 @@
 // A history: a random Rollout, random events, and then calm, in which the release must end well.
-import { EVENTS, forgetRecords, mendDryRuns, release, resume } from './events.ts';
-import { hashOf, tagOfReplicaSet } from './pods.ts';
+import { EVENTS, forgetRecords, mendDryRuns, release, resume, retry } from './events.ts';
+import { hashOf, replicaSetOf, tagOfReplicaSet } from './pods.ts';
 import { randomSetup } from './setups.ts';
 import { demand } from './violation.ts';
 import { World } from './world.ts';
@@ -39,6 +39,8 @@ export function historyOf(seed) {
 async function calm(world) {
   await world.settle({ seconds: 10 });
   world.guarantees.atRest();
+  if (world.rollout.status?.abort) await world.settle({ seconds: 300 });
+  world.guarantees.rejections.afterAbort();
 
   mendDryRuns(world);
   world.images.clear();
@@ -47,9 +49,13 @@ async function calm(world) {
   world.edit({ spec: { paused: null, revisionHistoryLimit: 1, progressDeadlineAbort: null } });
   for (let turns = 0; turns < 12; turns++) {
     await world.settle({ seconds: 300 });
-    const { abort, pauseConditions } = world.rollout.status;
-    if (abort) world.edit({ status: { abort: null } });
+    const { abort, pauseConditions, phase, message, stableRS } = world.rollout.status;
+    // An Experiment cannot start without stable, and status then names this way out.
+    const lacksStable = message?.includes('Experiment cannot start') && replicaSetOf(world.api, stableRS) === undefined;
+    if (abort) retry(world);
+    else if (lacksStable) world.edit({ status: { promoteFull: true } });
     else if (pauseConditions) resume(world);
+    else if (phase === 'Paused') world.edit({ spec: { replicas: 3 } });
     else break;
   }
 

@@ -32,3 +32,7 @@ export function servingIn(objects, hash, counts = () => true) {
   const ready = podsOf(objects, hash).filter((pod) => pod.ready && counts(pod)).length;
   return Math.min(replicaSet?.spec.replicas ?? 0, replicaSet?.status?.availableReplicas ?? 0, ready);
 }
+
+/** A change of strategy waits for as long as the spec is invalid. */
+export const strategyIsInForce = ({ spec, status }) =>
+  (spec.strategy.canary === undefined) === (status?.currentStepHash === undefined);

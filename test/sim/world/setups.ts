@@ -5,15 +5,19 @@ import { templateOf } from './pods.ts';
 export const ROUTERS = [...ROUTER_FIXTURES, ALB_PING_PONG];
 const analysis = { templates: [{ templateName: 'check' }] };
 
-export function setupOf({ router, canary, blueGreen, ...spec }) {
-  const strategy = blueGreen ? { blueGreen } : { canary: { ...router?.canary, ...canary } };
-  const names = [blueGreen?.activeService, blueGreen?.previewService, canary?.stableService, canary?.canaryService];
-  const services = [...(router?.services ?? []), ...names.filter(Boolean)].map((name) => ({
+export function serviceOf(name) {
+  return {
     apiVersion: 'v1',
     kind: 'Service',
     metadata: { name },
     spec: { selector: { app: 'web' }, ports: [{ port: 80 }] },
-  }));
+  };
+}
+
+export function setupOf({ router, canary, blueGreen, ...spec }) {
+  const strategy = blueGreen ? { blueGreen } : { canary: { ...router?.canary, ...canary } };
+  const names = [blueGreen?.activeService, blueGreen?.previewService, canary?.stableService, canary?.canaryService];
+  const services = [...(router?.services ?? []), ...names.filter(Boolean)].map(serviceOf);
   const metrics = [{ name: 'check', provider: { web: { url: 'http://127.0.0.1' } } }];
   const rollout = {
     apiVersion: 'argoproj.io/v1alpha1',
@@ -50,7 +54,7 @@ export function randomSetup(random) {
     revisionHistoryLimit: sometimes(4, below(2)),
     progressDeadlineSeconds: sometimes(3, 40),
     progressDeadlineAbort: sometimes(4, true),
-    rollbackWindow: sometimes(8, { revisions: 2 }),
+    rollbackWindow: sometimes(5, { revisions: 2 }),
   };
   const shared = {
     antiAffinity: sometimes(8, { requiredDuringSchedulingIgnoredDuringExecution: {} }),

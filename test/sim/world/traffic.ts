@@ -52,7 +52,7 @@ export class TrafficLedger {
 
   onShift(flowsBefore) {
     const { view, api } = this.world;
-    const { status } = view.one('Rollout', 'web');
+    const { status = {} } = view.one('Rollout', 'web');
     const flowsAfter = this.flows();
     const [before, after] = [flowsBefore, flowsAfter].map((flows) => this.sharesIn(flows));
     const losers = [...before].filter(([hash, share]) => (after.get(hash) ?? 0) < share - 1e-6);

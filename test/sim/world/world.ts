@@ -32,6 +32,8 @@ export class World {
   /** As the API server had it, which the controller's cache may not. */
   rolloutBeforeWrite;
   writes = 0;
+  /** Those of every pass, as `Reason: message`. */
+  notices = [];
   private undelivered = [];
   private written = new Map();
   private answers = new Map();
@@ -106,6 +108,7 @@ export class World {
     const snapshot = buildSnapshot(rollout, modelView(this.view, rollout), previous);
     const planned = plan(bug.snapshot?.(snapshot) ?? snapshot, api.now);
     const writes = bug.writes?.(planned.writes, snapshot) ?? planned.writes;
+    this.notices.push(...planned.notices.map(({ reason, message }) => `${reason}: ${message}`));
     [this.questions, this.wakeAt] = [planned.questions, planned.wakeAt];
     for (const key of this.answers.keys())
       if (!planned.questions.some((it) => it.key === key)) this.answers.delete(key);

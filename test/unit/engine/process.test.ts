@@ -24,7 +24,7 @@ describe("the controller's flags", () => {
 
   it('set each setting', () => {
     const line =
-      '--compat=argo --hash-dialect v1.8 --dropped-fields=warn --crash-loop=ignore --abort-after-restarts=3 --drain-seconds=0 --no-data=fail --status-convention=kstatus';
+      '--compat=argo --hash-dialect v1.8 --dropped-fields=warn --crash-loop=ignore --abort-after-restarts=3 --drain-seconds=0 --at-zero=promote --no-data=fail --status-convention=kstatus';
     expect(settingsFrom(parse(line))).to.deep.equal({
       policy: POLICIES.argo,
       hashDialect: 'v1.8',
@@ -32,6 +32,7 @@ describe("the controller's flags", () => {
       crashLoop: 'ignore',
       abortAfterRestarts: 3,
       drainSeconds: 0,
+      atZero: 'promote',
       noData: 'fail',
       statusConvention: 'kstatus',
     });

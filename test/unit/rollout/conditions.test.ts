@@ -50,7 +50,7 @@ describe('plan: conditions', () => {
     expect(web.conditions).to.deep.equal({ ...paused, Progressing: 'Unknown RolloutPaused' });
     await web.after({ status: { abort: true } });
     expect(web.conditions).to.deep.equal({ ...paused, Progressing: 'False RolloutAborted' });
-    await web.after({ status: { promoteFull: true } });
+    await web.after({ status: { abort: false, promoteFull: true } });
     expect(web.conditions).to.deep.equal({ ...HEALTHY, Paused: 'False RolloutPaused' });
   });
 

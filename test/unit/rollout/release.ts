@@ -1,4 +1,4 @@
-// A Rollout in the simulation's model cluster, driven one action at a time. The six guarantees are checked throughout.
+// A Rollout in the simulation's model cluster, driven one action at a time. The guarantees are checked throughout.
 import { release } from '../../sim/world/events.ts';
 import { tagOfReplicaSet } from '../../sim/world/pods.ts';
 import { setupOf } from '../../sim/world/setups.ts';
@@ -23,6 +23,20 @@ export class Release extends World {
   static async of(spec = {}, ...tags: string[]): Promise<Release> {
     const made = new Release(spec);
     await made.settle();
+    for (const tag of tags) await made.push(tag);
+    return made;
+  }
+
+  /** For what the guarantees forbid. */
+  stopChecking(): void {
+    this.guarantees.onWrite = (_write, _change, cache) => cache();
+  }
+
+  /** The same under `outrider/compat: argo`. */
+  static async underArgo(spec = {}, ...tags: string[]): Promise<Release> {
+    const made = await Release.of(spec);
+    made.stopChecking();
+    await made.after({ metadata: { annotations: { 'outrider/compat': 'argo' } } });
     for (const tag of tags) await made.push(tag);
     return made;
   }
@@ -61,6 +75,7 @@ export class Release extends World {
   /** No time passes. */
   async after(patch: object): Promise<void> {
     this.events = [];
+    if (patch.status?.abort === false) this.guarantees.rejections.onRetry(this.rollout);
     this.edit(patch);
     await this.settle({ seconds: 0 });
   }

@@ -1,11 +1,19 @@
 import { expect } from 'chai';
 import { withoutNulls } from '../../../controller/api/json.ts';
+import { POLICIES } from '../../../controller/api/policy.ts';
 import { readRelease } from '../../../controller/api/release/read.ts';
 import { writeRelease } from '../../../controller/api/release/write.ts';
 import { transition } from '../../../controller/rollout/release/transitions.ts';
 
 const AT = '2030-01-01T00:00:00Z';
-const facts = { now: Date.parse(AT), currentHash: 'new', specIsSound: true, stepCount: 3, hasPingPong: false };
+const facts = {
+  now: Date.parse(AT),
+  currentHash: 'new',
+  specIsSound: true,
+  stepCount: 3,
+  hasPingPong: false,
+  policy: POLICIES.off,
+};
 const base = { stableRS: 'old', currentPodHash: 'new', currentStepHash: 'steps' };
 const pause = { pauseConditions: [{ reason: 'CanaryPauseStep', startTime: AT }], controllerPause: true };
 const STATUSES = {
@@ -46,14 +54,15 @@ describe('the transition table', () => {
   const table = [
     // Command, and where it leads from:                   stable         progressing    fastTrack      aborted
     [{ kind: 'newRevision' },                              'progressing', 'progressing', 'progressing', 'progressing'],
-    [{ kind: 'newSteps' },                                 'stable',      'progressing', 'progressing', 'progressing'],
+    [{ kind: 'newSteps' },                                 'stable',      'progressing', 'progressing', 'aborted'],
     [{ kind: 'abort', cause: { kind: 'user' } },           SAME,          'aborted',     'aborted',     SAME],
     [{ kind: 'retry' },                                    SAME,          SAME,          SAME,          'progressing'],
-    [{ kind: 'skipGates', why: 'fullPromotion' },          SAME,          'fastTrack',   'fastTrack',   'fastTrack'],
+    [{ kind: 'skipGates', why: 'fullPromotion' },          SAME,          'fastTrack',   'fastTrack',   SAME],
     [{ kind: 'completeStep' },                             SAME,          'progressing', SAME,          SAME],
     [{ kind: 'approveCutover' },                           SAME,          'progressing', SAME,          SAME],
     [{ kind: 'completeCutover' },                          SAME,          'progressing', SAME,          SAME],
-    [{ kind: 'promote', why: 'stableIsGone' },             SAME,          'stable',      'stable',      'stable'],
+    [{ kind: 'promote', why: 'stableIsGone' },             SAME,          'stable',      'stable',      SAME],
+    [{ kind: 'replaceStable', hash: 'older' },             'progressing', 'progressing', 'fastTrack',   'aborted'],
   ];
   for (const [command, ...want] of table) {
     it(`says where ${command.kind} leads from each state`, () => {

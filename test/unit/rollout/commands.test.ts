@@ -83,10 +83,8 @@ describe('plan: pause, abort and promotion', () => {
     await web.promote();
     const { spec } = web.rollout;
     await web.after(ABORT);
-    expect(web.status).to.include({
-      currentStepIndex: 0,
-      message: 'RolloutAborted: Rollout aborted update to revision 2',
-    });
+    expect(web.status.currentStepIndex).to.equal(0);
+    expect(web.status.message).to.match(/^RolloutAborted: Rollout aborted update to revision 2; /);
     expect(web.status).to.have.property('abortedAt');
     expect(web.status).not.to.have.any.keys('pauseConditions', 'controllerPause');
     expect([web.sizes, web.rollout.spec]).to.deep.equal([{ v1: 5, v2: 0 }, spec]);
@@ -102,8 +100,8 @@ describe('plan: pause, abort and promotion', () => {
     expect([web.status, web.events]).to.deep.equal([status, []]);
   });
 
-  it('lets a full promotion lift an earlier abort', async () => {
-    const web = await Release.of({}, 'v2');
+  it('lets a full promotion lift an earlier abort, under compat=argo', async () => {
+    const web = await Release.underArgo({}, 'v2');
     await web.after(ABORT);
     await web.after(FULL);
     expect(web.status).to.include({ phase: 'Healthy', currentStepIndex: 4, stableRS: web.hash('v2') });
@@ -140,11 +138,12 @@ describe('plan: pause, abort and promotion', () => {
     expect([web.status.message, web.sizes]).to.deep.equal(['manually paused', { v1: 4, v2: 1 }]);
   });
 
-  it('says that spec.paused keeps an abort from taking effect', async () => {
-    const web = await Release.of({}, 'v2');
+  it('says that spec.paused keeps an abort from taking effect, under compat=argo', async () => {
+    const web = await Release.underArgo({}, 'v2');
     await web.after({ spec: { paused: true }, ...ABORT });
     expect(web.sizes).to.deep.equal({ v1: 4, v2: 1 });
-    expect(web.status.message).to.match(/^RolloutAborted: .* revision 2: its pods stay until spec.paused is unset$/);
+    expect(web.status.message).to.match(/^RolloutAborted: .* revision 2; its pods stay until spec.paused is unset$/);
+    expect(web.notices.at(-1)).to.match(/^WouldHold: .*although the Rollout is paused/);
     await web.after({ spec: { paused: null } });
     expect(web.sizes).to.deep.equal({ v1: 5, v2: 0 });
     expect(web.status.message).to.match(/revision 2$/);
@@ -171,8 +170,9 @@ describe('plan: pause, abort and promotion', () => {
   }
 
   for (const replicas of [0, 1]) {
-    it(`keeps every pause with ${replicas} replicas`, async () => {
-      const web = await Release.of({ replicas }, 'v2');
+    it(`keeps every pause with ${replicas} replicas, under compat=argo`, async () => {
+      const web = await Release.underArgo({ replicas }, 'v2');
+      expect(web.notices.join().includes('would wait until replicas')).to.equal(replicas === 0);
       await web.promote();
       expect(web.status).to.include({ currentStepIndex: 3, phase: 'Paused' });
       await web.promote();
@@ -215,11 +215,12 @@ describe('plan: first deploy, reset and rollback', () => {
     expect(web.sizes).to.deep.equal({ v1: 5, v2: 0 });
   });
 
-  it('starts again and lifts an earlier abort when the steps are edited', async () => {
-    const web = await Release.of({}, 'v2');
+  it('starts again and lifts an earlier abort when the steps are edited, under compat=argo', async () => {
+    const web = await Release.underArgo({}, 'v2');
     await web.after(ABORT);
     await web.after(withSteps([{ setWeight: 40 }, { pause: {} }]));
     expect([web.status.abort, web.sizes]).to.deep.equal([undefined, { v1: 3, v2: 2 }]);
+    expect(web.notices.at(-1)).to.match(/^WouldHold: .*revision 2 would stay rejected at /);
   });
 
   it('only moves the index when the steps of a promoted Rollout are edited', async () => {
@@ -269,13 +270,13 @@ describe('plan: first deploy, reset and rollback', () => {
     expect(annotation(web, 'v2', 'revision')).to.equal('2');
   });
 
-  it('says why it skips the steps when stable was deleted', async () => {
-    const web = await Release.of({}, 'v2');
-    web.guarantees.onWrite = (_write, _change, cache) => cache();
+  it('says why it skips the steps when stable was deleted, under compat=argo', async () => {
+    const web = await Release.underArgo({}, 'v2');
     web.api.remove('ReplicaSet', web.replicaSet('v1').metadata.name);
     await web.after({});
     expect(web.sizes).to.deep.equal({ v2: 5 });
     expect(web.events.join()).to.contain('): The stable ReplicaSet no longer exists');
+    expect(web.notices.join()).to.match(/WouldHold: .*would not become stable/);
   });
 
   it('keeps the gates when a canary becomes blue-green in mid-update, and back', async () => {

@@ -1,0 +1,58 @@
+// Which revision is stable. Usually status says so. Here are the cases where it does not, or is overruled.
+import { TEMPLATE_DIGEST } from '../../api/keys.ts';
+import { provenFirst } from '../../api/release/revision-record.ts';
+import { readRollbackRequest, type RollbackRequest } from '../../api/release/rollback-request.ts';
+import type { Rollout } from '../../api/types.ts';
+import { annotationOf, newestFirst, type Revision, revisionToCreate } from './revision.ts';
+import type { RolloutSnapshot } from './snapshot.ts';
+
+/** A request that has yet to be carried out in full. */
+export function pendingRollback(rollout: Rollout, revisions: readonly Revision[]): RollbackRequest | undefined {
+  const request = readRollbackRequest(rollout);
+  const target = revisions.find(({ hash }) => hash === request?.to);
+  if (request === undefined || target === undefined || target.rejection !== undefined) return undefined;
+  if (request.to !== request.stable) return request;
+  const left = revisions.find(({ hash }) => hash === request.leaves);
+  const isRecorded = left === undefined || left.rejection !== undefined;
+  const isStopped = rollout.status?.currentPodHash !== request.leaves || rollout.status.abortedAt !== undefined;
+  return isRecorded && isStopped ? undefined : request;
+}
+
+/** The stable ReplicaSet was never created, or no pod of it ever ran. */
+function neverServed({ status = {} }: Rollout): boolean {
+  const wasHealthy = status.conditions?.some(({ type }) => type === 'Healthy') === true;
+  return status.stableRS === status.currentPodHash && !wasHealthy && !status.replicas;
+}
+
+/** For a Rollout that was created again over its ReplicaSets, or restored without its status. */
+function servingRevision(revisions: readonly Revision[], lastProven: Revision | undefined): Revision | undefined {
+  const running = revisions.filter(({ size, rejection }) => size > 0 && rejection === undefined);
+  // Where records are kept, one of Outrider's own ReplicaSets that has none is a canary, however many pods it has.
+  const unknown = running.filter((it) => lastProven === undefined || annotationOf(it, TEMPLATE_DIGEST) === undefined);
+  if (lastProven !== undefined && running.includes(lastProven)) return lastProven;
+  // Without records the oldest is taken, since a canary is younger than its stable revision.
+  return newestFirst(unknown).at(-1) ?? lastProven;
+}
+
+/**
+ * `named` is the hash that status or a rollback names. The result is `current` on a first deploy. If stable is lost and
+ * nothing can take its place, it is a revision without a ReplicaSet.
+ */
+export function findStable(
+  { rollout, settings }: RolloutSnapshot,
+  named: string | undefined,
+  current: Revision,
+  others: readonly Revision[],
+): Revision {
+  const revisions = [current, ...others];
+  const found = revisions.find(({ hash }) => hash === named);
+  if (found !== undefined) return found;
+  if (!settings.policy.lostStableIsNoApproval) return current;
+
+  const [lastProven] = provenFirst(revisions);
+  const successor = named === undefined ? servingRevision(revisions, lastProven) : lastProven;
+  if (successor !== undefined) return successor;
+  const isFirstDeploy =
+    neverServed(rollout) && current.rejection === undefined && others.every(({ size }) => size === 0);
+  return isFirstDeploy ? current : revisionToCreate(`${rollout.metadata.name}-${named ?? ''}`, named ?? '', 0);
+}

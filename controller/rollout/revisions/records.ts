@@ -1,0 +1,80 @@
+// Keeps each revision's record up to date: that it was stable, or that it was rejected.
+import { REJECTED, WAS_STABLE } from '../../api/keys.ts';
+import { targetOf, type Write } from '../../api/plan.ts';
+import { readRelease } from '../../api/release/read.ts';
+import type { Release } from '../../api/release/release.ts';
+import { provenFirst, type Rejection, rejectionAnnotations } from '../../api/release/revision-record.ts';
+import { abortCauseIn } from '../../api/release/wording.ts';
+import { REPLICA_SETS } from '../../api/resources.ts';
+import { formatTime } from '../../api/time.ts';
+import type { Effects } from '../observe/effects.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import type { Revision } from '../observe/revision.ts';
+import { describeRollback } from '../release/events.ts';
+import { isRetried } from '../release/state.ts';
+
+export interface RecordUpdates {
+  /** Stored before the status, which until then is all that knows of the abort or the retry. */
+  readonly first: readonly Write[];
+  /** The ids of those that the status must wait for. */
+  readonly awaited: readonly string[];
+  readonly effects: Effects;
+}
+
+interface NewRejection {
+  readonly revision: Revision;
+  readonly rejection: Rejection;
+}
+
+function rolledBack({ rollback, revisions }: ObservedRollout): NewRejection | undefined {
+  const revision = revisions.find(({ hash }) => hash === rollback?.leaves);
+  if (rollback === undefined || revision === undefined) return undefined;
+  return { revision, rejection: { at: rollback.at, by: rollback.by, why: describeRollback(rollback) } };
+}
+
+/** An abort becomes a rejection once status has stored it, or when the template has already moved on. */
+function aborted(observed: ObservedRollout): NewRejection | undefined {
+  const { rollout, stored, revisions, current, now } = observed;
+  const { release, commands } = readRelease(rollout);
+  const revision = revisions.find(({ hash }) => hash === stored.currentPodHash);
+  if (revision === undefined || release.kind === 'stable' || isRetried(observed)) return undefined;
+  if (release.kind === 'aborted') return { revision, rejection: { at: release.at, why: abortCauseIn(stored) } };
+  return commands.includes('abort') && revision !== current
+    ? { revision, rejection: { at: formatTime(now) } }
+    : undefined;
+}
+
+function recordWrite({ name, replicaSet }: Revision, annotations: object): Write[] {
+  if (replicaSet === undefined) return [];
+  const patch = { metadata: { uid: replicaSet.metadata.uid, annotations } };
+  return [{ id: `record/${name}`, ...targetOf(REPLICA_SETS, replicaSet), verb: 'patch', patch, tolerate: [404] }];
+}
+
+/** Whatever status names stable is proven, and loses a rejection that another controller has overruled. */
+function markStable({ revisions, stored, specState }: ObservedRollout, { stableHash }: Release): Effects {
+  const stable = revisions.find(({ hash }) => hash === stableHash);
+  const [latest] = provenFirst(revisions);
+  const isStored = specState.kind === 'sound' || stableHash === stored.stableRS;
+  if (stable === undefined || stable === latest || !isStored) return {};
+  const annotations = { [WAS_STABLE]: String((latest?.stableOrder ?? 0) + 1), [REJECTED]: null };
+  return { changes: [{ name: stable.name, annotations }] };
+}
+
+export function updateRecords(observed: ObservedRollout, release: Release): RecordUpdates {
+  const { current, snapshot } = observed;
+  const found = [rolledBack(observed), aborted(observed)].filter((it) => it !== undefined);
+  const rejections = found
+    .filter(({ revision }, index) => index === 0 || revision !== found[0]?.revision)
+    .filter(({ revision }) => revision.rejection === undefined && revision.hash !== release.stableHash)
+    .flatMap(({ revision, rejection }) => recordWrite(revision, rejectionAnnotations(rejection)));
+  const lifts =
+    isRetried(observed) && current.rejection !== undefined ? recordWrite(current, { [REJECTED]: null }) : [];
+  // Going back must not wait for a record that a policy refuses to store.
+  const mayWaitFor = ({ id }: Write): boolean =>
+    !snapshot.failures.some((it) => it.id === id && (it.code ?? 500) < 500);
+  return {
+    first: [...rejections, ...lifts],
+    awaited: [...rejections.filter(mayWaitFor), ...lifts].map(({ id }) => id),
+    effects: markStable(observed, release),
+  };
+}

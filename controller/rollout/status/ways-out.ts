@@ -1,0 +1,26 @@
+// What status adds when a release cannot go on by itself: why, and what the user can do.
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import { isPausedBySpec } from '../release/state.ts';
+import type { Decision } from '../strategies/decision.ts';
+
+export function waysOut(observed: ObservedRollout, { release }: Decision): string[] {
+  const { rollout, current, stable, settings } = observed;
+  const retry = `"kubectl rollouts retry rollout ${rollout.metadata.name}"`;
+  const lost = stable !== current && stable.replicaSet === undefined && release.kind !== 'stable';
+  if (release.kind !== 'aborted') {
+    if (!lost || release.kind === 'fastTrack') return [];
+    return [
+      'there is no stable ReplicaSet, and no earlier revision is known to be good: ' +
+        'apply the last good template, let this release pass its gates, or accept it with "promote --full"',
+    ];
+  }
+  return [
+    lost &&
+      'there is no stable ReplicaSet, and no earlier revision is known to be good: ' +
+        'apply the last good template, or accept this one with "promote --full --override-abort"',
+    stable.available < current.available && 'its pods stay until another revision can serve',
+    isPausedBySpec(observed, release) && current.size > 0 && 'its pods stay until spec.paused is unset',
+    settings.policy.keepsRejections &&
+      `it stays rejected until ${retry}, or from Git, change any annotation of the template`,
+  ].filter((clause) => clause !== false);
+}
