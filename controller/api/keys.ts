@@ -29,7 +29,7 @@ export const HELD_SINCE = 'outrider/held-since';
 export const SERVED_UNTIL = 'outrider/served-until';
 /** JSON of the template's own labels and annotations that ephemeral metadata has overwritten, to restore them later. */
 export const COVERED_METADATA = 'outrider/covered-metadata';
-/** A number that counts up with each revision that becomes stable. */
+/** A number that counts up with each revision that becomes stable. 0 until this one does. */
 export const WAS_STABLE = 'outrider/was-stable';
 /** JSON of when, by whom and why this revision was rejected. */
 export const REJECTED = 'outrider/rejected';

@@ -57,6 +57,21 @@ const CASES = [
     { router: GATEWAY_HTTP, canary: { steps: [{ setWeight: 100 }, { setWeight: 90 }] } },
     'settle release:237 rounds:478 rounds:317 wait:430 scale:653 resetRoute faultyPass:340',
   ],
+  [
+    'aborted pods stay while they are all that a stripped active Service selects',
+    { blueGreen: { activeService: 'active', autoPromotionEnabled: false } },
+    'settle release:1 settle abort rounds:4 stripSelector deleteReplicaSet:0',
+  ],
+  [
+    'an abort above the surge keeps the pods that serve while stable has none',
+    { blueGreen: { activeService: 'active', autoPromotionEnabled: false } },
+    'settle release:1 settle racingAbort rounds:318 image:112 switchStrategy recreate',
+  ],
+  [
+    'a canary that serves through a stripped selector keeps its pods while stable has none',
+    { router: GATEWAY_HTTP, canary: { steps: [{ setWeight: 75 }, { pause: {} }, { setWeight: 0 }, { pause: {} }] } },
+    'settle release:1 settle resume rounds:4 image:4 startPods stripSelector:0',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

@@ -2,7 +2,7 @@
 // A ReplicaSet with neither is unproven. Its age and its revision number prove nothing.
 import type { JsonObject } from '../json.ts';
 import { REJECTED, WAS_STABLE } from '../keys.ts';
-import type { KubeObject } from '../objects.ts';
+import type { KubeObject, StringMap } from '../objects.ts';
 
 export interface Rejection {
   /** Absent only in a record that cannot be read. */
@@ -14,8 +14,12 @@ export interface Rejection {
 export interface RevisionRecord {
   /** Counts up with each revision that becomes stable, so the highest was stable last. A rejection voids it. */
   readonly stableOrder?: number;
+  /** Known never to have been stable, which a ReplicaSet from before the record is not. */
+  readonly isUntried?: boolean;
   readonly rejection?: Rejection;
 }
+
+export const NEVER_STABLE = '0';
 
 /** A cause may quote a metric's reply, and all annotations together have a size limit. */
 const LONGEST_REASON = 1000;
@@ -37,11 +41,12 @@ export function readRevisionRecord({ metadata: { annotations = {} } }: KubeObjec
     return { rejection: { at, by, why } };
   }
   const order = annotations[WAS_STABLE] ?? '';
+  if (order === NEVER_STABLE) return { isUntried: true };
   return /^\d{1,15}$/.test(order) ? { stableOrder: Number(order) } : {};
 }
 
-export function rejectionAnnotations({ at, by, why }: Rejection): Record<string, string | null> {
-  return { [REJECTED]: JSON.stringify({ at, by, why: why?.slice(0, LONGEST_REASON) }), [WAS_STABLE]: null };
+export function rejectionAnnotations({ at, by, why }: Rejection): StringMap {
+  return { [REJECTED]: JSON.stringify({ at, by, why: why?.slice(0, LONGEST_REASON) }), [WAS_STABLE]: NEVER_STABLE };
 }
 
 /** Those that were stable and have not been rejected since, the latest first. */

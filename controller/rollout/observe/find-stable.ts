@@ -1,9 +1,8 @@
 // Which revision is stable. Usually status says so. Here are the cases where it does not, or is overruled.
-import { TEMPLATE_DIGEST } from '../../api/keys.ts';
 import { provenFirst } from '../../api/release/revision-record.ts';
 import { readRollbackRequest, type RollbackRequest } from '../../api/release/rollback-request.ts';
 import type { Rollout } from '../../api/types.ts';
-import { annotationOf, newestFirst, type Revision, revisionToCreate } from './revision.ts';
+import { newestFirst, type Revision, revisionToCreate } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
 
 /** A request that has yet to be carried out in full. */
@@ -26,10 +25,10 @@ function neverServed({ status = {} }: Rollout): boolean {
 
 /** For a Rollout that was created again over its ReplicaSets, or restored without its status. */
 function servingRevision(revisions: readonly Revision[], lastProven: Revision | undefined): Revision | undefined {
-  const running = revisions.filter(({ size, rejection }) => size > 0 && rejection === undefined);
-  // Where records are kept, one of Outrider's own ReplicaSets that has none is a canary, however many pods it has.
-  const unknown = running.filter((it) => lastProven === undefined || annotationOf(it, TEMPLATE_DIGEST) === undefined);
-  if (lastProven !== undefined && running.includes(lastProven)) return lastProven;
+  if (lastProven !== undefined && lastProven.size > 0) return lastProven;
+  const unknown = revisions.filter(
+    ({ size, rejection, isUntried }) => size > 0 && rejection === undefined && !isUntried,
+  );
   // Without records the oldest is taken, since a canary is younger than its stable revision.
   return newestFirst(unknown).at(-1) ?? lastProven;
 }

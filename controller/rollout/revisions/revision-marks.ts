@@ -4,6 +4,7 @@ import * as keys from '../../api/keys.ts';
 import type { ReplicaSet } from '../../api/objects.ts';
 import { answerTo } from '../../api/plan.ts';
 import type { Release } from '../../api/release/release.ts';
+import { NEVER_STABLE } from '../../api/release/revision-record.ts';
 import { withInjectedTerm } from '../../pods/identity/anti-affinity.ts';
 import { lostPathsBetween } from '../../pods/template/verdict.ts';
 import { combine, type Effects } from '../observe/effects.ts';
@@ -82,6 +83,7 @@ export function markCurrent(observed: ObservedRollout, release: Release): Effect
     ...Object.fromEntries(copied),
     ...revisionHistory(observed),
     [keys.REVISION]: String(current.number),
+    ...(current.replicaSet === undefined && { [keys.WAS_STABLE]: NEVER_STABLE }),
     ...(release.kind !== 'aborted' && { [SCALE_DOWN_DEADLINE]: null }),
     ...(release.kind !== 'fastTrack' && { [SERVED_UNTIL]: null }),
   };

@@ -89,7 +89,11 @@ export function nextCounts(standing: Standing): Counts & { readonly old: readonl
     const needed = Math.max(floor - Math.min(standing[draining].available, next[draining]), target[other]);
     const fromOther = Math.min(excess, Math.max(next[other] - needed, 0));
     next[other] -= fromOther;
-    next[draining] = Math.max(next[draining] - (excess - fromOther), Math.min(next[draining], target[draining]));
+    const serving = Math.min(standing[draining].available, floor - Math.min(standing[other].available, next[other]));
+    next[draining] = Math.max(
+      next[draining] - (excess - fromOther),
+      Math.min(next[draining], Math.max(target[draining], serving)),
+    );
   }
   // New pods that serve nobody never keep the total above the ceiling.
   const above = Math.min(next.stable, replicas) + next.canary - ceiling;

@@ -57,7 +57,9 @@ function sizeCurrent(
   const sized = (size: number, awaited = false): Effects =>
     combine({ changes: [{ name: current.name, size }] }, drain.record({ settled: !switching, awaited }));
   if (active === current.hash) return sized(replicas);
-  if (release.kind === 'aborted') return retireAborted(observed, true, strategy.abortScaleDownDelaySeconds);
+  // A Service without a hash selects the aborted pods too.
+  const trafficHasLeft = active !== undefined || observed.stable.available >= replicas;
+  if (release.kind === 'aborted') return retireAborted(observed, trafficHasLeft, strategy.abortScaleDownDelaySeconds);
   const kept = Math.min(current.size, replicas);
   if (observed.specState.kind !== 'sound') return sized(current.size === sizedFor(current, replicas) ? replicas : kept);
 

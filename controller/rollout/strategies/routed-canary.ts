@@ -165,8 +165,8 @@ export function moveRoutedCanary(
   const sizes = wantedSizes(observed, canary, release, pass);
   const waitsOutDelay = goal.kind === 'abort' && (!sizing.dynamic || canary.abortScaleDownDelaySeconds !== undefined);
   // After a rollback the stable Service still selects the rejected pods, until the target's own can serve.
-  const standsIn = goal.kind === 'abort' && servesForStable(observed, traffic, current);
-  if (standsIn) sizes.set(current, Math.min(current.size, replicas));
+  const standsIn = current !== stable && servesForStable(observed, traffic, current);
+  if (standsIn) sizes.set(current, Math.max(sizes.get(current) ?? 0, Math.min(current.size, replicas)));
   if (waitsOutDelay) sizes.delete(current);
   const mayShrink = settled && drain.drained && !isHalted(observed, release);
   let shrinkWaits = false;

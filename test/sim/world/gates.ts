@@ -89,14 +89,19 @@ export class GateLedger {
     if (cleared) this.demandApproval(blueGreen, restarted ? {} : was, after);
   }
 
+  /** Without status or records, any revision that runs may have been the stable one. */
+  private mayHaveBeenStable(hash) {
+    const { metadata, spec } = replicaSetOf(this.world.api, hash) ?? {};
+    return this.proven.has(hash) || (spec?.replicas > 0 && metadata.annotations['outrider/was-stable'] !== '0');
+  }
+
   /** A change of stable that needs no gate: a first deploy, a rollback, or what stands in for a stable that is lost. */
   private isExempt(was, is, wasStableBefore) {
     const { api, guarantees } = this.world;
     if (guarantees.rejections.rollback?.to === is.stableRS) return true;
     if (replicaSetOf(api, was.stableRS) !== undefined) return false;
     if (wasStableBefore) return true;
-    // Without status or records, any revision that runs may have been the stable one.
-    if (was.stableRS === undefined && replicaSetOf(api, is.stableRS)?.spec.replicas > 0) return true;
+    if (was.stableRS === undefined && this.mayHaveBeenStable(is.stableRS)) return true;
     const othersRun = api.all('ReplicaSet').some((it) => hashOf(it) !== is.stableRS && it.spec.replicas > 0);
     return !othersRun && !was.replicas && was.stableRS === was.currentPodHash;
   }
@@ -135,12 +140,12 @@ export class GateLedger {
     if (
       hash === undefined ||
       hash === status.stableRS ||
-      (status.stableRS === undefined && this.proven.has(hash)) ||
+      (status.stableRS === undefined && this.mayHaveBeenStable(hash)) ||
       hash === this.world.guarantees.rejections.rollback?.to ||
       before.spec.selector['rollouts-pod-template-hash'] === undefined
     )
       return;
-    const cleared = !status.abort && (status.promoteFull || status.blueGreen.scaleUpPreviewCheckPoint);
+    const cleared = !status.abort && (status.promoteFull || status.blueGreen?.scaleUpPreviewCheckPoint);
     demand(
       'G4',
       hash === status.currentPodHash && cleared,

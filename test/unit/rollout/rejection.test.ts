@@ -202,6 +202,14 @@ for (const [name, spec] of Object.entries(STRATEGIES)) {
       expect([web.status.phase, running(web)]).to.deep.equal(['Healthy', { v1: 4 }]);
     });
 
+    it('takes no canary for stable when that and the status are both lost', async () => {
+      const web = await released(spec, 'v2');
+      deleteReplicaSet(web, web.replicaSet('v1'));
+      recreate(web);
+      await web.wait(60);
+      expect(web.status).to.include({ phase: 'Paused' }).and.not.have.property('stableRS');
+    });
+
     it('keeps what serves as stable when the Rollout is created again with a template that never gets ready', async () => {
       const web = await Release.of(spec);
       forgetRecords(web);
