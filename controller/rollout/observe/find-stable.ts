@@ -52,6 +52,9 @@ export function findStable(
   const successor = named === undefined ? servingRevision(revisions, lastProven) : lastProven;
   if (successor !== undefined) return successor;
   const isFirstDeploy =
-    neverServed(rollout) && current.rejection === undefined && others.every(({ size }) => size === 0);
+    neverServed(rollout) &&
+    current.rejection === undefined &&
+    !current.isUntried &&
+    others.every(({ size }) => size === 0);
   return isFirstDeploy ? current : revisionToCreate(`${rollout.metadata.name}-${named ?? ''}`, named ?? '', 0);
 }
