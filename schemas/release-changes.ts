@@ -1,7 +1,7 @@
 // The notation for a Kubernetes minor whose schema was not read from a server: what changed since the minor before.
 
 /** A field's type, as OpenAPI writes it. */
-export type FieldType = Readonly<Record<string, unknown>>;
+type FieldType = Readonly<Record<string, unknown>>;
 
 /** Each member is keyed by the name of a Kubernetes type, such as `PodSpec`. */
 export interface ReleaseChanges {

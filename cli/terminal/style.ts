@@ -12,7 +12,7 @@ export function wantsColour(flag = true): boolean {
   return flag && process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
 }
 
-export function renderCell(cell: Cell, coloured: boolean): string {
+function renderCell(cell: Cell, coloured: boolean): string {
   return [cell]
     .flat()
     .map((span) => {

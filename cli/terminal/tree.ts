@@ -7,7 +7,7 @@ import type { PodView, ReplicaSetView } from '../view/replica-set-view.ts';
 import type { RolloutView } from '../view/rollout-view.ts';
 import { ICONS, joinCells, renderTable, statusCell, type Cell, type Colour, type Span } from './style.ts';
 
-export interface TreeNode {
+interface TreeNode {
   readonly label: Cell;
   readonly kind?: string;
   readonly status?: Cell;

@@ -49,7 +49,7 @@ export function settingsFrom(flags: Partial<SettingValues>): Settings {
 
 export const DEFAULT_SETTINGS = settingsFrom({});
 
-export interface SettingDefinition {
+interface SettingDefinition {
   readonly key: keyof SettingValues;
   /** The flag without its dashes, and the annotation without `outrider/`. */
   readonly name: string;

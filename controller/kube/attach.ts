@@ -13,7 +13,7 @@ export interface ContainerAddress {
   readonly container: string;
 }
 
-export interface AttachStreams {
+interface AttachStreams {
   readonly stdin: Readable;
   /** If it is a terminal, the container's terminal is kept at its size. */
   readonly stdout: Writable;

@@ -40,7 +40,7 @@ export interface Connection {
   readonly requestTimeoutMs?: number;
 }
 
-export const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export function resolveConnection(
   options: ConnectionOptions,

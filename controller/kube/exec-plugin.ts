@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import type { ClusterEntry, ExecEntry } from './kubeconfig.ts';
 
-export interface ExecStatus {
+interface ExecStatus {
   readonly token?: string;
   readonly clientCertificateData?: string;
   readonly clientKeyData?: string;

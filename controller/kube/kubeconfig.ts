@@ -57,13 +57,13 @@ export interface AuthProvider {
   readonly user: string;
 }
 
-export interface ContextEntry {
+interface ContextEntry {
   readonly cluster?: string;
   readonly user?: string;
   readonly namespace?: string;
 }
 
-export interface Kubeconfig {
+interface Kubeconfig {
   readonly currentContext?: string;
   readonly clusters: ReadonlyMap<string, ClusterEntry>;
   readonly users: ReadonlyMap<string, UserEntry>;

@@ -14,13 +14,13 @@ export interface Lease extends KubeObject {
   };
 }
 
-export interface LeaseTiming {
+interface LeaseTiming {
   readonly leaseDurationMs: number;
   readonly renewDeadlineMs: number;
   readonly retryPeriodMs: number;
 }
 
-export interface ElectionOptions extends LeaseTiming {
+interface ElectionOptions extends LeaseTiming {
   /** A separate client, so that no other traffic delays a renewal. */
   readonly client: Pick<KubeClient, 'find' | 'create' | 'update'>;
   readonly clock: Clock;

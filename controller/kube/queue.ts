@@ -12,7 +12,7 @@ const ACTION_RESERVE = 4;
 /** One turn in this many goes to the key that has waited longest, so that no priority starves. */
 const FAIR_TURN = 8;
 
-export interface QueueOptions {
+interface QueueOptions {
   readonly workers: number;
   readonly clock: Clock;
   /** Must not reject. */

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import tls, { type SecureContext } from 'node:tls';
 
-export interface SystemStore {
+interface SystemStore {
   /** Only the first that can be read is used. */
   readonly files: readonly string[];
   readonly folders: readonly string[];

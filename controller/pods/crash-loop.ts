@@ -5,7 +5,7 @@ const RESTARTS_OF_A_LOOP = 2;
 const LONG_RUN_MS = 600_000;
 const RECOVERY_MS = 60_000;
 
-export interface CrashLoop {
+interface CrashLoop {
   readonly container: ContainerSummary;
   /** When it stops counting if nothing else happens. Absent while a container is down. */
   readonly until?: number;

@@ -5,7 +5,7 @@ import { compareMinors } from '../schema/pod-schema.ts';
 import type { PodSummary } from './pod-summary.ts';
 import { conditionHolds, hasEnded, isSidecar } from './pod.ts';
 
-export type Columns = Pick<PodSummary, 'readyContainers' | 'totalContainers' | 'status' | 'restarts' | 'lastRestartAt'>;
+type Columns = Pick<PodSummary, 'readyContainers' | 'totalContainers' | 'status' | 'restarts' | 'lastRestartAt'>;
 
 /** `kubernetes` is the API server's minor. Without it, the columns are those of the newest. */
 export function columnsOf(pod: Pod, kubernetes?: string): Columns {

@@ -8,7 +8,7 @@ import { definitionsOfAllReleases } from './bundled-schemas.ts';
 import { KINDS, type KindDefinition } from './kinds/index.ts';
 import { openSchema } from './open-pod-schema.ts';
 
-export interface CrdOptions {
+interface CrdOptions {
   /** A new Rollout reads as Reconciling before the controller has seen it, so that a first install is waited for. */
   readonly reconcilingByDefault?: boolean;
 }

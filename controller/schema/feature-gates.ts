@@ -3,7 +3,7 @@ import type { Path } from '../api/paths.ts';
 import { BUNDLED_SCHEMAS } from './bundled-schemas.ts';
 import { compareMinors } from './pod-schema.ts';
 
-export interface FeatureGate {
+interface FeatureGate {
   readonly name: string;
   /** The first minor that has it on by default, where that is after 1.29. `never` if no bundled one has. */
   readonly onFrom?: string;
@@ -97,7 +97,7 @@ const GATES: Readonly<Record<string, FeatureGate>> = {
 };
 
 /** The newest minor whose gates are in the table above. */
-export const GATES_KNOWN_UP_TO = '1.37';
+const GATES_KNOWN_UP_TO = '1.37';
 
 /** False for a release that the table does not cover, since nothing is known of it. */
 export function isOffByDefault({ onFrom }: FeatureGate, kubernetes: string | undefined): boolean {

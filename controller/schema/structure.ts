@@ -49,7 +49,7 @@ export function nestingProblems(value: unknown, path: Path): Problem[] {
   return [{ severity: 'error', code: 'TooDeep', path, message: `nests more than ${DEEPEST_NESTING} levels deep` }];
 }
 
-export interface StructureCheck {
+interface StructureCheck {
   readonly schema: Schema;
   readonly definitions: Definitions;
   /** Where the value is in its object. */

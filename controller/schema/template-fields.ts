@@ -7,7 +7,7 @@ import { childSchema, resolveSchema, type Definitions, type Schema } from '../ap
 export const TEMPLATE_KINDS = { PodTemplateSpec: { $ref: 'PodTemplateSpec' }, JobSpec: { $ref: 'JobSpec' } } as const;
 export type TemplateKind = keyof typeof TEMPLATE_KINDS;
 
-export interface TemplateSite {
+interface TemplateSite {
   readonly templateKind: TemplateKind;
   readonly path: Path;
   readonly value: unknown;

@@ -6,7 +6,7 @@ import type { AwsIdentity, AwsSettings } from './settings.ts';
 
 const TIMEOUT_MS = 30_000;
 
-export interface AwsSigner {
+interface AwsSigner {
   readonly settings: AwsSettings;
   readonly sign: (request: HttpRequest) => HttpRequest;
 }

@@ -2,7 +2,7 @@
 import type { HttpRequest, HttpResponse } from '@smithy/core/protocols';
 import type { Caller, Send } from '../http/client.ts';
 
-export interface RequestHandler {
+interface RequestHandler {
   readonly handle: (request: HttpRequest) => Promise<{ response: HttpResponse }>;
 }
 

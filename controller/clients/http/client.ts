@@ -27,7 +27,7 @@ export interface Caller {
   readonly conceal?: (secret: string) => void;
 }
 
-export interface HttpOptions extends TlsOptions {
+interface HttpOptions extends TlsOptions {
   /** From `startedAt` to the last byte of the last reply. */
   readonly timeoutMs: number;
   /** By `performance.now()`. The default is now. */

@@ -8,7 +8,7 @@ import { podSpecFingerprint } from './fingerprint.ts';
 import { POD_TYPES } from './pod-fields.ts';
 
 /** What else speaks for the match. It decides how much an ephemeral key, whose original value is gone, may differ. */
-export type Evidence = 'sameHash' | 'none' | 'otherDigest';
+type Evidence = 'sameHash' | 'none' | 'otherDigest';
 
 const UNCOMPARED_KEYS = {
   labels: new Set([HASH_LABEL]),

@@ -35,7 +35,7 @@ export interface JudgeOptions {
   readonly path?: Path;
 }
 
-export interface TemplateDecision {
+interface TemplateDecision {
   /** An error means that nothing may be created from the template. */
   readonly problems: Problem[];
   /** Everything that is lost, tolerated or not, for `alreadyLost` later on. */

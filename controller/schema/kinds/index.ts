@@ -14,7 +14,7 @@ import { experimentSpec, experimentStatus } from './experiment.ts';
 import { rolloutSpec } from './rollout-spec.ts';
 import { rolloutStatus } from './rollout-status.ts';
 
-export interface PrinterColumn {
+interface PrinterColumn {
   readonly name: string;
   readonly type: string;
   readonly jsonPath: string;

@@ -9,7 +9,7 @@ import { parseManifests } from '../../../manifests/parse.ts';
 import type { HelmRelease, Objects } from './facts.ts';
 import { helmOwnerOf } from './sources.ts';
 
-export interface ReleaseSecret extends KubeObject {
+interface ReleaseSecret extends KubeObject {
   readonly data?: { readonly release?: string };
 }
 

@@ -19,10 +19,7 @@ import { crdName } from './finding.ts';
 import { type Installation, installationOf } from './installations.ts';
 import { readReleases } from './read-helm.ts';
 
-export type Request = Pick<
-  Objects,
-  'namespace' | 'connection' | 'rendered' | 'defaultNamespace' | 'handBack' | 'upgrade'
->;
+type Request = Pick<Objects, 'namespace' | 'connection' | 'rendered' | 'defaultNamespace' | 'handBack' | 'upgrade'>;
 
 const CRDS: api.Resource = {
   ...api.defineResource('apiextensions.k8s.io/v1', 'customresourcedefinitions', 'CustomResourceDefinition'),
