@@ -99,6 +99,19 @@ describe('outrider doctor', () => {
     expect((await ns.rollout('settled')).spec.template?.spec?.hostname).to.equal(`it's $(web)`);
   });
 
+  scenario('names the live Rollouts that an upgrade to 1.37 would break', here, async (ns) => {
+    const podSpec = { volumes: [{ name: 'source', gitRepo: { repository: 'https://example.test/web.git' } }] };
+    const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+    await ns.apply(rollout({ name: 'fine' }));
+    await ns.apply(rollout({ name: 'own', podSpec }));
+    await ns.apply(deployment({ replicas: 0, podSpec }));
+    await ns.apply(rollout({ name: 'referring', spec: { template: null, selector: null, workloadRef } }));
+
+    const found = await doctor(ns, '-n', ns.name, '--kube-version=1.37');
+    expect(found.of('kube-upgrade')).to.have.members(['WouldBreakOnUpgrade own', 'WouldBreakOnUpgrade referring']);
+    expect(found.code).to.equal(1);
+  });
+
   scenario('says what it may not read', here, async (ns) => {
     const rules = [{ apiGroups: ['argoproj.io'], resources: ['rollouts'], verbs: ['list'] }];
     const account = { namespace: ns.name, name: 'viewer', rules, onlyIn: ns.name };

@@ -35,6 +35,15 @@ describe('outrider plan', () => {
     expect(rollouts[0]?.rows[0]).to.include({ step: 1, stablePods: 8, canaryPods: 2, share: 20 });
   });
 
+  it('checks the pods for the release that --kube-version names', async () => {
+    const legacy = rollout({ podSpec: { hostAliases: [{ ip: '010.0.0.1', hostnames: ['db'] }] } });
+    expect((await plan(legacy)).stderr).to.contain('hostAliases[0].ip');
+    expect(await plan(legacy, '--kube-version', '1.34')).to.include({ code: 0, stderr: '' });
+    const tooNew = await plan(rollout({ podSpec: { hostnameOverride: 'web' } }), '--kube-version', '1.30');
+    expect(tooNew).to.include({ code: 1, stdout: '' });
+    expect(tooNew.stderr).to.contain('needs Kubernetes 1.34');
+  });
+
   it('plans nothing for a manifest that lint refuses', async () => {
     const { code, stdout, stderr } = await plan(rollout({ steps: [{ setWeight: 120 }] }));
     expect([code, stdout]).to.deep.equal([1, '']);

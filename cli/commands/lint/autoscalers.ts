@@ -4,7 +4,7 @@ import type { Problem } from '../../../controller/api/problem.ts';
 import { missingReference } from '../../../controller/api/references.ts';
 import { API_VERSION, defineResource, DEPLOYMENTS, ROLLOUTS } from '../../../controller/api/resources.ts';
 import { caution, stricter } from '../../../controller/validation/rule.ts';
-import { showValue } from '../../../controller/validation/suggest.ts';
+import { closest, showValue } from '../../../controller/validation/suggest.ts';
 import type { Manifest } from '../../manifests/manifest.ts';
 import { type IndexOptions, ManifestIndex, namesOf, resourceOf } from './file-references.ts';
 
@@ -77,7 +77,7 @@ export function autoscalerProblems(manifests: readonly Manifest[], options: Inde
         ? rolloutProblem(autoscaler, index)
         : target.kind === 'Deployment' && target.group === 'apps'
           ? deploymentProblem(autoscaler)
-          : undefined;
+          : wrongKind(autoscaler);
     return problem === undefined ? [] : [[manifest, problem]];
   });
 }
@@ -87,6 +87,13 @@ function takenOver(deployment: string, rollout: string, isCertain: boolean): Pro
   const message = `it scales the Deployment ${showValue(deployment)}, which the Rollout ${showValue(rollout)} has taken over`;
   const hint = `write scaleTargetRef: {apiVersion: ${API_VERSION}, kind: Rollout, name: ${rollout}}`;
   return (isCertain ? stricter : caution)('WrongScaleTarget', TARGET, message, hint);
+}
+
+/** What is left of changing only the `apiVersion` of a target, or of a slip in its kind. */
+function wrongKind({ target: { group, kind } }: Autoscaler): Problem | undefined {
+  if (group !== ROLLOUTS.group || (kind !== 'Deployment' && closest(kind, ['Rollout']) === undefined)) return undefined;
+  const message = `${API_VERSION} has no kind ${showValue(kind)}, so the autoscaler finds nothing to scale`;
+  return stricter('WrongScaleTarget', [...TARGET, 'kind'], message, 'write kind: Rollout');
 }
 
 function rolloutProblem({ manifest, target }: Autoscaler, index: ManifestIndex): Problem | undefined {

@@ -28,7 +28,7 @@ export async function chooseTargets(options: SchemaOptions): Promise<Target[]> {
     throw new Error('give only one of --kube-version, --schema and --cluster');
   }
   if (kubeVersion !== undefined) {
-    const targets = kubeVersion.flatMap((list) => list.split(',')).map((version) => targetFor(version.trim()));
+    const targets = kubeVersion.flatMap((list) => list.split(',')).map(targetFor);
     return [...new Map(targets.map((target) => [target.minor, target])).values()];
   }
   if (schema !== undefined) return [{ podSchema: await fromFile(schema) }];
@@ -36,8 +36,11 @@ export async function chooseTargets(options: SchemaOptions): Promise<Target[]> {
   return [{ podSchema, minor: podSchema.kubernetes }];
 }
 
+/** Such as `1.34`, `1.34+` or `v1.34.3-eks-1`. Of a list or a range, `minorOf` would read only the first release. */
+const ONE_VERSION = /^v?\d+\.\d+(\+|\.[\w*][\w.+-]*)?$/;
+
 export function targetFor(version: string): Target & { readonly minor: string } {
-  const minor = minorOf(version);
+  const minor = ONE_VERSION.test(version.trim()) ? minorOf(version.trim()) : undefined;
   if (minor === undefined) throw new Error(`--kube-version: "${version}" is not a version; write one such as 1.31`);
   const [bundled, newest] = [bundledPodSchema(minor), newestPodSchema()];
   if (bundled !== undefined) return { minor, podSchema: bundled };

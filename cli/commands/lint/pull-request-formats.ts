@@ -1,5 +1,5 @@
 // The two formats that put a problem on its line in a pull request: SARIF, and GitHub's workflow commands.
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { VERSION } from '../../../controller/api/version.ts';
@@ -18,9 +18,9 @@ export function repositoryRoot(folder = process.cwd()): string {
   return dirname(folder) === folder ? process.cwd() : repositoryRoot(dirname(folder));
 }
 
-/** GitHub matches a path only if it starts at the repository's root. Undefined for a file outside. */
+/** GitHub matches a path only as Git has it: from the repository's root, through no link. Undefined for a file outside. */
 function pathInRepository(file: string, root: string): string | undefined {
-  const path = relative(root, resolve(file));
+  const path = relative(root, existsSync(file) ? realpathSync(file) : resolve(file));
   const segments = path.split(sep);
   return file === STDIN_NAME || segments[0] === '..' || isAbsolute(path) ? undefined : segments.join('/') || '.';
 }

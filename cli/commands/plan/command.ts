@@ -8,6 +8,7 @@ export function register(program: Command): void {
     .description("Show each step's pods, real traffic share and least duration, without a cluster")
     .requiredOption('-f, --filename <path>', 'a file, a folder, or - for standard input; may be repeated', collect)
     .option('--replicas <number>', 'plan for this many replicas, as an autoscaler might set', wholeNumber)
+    .option('--kube-version <version>', 'check the pods for this Kubernetes release, as lint does')
     .addOption(outputOption())
     .action(async (options: PlanOptions) => {
       const { runPlan } = await import('./run.ts');

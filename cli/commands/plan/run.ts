@@ -11,12 +11,14 @@ import { readManifests } from '../../manifests/read.ts';
 import { type Format, printData, printLines, printNote } from '../../terminal/output.ts';
 import { printable } from '../../terminal/printable.ts';
 import { renderTable } from '../../terminal/style.ts';
+import { targetFor } from '../lint/choose-schema.ts';
 import { lintManifests } from '../lint/lint-manifests.ts';
 import { MOST_REPLICAS, type Rehearsal, rehearse, type Row } from './rehearse.ts';
 
 export interface PlanOptions {
   readonly filename: readonly string[];
   readonly replicas?: number;
+  readonly kubeVersion?: string;
   readonly output?: Format;
 }
 
@@ -59,10 +61,12 @@ function render({ name, strategy, replicas, rows }: Rehearsal): string[] {
   ];
 }
 
-export async function runPlan({ filename, replicas, output }: PlanOptions): Promise<void> {
+export async function runPlan({ filename, replicas, kubeVersion, output }: PlanOptions): Promise<void> {
+  // A pod field that our schemas do not know yet cannot change a pod count, so it is tolerated unless a release is named.
+  const target =
+    kubeVersion === undefined ? { podSchema: newestPodSchema(), releaseIsUnknown: true } : targetFor(kubeVersion);
   const read = await readManifests(filename, { recursive: true });
-  // A pod field that our schemas do not know yet cannot change a pod count, so it is tolerated here.
-  const context = { podSchema: newestPodSchema(), releaseIsUnknown: true, settings: DEFAULT_SETTINGS };
+  const context = { ...target, settings: DEFAULT_SETTINGS };
   const objects = wholeManifests({ ...read, problems: lintManifests(read, context).findings })
     .filter(({ object }) => object.apiVersion === API_VERSION)
     .map(({ object }) => withoutNulls(object));

@@ -134,6 +134,9 @@ describe('lint of autoscalers', function () {
     ['goes by the Rollout of the same overlay', { 'x/a': [byWorkload('onsuccess')], 'y/a': [byWorkload()], 'y/b': [toDeployment] }, WARNING],
     ['leaves other kinds of target alone', [byWorkload('onsuccess'), keda({ kind: 'StatefulSet', name: 'web' })], []],
     ['refuses a Rollout under the default apiVersion', [rollout(), keda({ kind: 'Rollout', name: 'web' })], ['error WrongScaleTarget spec.scaleTargetRef.apiVersion']],
+    ["refuses a Deployment under a Rollout's apiVersion", [hpa({ apiVersion: 'argoproj.io/v1alpha1', kind: 'Deployment', name: 'web' })], ['error WrongScaleTarget spec.scaleTargetRef.kind']],
+    ['refuses a misspelt Rollout', [hpa({ apiVersion: 'argoproj.io/v1alpha1', kind: 'rollout', name: 'web' })], ['error WrongScaleTarget spec.scaleTargetRef.kind']],
+    ["leaves the group's other kinds alone", [hpa({ apiVersion: 'argoproj.io/v1alpha1', kind: 'Sensor', name: 'web' })], []],
     ['takes a Rollout that may be on the cluster', [toRollout('web')], []],
     ['misses that Rollout if the files are complete', [toRollout('web')], ['error MissingReference spec.scaleTargetRef.name'], complete],
     ['passes over a malformed target', [rollout(), hpa(null), hpa('web'), hpa({ name: 5 })], []],
@@ -166,6 +169,13 @@ describe('lint for several releases', function () {
     const { kubeVersions, errors, checked, problems } = JSON.parse(formatJson(report));
     expect([kubeVersions, errors, checked]).to.deep.equal([['1.29', '1.30', '1.37'], 2, 1]);
     expect(problems.map((it: Report) => it.kubeVersions)).to.have.deep.members([['1.29', '1.30'], kubeVersions]);
+  });
+
+  it("takes a provider's version, and reads no list or range as its first release", () => {
+    for (const version of ['1.34+', '1.34.x', 'v1.34.3-gke.1200', 'v1.34.3+k3s1'])
+      expect(targetFor(version).minor).to.equal('1.34');
+    for (const version of ['1.34 1.37', '1.34,1.37', '1.34-1.37', '1.34..1.37', '1.34.3 1.37.0'])
+      expect(() => targetFor(version), version).to.throw('is not a version');
   });
 
   it('takes repeated flags and commas, and each minor once', async () => {

@@ -1,5 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import formats from 'ajv-formats';
@@ -47,6 +48,17 @@ describe('lint -o github', () => {
         './a b,line=1::#%250A é.yaml:14:9: steps[0]: "100%250A ::notice::x [here](1) {0} \\" is odd',
       '',
     ]);
+  });
+
+  it('names the file as Git has it, when its path leads through a link', () => {
+    const folder = mkdtempSync(join(tmpdir(), 'outrider-link-'));
+    try {
+      symlinkSync(root, join(folder, 'checkout'));
+      const file = join(folder, 'checkout', 'examples', 'blue-green.yaml');
+      expect(lines({ ...typo, file })[0]).to.match(/^::error file=examples\/blue-green\.yaml,/);
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
   });
 
   it('names no file that the repository does not have', () => {
