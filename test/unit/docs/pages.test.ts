@@ -87,6 +87,11 @@ describe('the documentation', () => {
     expect(PAGES.flatMap((page) => longLines(read(page)).map((line) => `${page}:${line}`))).to.deep.equal([]);
   });
 
+  it('has nothing left of a merge conflict', () => {
+    // Prettier turns the last marker into a quotation, with spaces.
+    expect(PAGES.filter((page) => /^(<{7}|={7}|(> ?){7})/m.test(read(page)))).to.deep.equal([]);
+  });
+
   it('describes exactly the fields of the policy', () => {
     const described = found(read('docs/compatibility.md'), /^- \*\*`(\w+)`\.\*\* /gm);
     expect(described).to.have.members(Object.keys(POLICIES.off));
