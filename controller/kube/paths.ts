@@ -1,7 +1,7 @@
 // API paths, built and read back.
 import type { Target } from '../api/plan.ts';
 import type { Resource } from '../api/resources.ts';
-import type { RawRequest } from './client-interface.ts';
+import { ApiError, type RawRequest } from './client-interface.ts';
 
 /** A name stays one segment, whatever a user wrote in it. */
 function segment(name: string): string {
@@ -16,6 +16,14 @@ export function collectionPath({ group, version, plural, clusterScoped }: Resour
 }
 
 export function objectPath({ resource, namespace, name }: Target, subresource?: string): string {
+  // The API server decodes %2F, and would read `web/status` as a subresource of `web`. No object has such a name.
+  if (name.includes('/')) {
+    throw new ApiError(
+      404,
+      `${resource.plural} ${JSON.stringify(name)} not found: write the name alone, without "/"`,
+      'NotFound',
+    );
+  }
   return `${collectionPath(resource, namespace)}/${segment(name)}${subresource ? `/${subresource}` : ''}`;
 }
 

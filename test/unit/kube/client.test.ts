@@ -129,9 +129,18 @@ describe('Client', () => {
 
   it('keeps a name inside its segment of the path', async () => {
     await serve((response) => json(response, 404, {}));
-    await client.find({ ...target, name: 'a/b?c' });
-    expect(seen[0]!.url).to.equal('/apis/apps/v1/namespaces/shop/replicasets/a%2Fb%3Fc');
+    await client.find({ ...target, name: 'a#b?c' });
+    expect(seen[0]!.url).to.equal('/apis/apps/v1/namespaces/shop/replicasets/a%23b%3Fc');
     expect((await failureOf(client.get({ ...target, name: '..' }))).message).to.equal('".." is not a valid name');
+  });
+
+  it('finds no object whose name has a slash, and does not ask for a subresource', async () => {
+    await serve((response) => json(response, 200, {}));
+    expect(await client.find({ ...target, name: 'web/status' })).to.equal(undefined);
+    expect((await failureOf(client.patch({ ...target, name: 'rollout/web' }, {}))).message).to.equal(
+      'replicasets "rollout/web" not found: write the name alone, without "/"',
+    );
+    expect(seen).to.deep.equal([]);
   });
 
   it('returns each warning', async () => {
