@@ -12,12 +12,16 @@ import { Revision } from './revision.tsx';
 import { StandingBadge, STANDINGS, Why } from './status.tsx';
 
 /** The actions that would have an effect in the Rollout's current state. */
-function actionsFor({ updating, aborted, pausedByUser, seen, steps, containers: [first] }: RolloutDetail): Action[] {
+function actionsFor(detail: RolloutDetail): Action[] {
+  const { standing, updating, aborted, pausedByUser, seen, steps } = detail;
+  const [first] = detail.containers;
   const running = updating && !aborted;
   const offered: (Action | false | undefined)[] = [
-    (pausedByUser || (running && (seen.paused || seen.step < steps.length))) && { verb: 'promote' },
+    (pausedByUser || (running && standing !== 'atZero' && (seen.paused || seen.step < steps.length))) && {
+      verb: 'promote',
+    },
     aborted && { verb: 'retry' },
-    updating && { verb: 'promoteFull' },
+    running && { verb: 'promoteFull' },
     running && !pausedByUser && { verb: 'pause' },
     running && { verb: 'abort' },
     { verb: 'restart' },

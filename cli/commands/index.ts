@@ -25,6 +25,7 @@ import { register as promote } from './promote.ts';
 import { register as release } from './release.ts';
 import { register as restart } from './restart.ts';
 import { register as retry } from './retry.ts';
+import { register as rollback } from './rollback.ts';
 import { register as set } from './set.ts';
 import { register as status } from './status/command.ts';
 import { register as terminate } from './terminate.ts';
@@ -49,6 +50,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   restart,
   set,
   undo,
+  rollback,
   logs,
   debug,
   analyze,

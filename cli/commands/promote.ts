@@ -4,6 +4,7 @@ import { ifRevisionOption } from './shared/flags.ts';
 
 interface Flags {
   readonly full?: boolean;
+  readonly overrideAbort?: boolean;
   readonly skipCurrentStep?: boolean;
   readonly skipAllSteps?: boolean;
   readonly ifRevision?: number;
@@ -17,16 +18,28 @@ export function register(program: Command): void {
       `End a pause, or skip the running step of a canary that is not paused.
 
 It does not override a crash-looping pod, an abort or an invalid spec, and says on stderr what still holds the release. \
-A Rollout that was stopped with \`pause\` goes on where it was, and skips nothing.`,
+A Rollout that was stopped with \`pause\` goes on where it was, and skips nothing. Nor is a step skipped \
+while \`replicas\` is 0. \`--full\` is refused for an aborted release, unless you add \`--override-abort\`.`,
     )
     .argument('<rollout>')
     .option('--full', 'skip all remaining steps, pauses and analysis')
+    .option('--override-abort', 'with --full: release the revision even though it was aborted')
     .addOption(ifRevisionOption())
     .addOption(new Option('-c, --skip-current-step').conflicts(['full', 'skipAllSteps']).hideHelp())
     .addOption(new Option('-a, --skip-all-steps').conflicts('full').hideHelp())
-    .action(async (name: string, { full, skipCurrentStep, skipAllSteps, ifRevision }: Flags, command: Command) => {
+    .action(async (name: string, flags: Flags, command: Command) => {
+      const { full, overrideAbort, skipCurrentStep, skipAllSteps, ifRevision } = flags;
+      if (overrideAbort && !full) command.error('error: --override-abort needs --full');
       const { promote } = await import('../operations/promote.ts');
-      const promotion = full ? 'full' : skipAllSteps ? 'skipAllSteps' : skipCurrentStep ? 'skipStep' : 'next';
+      const promotion = full
+        ? overrideAbort
+          ? 'fullOverAbort'
+          : 'full'
+        : skipAllSteps
+          ? 'skipAllSteps'
+          : skipCurrentStep
+            ? 'skipStep'
+            : 'next';
       await actOnEach(command, [name], (client, named) => promote(client, named, { promotion, ifRevision }));
     });
 }

@@ -10,11 +10,15 @@ export function register(program: Command): void {
     .description(
       `Return to the template of an earlier revision, whose ReplicaSet is used again.
 
+By default that is the last revision that was stable and is not rejected. If none is known, it is the newest that is \
+not rejected. Under \`outrider/compat: argo\` it is the one before the present template. Unlike \`rollback\`, it rejects \
+nothing, and the revision may have to take the steps.
+
 The template comes from that ReplicaSet, so it has the API server's defaults filled in. \
 What the controller added there (the hash label, ephemeral metadata, the anti-affinity term) is left out.`,
     )
     .argument('<rollout>')
-    .option('--to-revision <number>', 'the revision (default: the one before the present template)', wholeNumber)
+    .option('--to-revision <number>', 'the revision (default: the last good one)', wholeNumber)
     .addOption(ifRevisionOption())
     .action(async (name: string, options: UndoOptions, command: Command) => {
       const { undo } = await import('../operations/undo.ts');

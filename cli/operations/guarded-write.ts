@@ -32,10 +32,11 @@ export async function retryOnConflict<Result>(attempt: () => Promise<Result>): P
 export function patchAsRead(
   client: KubeClient,
   rollout: Rollout,
-  part: 'spec' | 'status',
+  part: 'metadata' | 'spec' | 'status',
   fields: JsonObject,
 ): Promise<Rollout> {
-  const patch = { metadata: { resourceVersion: rollout.metadata.resourceVersion }, [part]: fields };
+  const metadata = { ...(part === 'metadata' && fields), resourceVersion: rollout.metadata.resourceVersion };
+  const patch = { [part]: fields, metadata };
   return client.patch(targetOf(ROLLOUTS, rollout), patch, part === 'status' ? { subresource: 'status' } : {});
 }
 

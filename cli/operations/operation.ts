@@ -1,3 +1,6 @@
+/** The name under which the API server records the command line's writes. */
+export const CLI_MANAGER = 'outrider-cli';
+
 export interface Named {
   readonly namespace: string;
   readonly name: string;

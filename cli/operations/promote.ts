@@ -1,15 +1,16 @@
 import type { JsonObject } from '../../controller/api/json.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
+import { abortCauseIn, waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { holdsOf, isHeldByCrashLoop } from '../view/holds.ts';
-import { isPromoted, positionOf, type Position } from '../view/rollout-health.ts';
+import { isPromoted, policyOf, positionOf, revisionOf, type Position } from '../view/rollout-health.ts';
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readRelated } from './read.ts';
 
-/** `skipStep` and `skipAllSteps` move the step index and do nothing else. */
-export type Promotion = 'next' | 'full' | 'skipStep' | 'skipAllSteps';
+/** `fullOverAbort` also lifts an abort. `skipStep` and `skipAllSteps` move the step index and do nothing else. */
+export type Promotion = 'next' | 'full' | 'fullOverAbort' | 'skipStep' | 'skipAllSteps';
 
 export interface PromoteOptions extends Expecting {
   /** Defaults to `next`. */
@@ -18,12 +19,29 @@ export interface PromoteOptions extends Expecting {
   readonly ifPosition?: Position;
 }
 
+const isFull = (promotion: Promotion): boolean => promotion === 'full' || promotion === 'fullOverAbort';
+
+function abortRefusal(rollout: Rollout): Refusal {
+  const { metadata, status = {} } = rollout;
+  const [when, why] = [status.abortedAt, abortCauseIn(status)];
+  return new Refusal(
+    `revision ${revisionOf(rollout)} of rollout '${metadata.name}' was aborted${when ? ` at ${when}` : ''}` +
+      `${why ? ` (${why})` : ''}; nothing was changed. "retry rollout ${metadata.name}" starts it again, ` +
+      'and "promote --full --override-abort" releases it without its gates',
+  );
+}
+
 /** The change of status that a promotion asks for, if any. */
 export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boolean): JsonObject | undefined {
   const { spec } = rollout;
   const stored = readRelease(rollout);
   const { release } = stored;
-  if (promotion === 'full') return release.kind === 'stable' ? undefined : { promoteFull: true };
+  if (isFull(promotion)) {
+    if (release.kind === 'stable') return undefined;
+    if (!abortStands(stored)) return { promoteFull: true };
+    if (promotion === 'full' && policyOf(rollout).keepsRejections) throw abortRefusal(rollout);
+    return { abort: false, promoteFull: true };
+  }
 
   const steps = spec.strategy?.canary?.steps?.length ?? 0;
   const index = release.stepIndex ?? 0;
@@ -35,7 +53,7 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
     return { currentStepIndex };
   }
 
-  if (release.kind !== 'progressing') return undefined;
+  if (release.kind !== 'progressing' || waitsAtZero(rollout.status)) return undefined;
   if (release.pauses.length > 0) {
     const inconclusive = release.runs.Step?.status === 'Inconclusive';
     return { pauseConditions: null, ...(inconclusive && { controllerPause: false, currentStepIndex }) };
@@ -65,26 +83,25 @@ export async function promote(
   return retryOnConflict(async () => {
     const { rollout, notes } = await readForRequest(client, named, options);
     first ??= rollout;
-    const sameStep = approved || promotion === 'full' || positionOf(first).step === positionOf(rollout).step;
+    const sameStep = approved || isFull(promotion) || positionOf(first).step === positionOf(rollout).step;
     if (!sameStep || first.status?.currentPodHash !== rollout.status?.currentPodHash) {
       throw new Refusal(`rollout '${named.name}' moved on while it was being promoted; look at it and try again`);
     }
-    if (options.ifRevision !== undefined && abortStands(readRelease(rollout)) && promotion !== 'full') {
-      throw new Refusal(`revision ${options.ifRevision} of rollout '${named.name}' was aborted; nothing was changed`);
-    }
+    if (options.ifRevision !== undefined && abortStands(readRelease(rollout)) && !isFull(promotion))
+      throw abortRefusal(rollout);
 
     if (options.ifPosition !== undefined && !approved) expectPosition(rollout, options.ifPosition);
 
     const now = Date.now();
-    const workers = await readRelated(client, named.namespace, promotion === 'full' ? [] : ['replicaSets', 'pods']);
+    const workers = await readRelated(client, named.namespace, isFull(promotion) ? [] : ['replicaSets', 'pods']);
     const patch = approved ? undefined : promotionPatch(rollout, promotion, isHeldByCrashLoop(rollout, workers, now));
     const latest = patch === undefined ? rollout : await patchAsRead(client, rollout, 'status', patch);
     approved = true;
     if (latest.spec.paused) await patchAsRead(client, latest, 'spec', { paused: false });
 
-    const holds = holdsOf(latest, workers, now).filter(() => promotion !== 'full' || !abortStands(readRelease(latest)));
+    const holds = holdsOf(latest, workers, now);
     return {
-      message: `rollout '${named.name}' ${promotion === 'full' ? 'fully promoted' : 'promoted'}`,
+      message: `rollout '${named.name}' ${isFull(promotion) ? 'fully promoted' : 'promoted'}`,
       notes: [...notes, ...holds.map((hold) => `The release is still held: ${hold}`)],
     };
   });

@@ -9,8 +9,11 @@ import { patchAsRead, readForEdit, readForRequest, retryOnConflict } from './gua
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { rolloutTarget } from './read.ts';
 
-function setAbort(client: KubeClient, named: Named, abort: boolean): Promise<Rollout> {
-  return client.patch(rolloutTarget(named), { status: { abort } }, { subresource: 'status' });
+/** A full promotion that was stored beside the abort would otherwise take effect. */
+const RETRY = { abort: false, promoteFull: null };
+
+function patchStatus(client: KubeClient, named: Named, status: JsonObject): Promise<Rollout> {
+  return client.patch(rolloutTarget(named), { status }, { subresource: 'status' });
 }
 
 export function abort(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
@@ -18,20 +21,22 @@ export function abort(client: KubeClient, named: Named, options: Expecting = {})
     const { rollout, notes } = await readForRequest(client, named, options);
     // A plain abort has no precondition: it must get through however busy the Rollout is.
     const written = await (options.ifRevision === undefined
-      ? setAbort(client, named, true)
+      ? patchStatus(client, named, { abort: true })
       : patchAsRead(client, rollout, 'status', { abort: true }));
     const tooLate = isPromoted(written) && notes.length === 0;
     return {
       message: `rollout '${named.name}' aborted`,
-      notes: tooLate ? ['No update is under way, so nothing changes. "undo" returns to the revision before.'] : notes,
+      notes: tooLate
+        ? ['No update is under way, so nothing changes. "rollback" returns to the revision before.']
+        : notes,
     };
   });
 }
 
 export async function retry(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
   await retryOnConflict(async () => {
-    if (options.ifRevision === undefined) return setAbort(client, named, false);
-    return patchAsRead(client, (await readForRequest(client, named, options)).rollout, 'status', { abort: false });
+    if (options.ifRevision === undefined) return patchStatus(client, named, RETRY);
+    return patchAsRead(client, (await readForRequest(client, named, options)).rollout, 'status', RETRY);
   });
   return { message: `rollout '${named.name}' retried` };
 }

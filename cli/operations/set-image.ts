@@ -5,6 +5,7 @@ import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { templateTarget } from './read.ts';
+import { giveTemplateBack } from './write-template.ts';
 
 /** By container name; `*` stands for every container. Later entries win. */
 export type Images = readonly (readonly [container: string, image: string])[];
@@ -35,6 +36,7 @@ export function setImage(
     const holder: Workload = target.resource === ROLLOUTS ? (rollout as Workload) : await client.get(target);
     assignImages(holder.spec?.template ?? holder.template, images);
     await client.update(target.resource, holder);
-    return { message: `${target.resource.kind.toLowerCase()} "${target.name}" image updated` };
+    const notes = await giveTemplateBack(client, target, holder);
+    return { message: `${target.resource.kind.toLowerCase()} "${target.name}" image updated`, notes };
   });
 }

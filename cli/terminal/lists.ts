@@ -1,4 +1,5 @@
 // The tables of `list` and `history`.
+import { describeRejection } from '../../controller/api/release/revision-record.ts';
 import { parseDuration, parseTime } from '../../controller/api/time.ts';
 import { formatAge } from '../../controller/pods/format-age.ts';
 import type { ExperimentSummary } from '../view/experiment-view.ts';
@@ -29,14 +30,15 @@ export function experimentRow({ name, status, duration, endsAt, createdAt }: Exp
 
 export function describeHistory(entries: readonly HistoryEntry[], now: number): string[] {
   const [header = '', ...lines] = renderTable([
-    ['REVISION', 'REPLICASET', 'AGE', 'ROLE', 'IMAGES', 'CHANGE-CAUSE'],
-    ...entries.map(({ revision, replicaSet, createdAt, tags, containers, changeCause }) => [
+    ['REVISION', 'REPLICASET', 'AGE', 'ROLE', 'IMAGES', 'CHANGE-CAUSE', 'OUTCOME'],
+    ...entries.map(({ revision, replicaSet, createdAt, tags, containers, changeCause, proven, rejection }) => [
       String(revision),
       replicaSet,
       ageSince(createdAt, now),
       tags.join(',') || '-',
       containers.map(({ image }) => image).join(','),
       changeCause ?? '-',
+      rejection ? describeRejection(rejection) : proven ? 'proven' : '-',
     ]),
   ]);
   return [header, ...lines.flatMap((line, index) => [line, ...(entries[index]?.changes ?? []).map(describeChange)])];

@@ -71,8 +71,9 @@ function objectNode(icon: string, kind: string, view: { name: string; status: st
 export function rolloutNode(view: RolloutView, now: number): TreeNode {
   return {
     ...objectNode('⟳', 'Rollout', view),
-    children: view.revisions.map(({ revision, replicaSets, experiments, analysisRuns }) => ({
+    children: view.revisions.map(({ revision, proven, rejection, replicaSets, experiments, analysisRuns }) => ({
       label: `# revision:${revision}`,
+      info: rejection ? [{ text: 'rejected', colour: 'red' }] : proven ? ['proven'] : [],
       children: [
         ...replicaSets.map((replicaSet) => replicaSetNode(replicaSet, now)),
         ...experiments.map((experiment) => experimentNode(experiment, now)),

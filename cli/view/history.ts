@@ -3,6 +3,7 @@ import { isControlledBy, type ReplicaSet } from '../../controller/api/objects.ts
 import { formatPath, type PathSegment } from '../../controller/api/problem.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { containerViews, hashOf, type ContainerView } from './replica-set-view.ts';
+import { standingOf, type RevisionStanding } from './revision-standing.ts';
 import { authoredTemplate } from './revision-template.ts';
 import { revisionOf } from './rollout-health.ts';
 import { tagsOf } from './rollout-view.ts';
@@ -14,7 +15,7 @@ export interface Change {
   readonly to?: unknown;
 }
 
-export interface HistoryEntry {
+export interface HistoryEntry extends RevisionStanding {
   readonly revision: number;
   readonly replicaSet: string;
   readonly createdAt?: string;
@@ -40,6 +41,7 @@ export function historyOf(rollout: Rollout, replicaSets: readonly ReplicaSet[]):
     replicaSet: replicaSet.metadata.name,
     createdAt: replicaSet.metadata.creationTimestamp,
     tags: tagsOf(rollout, hashOf(replicaSet)),
+    ...standingOf(rollout, replicaSet),
     containers: containerViews(replicaSet.spec.template),
     changeCause: replicaSet.metadata.annotations?.['kubernetes.io/change-cause'],
     changes: index === 0 ? undefined : changesBetween(templates[index - 1], templates[index]),

@@ -2,6 +2,7 @@
 import { HELD_SINCE } from '../../controller/api/keys.ts';
 import { isControlledBy, type ReplicaSet } from '../../controller/api/objects.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
+import { waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { crashLoopOf } from '../../controller/pods/crash-loop.ts';
 import { explainPods } from '../../controller/pods/explain-pods.ts';
@@ -33,6 +34,7 @@ export function holdsOf(rollout: Rollout, workers: Workers, now: number): string
   if (invalid !== undefined) return [`its spec is invalid: ${invalid}`];
   if (isPromoted(rollout)) return [];
   if (abortStands(readRelease(rollout))) return ['the update is aborted, until "retry rollout" starts it again'];
+  if (waitsAtZero(rollout.status) && !rollout.status?.promoteFull) return ['replicas is 0, and its gates need pods'];
 
   // Someone who asks is told at once, without the patience that the status message has with a slow pod.
   const pods = currentPods(rollout, workers).map((pod) => ({ ...pod, readyChangedAt: -Infinity }));

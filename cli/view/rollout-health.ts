@@ -1,6 +1,7 @@
 // What a Rollout's status means right now. The stored phase may describe a spec or a request that is already past.
 import { REVISION, WORKLOAD_GENERATION } from '../../controller/api/keys.ts';
 import type { KubeObject, Workload } from '../../controller/api/objects.ts';
+import { POLICIES, type Policy } from '../../controller/api/policy.ts';
 import { needsAUser, readRelease } from '../../controller/api/release/read.ts';
 import { pausesOf } from '../../controller/api/release/release.ts';
 import { waitsAtZero } from '../../controller/api/release/wording.ts';
@@ -17,6 +18,11 @@ export interface Health {
 export function revisionOf(object: KubeObject): number | undefined {
   const text = object.metadata.annotations?.[REVISION] ?? '';
   return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
+}
+
+/** By the Rollout's annotation. The controller's flags cannot be seen from here. */
+export function policyOf({ metadata }: Rollout): Policy {
+  return metadata.annotations?.['outrider/compat'] === 'argo' ? POLICIES.argo : POLICIES.off;
 }
 
 export function isPromoted(rollout: Rollout): boolean {
@@ -56,7 +62,8 @@ export function healthOf(rollout: Rollout, workload?: Workload): Health {
 
   const status = rollout.status?.phase || 'Progressing';
   const message = rollout.status?.message;
-  const awaitsApproval = status === 'Paused' && needsAUser(rollout, readRelease(rollout).release);
+  const awaitsApproval =
+    status === 'Paused' && !waitsAtZero(rollout.status) && needsAUser(rollout, readRelease(rollout).release);
   return { status, ...(message ? { message } : {}), awaitsApproval };
 }
 

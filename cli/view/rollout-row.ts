@@ -1,13 +1,13 @@
 // One row of the dashboard's list, from the Rollout alone.
 import { readRelease } from '../../controller/api/release/read.ts';
 import { pausesOf } from '../../controller/api/release/release.ts';
-import { blamesPods } from '../../controller/api/release/wording.ts';
+import { blamesPods, waitsAtZero } from '../../controller/api/release/wording.ts';
 import { parsePauseDuration, parseTime } from '../../controller/api/time.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { rolloutSummary, type RolloutSummary } from './rollout-summary.ts';
 
 /** `held` is a release that waits for pods which are not getting ready. */
-export type Standing = 'degraded' | 'held' | 'approval' | 'paused' | 'progressing' | 'healthy';
+export type Standing = 'degraded' | 'held' | 'approval' | 'paused' | 'atZero' | 'progressing' | 'healthy';
 
 export interface RolloutRow extends RolloutSummary {
   readonly key: string;
@@ -19,6 +19,7 @@ export interface RolloutRow extends RolloutSummary {
 function standingOf({ status, message, awaitsApproval }: RolloutSummary): Standing {
   if (status === 'Degraded' || status === 'Unknown') return 'degraded';
   if (status === 'Healthy') return 'healthy';
+  if (waitsAtZero({ phase: status, message })) return 'atZero';
   if (blamesPods({ message })) return 'held';
   if (awaitsApproval) return 'approval';
   return status === 'Paused' ? 'paused' : 'progressing';

@@ -14,10 +14,11 @@ import {
   type ImageView,
   type ReplicaSetView,
 } from './replica-set-view.ts';
+import { standingOf, type RevisionStanding } from './revision-standing.ts';
 import { isPromoted, revisionOf } from './rollout-health.ts';
 import { rolloutSummary, type RolloutSummary } from './rollout-summary.ts';
 
-export interface RevisionView {
+export interface RevisionView extends Partial<RevisionStanding> {
   /** 0 for objects that have none. */
   readonly revision: number;
   readonly replicaSets: readonly ReplicaSetView[];
@@ -78,8 +79,10 @@ function revisionViews(rollout: Rollout, related: Related, now: number): Revisio
     .sort((a, b) => b - a)
     .map((revision) => {
       const belongs = (item: KubeObject): boolean => (revisionOf(item) ?? 0) === revision;
+      const replicaSet = replicaSets.find(belongs);
       return {
         revision,
+        ...(replicaSet && standingOf(rollout, replicaSet)),
         replicaSets: replicaSets
           .filter(belongs)
           .map((it) => replicaSetView(it, tagsOf(rollout, hashOf(it)), related.pods, now, related.kubernetes)),

@@ -1,5 +1,6 @@
 // The contract between a pure `plan` function and the engine: the writes and questions that a plan returns, and the
 // results that the engine hands to the next pass.
+import type { FieldPath } from './managed-fields.ts';
 import type { KubeObject } from './objects.ts';
 import type { Resource } from './resources.ts';
 
@@ -11,8 +12,8 @@ export interface Target {
 
 export type Action =
   | { readonly verb: 'create'; readonly body: KubeObject }
-  /** A merge patch. A `metadata.resourceVersion` in it is a precondition. */
-  | { readonly verb: 'patch'; readonly patch: object; readonly subresource?: 'status' }
+  /** A merge patch. A `metadata.resourceVersion` in it is a precondition. `unowned` names a default that it fills in. */
+  | { readonly verb: 'patch'; readonly patch: object; readonly subresource?: 'status'; readonly unowned?: FieldPath }
   /** A PUT under the body's `resourceVersion`. Only for objects that were not trimmed. */
   | { readonly verb: 'update'; readonly body: KubeObject }
   /** A merge patch for kinds that the role may not patch: read fresh, merge, PUT. */

@@ -8,6 +8,7 @@ import { backoff, type Clock, sleep } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
 import { Limiter } from '../kube/limiter.ts';
 import { objectPath } from '../kube/paths.ts';
+import { disown } from './disown.ts';
 
 export type WriteOutcome =
   /** `object` is the server's reply, if it sent one. The write's events should now be emitted. */
@@ -98,8 +99,10 @@ async function send(write: Write, options: ApplyOptions): Promise<KubeObject | u
       return client.create(write.resource, write.body);
     case 'update':
       return client.update(write.resource, write.body);
-    case 'patch':
-      return client.patch(write, write.patch, { subresource: write.subresource });
+    case 'patch': {
+      const written = await client.patch(write, write.patch, { subresource: write.subresource });
+      return write.unowned === undefined ? written : disown(client, write, written, write.unowned);
+    }
     case 'edit':
       return edit(write, write.patch, options);
     case 'delete':

@@ -30,7 +30,13 @@ function metadataWrite(
   const spec = rollout.spec.replicas === undefined ? { replicas: 1 } : undefined;
   if (changed === undefined && spec === undefined) return undefined;
   const patch = { metadata: { resourceVersion, annotations: changed }, spec };
-  return { id: METADATA_WRITE, ...targetOf(ROLLOUTS, rollout), verb: 'patch', patch };
+  return {
+    id: METADATA_WRITE,
+    ...targetOf(ROLLOUTS, rollout),
+    verb: 'patch',
+    patch,
+    ...(spec && { unowned: ['f:spec', 'f:replicas'] }),
+  };
 }
 
 /** What a program may be waiting for. Counts and timestamps alone can wait a moment. */

@@ -58,6 +58,10 @@ export function ifRevisionOption(): Option {
   return new Option('--if-revision <number>', description).argParser(wholeNumber);
 }
 
+export function reasonOption(): Option {
+  return new Option('--reason <text>', 'why, for the record');
+}
+
 const NOUNS = { rollout: 'ro', experiment: 'exp', analysisrun: 'ar' };
 
 /** The command for a kind under a verb, which answers to the singular, the plural and the short name. */

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { VERSION } from '../../../controller/api/version.ts';
 import { connect, type Client, type ConnectionOptions } from '../../../controller/kube/client.ts';
+import { CLI_MANAGER } from '../../operations/operation.ts';
 
 export interface Session {
   readonly client: Client;
@@ -15,7 +16,7 @@ export function connectAs(command: Command): Client {
   return connect({
     ...flags,
     cluster: cluster === true ? undefined : cluster,
-    userAgent: `outrider-cli/${VERSION}`,
+    userAgent: `${CLI_MANAGER}/${VERSION}`,
   });
 }
 

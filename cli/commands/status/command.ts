@@ -11,8 +11,9 @@ export function register(program: Command): void {
 A status that was computed before the latest edit, promotion, abort or retry is never reported. \
 \`--until paused\` also ends at any pause, and \`--until approval\` at one that no timer ends.
 
-It exits 1 for Degraded, a timeout or an error, and otherwise 0. With \`--detailed-exit-code\`: 0 Healthy, 1 error, \
-2 Degraded, 3 timed out, 4 waiting for approval, 5 still under way (a timed pause, or \`--watch=false\`).`,
+It exits 1 for Degraded, a timeout, an error or a release that waits at 0 replicas, and otherwise 0. With \`--detailed-exit-code\`: 0 Healthy, 1 error, \
+2 Degraded, 3 timed out, 4 waiting for approval, 5 still under way (a timed pause, or \`--watch=false\`), \
+6 waiting at 0 replicas.`,
     )
     .argument('<rollout>')
     .option('-w, --watch', 'wait; `--watch=false` prints the status once', true)

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { waitsAtZero } from '../../../controller/api/release/wording.ts';
 import type { Rollout } from '../../../controller/api/types.ts';
 import { followObject } from '../../operations/follow.ts';
 import { readWorkload, rolloutTarget } from '../../operations/read.ts';
@@ -14,10 +15,10 @@ interface StatusFlags {
   readonly detailedExitCode?: boolean;
 }
 
-const DETAILED_CODES = { healthy: 0, degraded: 2, timedOut: 3, awaitingApproval: 4, underWay: 5 };
+const DETAILED_CODES = { healthy: 0, degraded: 2, timedOut: 3, awaitingApproval: 4, underWay: 5, atZero: 6 };
 
-function endsWait({ status, awaitsApproval }: Health, until: StatusFlags['until']): boolean {
-  if (status === 'Healthy' || status === 'Degraded') return true;
+function endsWait({ status, message, awaitsApproval }: Health, until: StatusFlags['until']): boolean {
+  if (status === 'Healthy' || status === 'Degraded' || waitsAtZero({ phase: status, message })) return true;
   return until === 'paused' ? status === 'Paused' : until === 'approval' && awaitsApproval;
 }
 
@@ -25,6 +26,7 @@ function endingOf(health: Health | undefined): keyof typeof DETAILED_CODES {
   if (health === undefined) return 'timedOut';
   if (health.status === 'Healthy') return 'healthy';
   if (health.status === 'Degraded') return 'degraded';
+  if (waitsAtZero({ phase: health.status, message: health.message })) return 'atZero';
   return health.awaitsApproval ? 'awaitingApproval' : 'underWay';
 }
 
@@ -55,6 +57,8 @@ export async function runStatus(command: Command, name: string): Promise<void> {
   const ending = endingOf(health);
   if (detailedExitCode) process.exitCode = DETAILED_CODES[ending];
   if (ending === 'timedOut') throw new Error('Rollout status watch exceeded timeout');
+  if (ending === 'atZero' && watch && until !== 'paused')
+    throw new Error('The release waits until replicas is above 0');
   if (ending === 'degraded')
     throw new Error(`The rollout is in a degraded state with message: ${health?.message ?? ''}`);
 }

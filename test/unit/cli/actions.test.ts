@@ -28,6 +28,19 @@ describe('promotionPatch', () => {
     ['has nothing to skip in blue-green', { spec: blueGreen, status: running }, 'next', undefined],
     ['promotes fully', {}, 'full', { promoteFull: true }],
     ['leaves no full promotion behind for the next update', { status: { stableRS: 'new' } }, 'full', undefined],
+    [
+      'lifts an abort and promotes in one patch',
+      { status: { abort: true } },
+      'fullOverAbort',
+      { abort: false, promoteFull: true },
+    ],
+    [
+      'promotes fully over an abort under compat',
+      { metadata: { annotations: { 'outrider/compat': 'argo' } }, status: { abort: true } },
+      'full',
+      { abort: false, promoteFull: true },
+    ],
+    ['skips nothing at zero replicas', { status: { ...running, message: 'ScaledToZero' } }, 'next', undefined],
     ['moves the index by one', {}, 'skipStep', { currentStepIndex: 2 }],
     ['moves the index to the end', {}, 'skipAllSteps', { currentStepIndex: 4 }],
   ];
@@ -39,6 +52,10 @@ describe('promotionPatch', () => {
 
   it('skips no step that a crash loop holds', () => {
     expect(promotionPatch(pausedCanary({ status: running }), 'next', true)).to.equal(undefined);
+  });
+
+  it('refuses a full promotion beside an abort that the controller has yet to see', () => {
+    expect(() => promotionPatch(pausedCanary({ status: { abort: true } }), 'full', false)).to.throw('was aborted');
   });
 
   it('refuses to move the index of blue-green', () => {

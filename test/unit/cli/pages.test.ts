@@ -3,13 +3,13 @@ import fc from 'fast-check';
 import { describeAnalysisRun, describeRollout } from '../../../cli/terminal/describe.ts';
 import { experimentRow, rolloutRow } from '../../../cli/terminal/lists.ts';
 import { printableLines } from '../../../cli/terminal/printable.ts';
-import { RUN_UID_LABEL } from '../../../controller/api/keys.ts';
 import { analysisRunView } from '../../../cli/view/analysis-run-view.ts';
 import { experimentSummary } from '../../../cli/view/experiment-view.ts';
 import { NOTHING_RELATED } from '../../../cli/view/related.ts';
 import { podView, replicaSetView } from '../../../cli/view/replica-set-view.ts';
 import { rolloutSummary } from '../../../cli/view/rollout-summary.ts';
 import { rolloutView, tagsOf } from '../../../cli/view/rollout-view.ts';
+import { RUN_UID_LABEL } from '../../../controller/api/keys.ts';
 import { ago, FLAPPING, metadata, NOW, pausedCanary, pod, replicaSet } from './objects.ts';
 
 const web = pausedCanary();
@@ -101,7 +101,7 @@ NAME                  KIND         STATUS        AGE  INFO
 │  │  └──⧉ web-base   ReplicaSet   ✔ Healthy     40s
 │  └──α web-new-2     AnalysisRun  ◌ Running     40s  ✔ 3,⚠ 1
 │     └──⊞ smoke      Job          ✔ Successful  40s
-└──# revision:1
+└──# revision:1                                       proven
    └──⧉ web-old       ReplicaSet   ✔ Healthy     40s  stable
       └──□ web-old-a  Pod          ✔ Running     40s  ready:2/2`);
   });

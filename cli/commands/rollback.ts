@@ -1,0 +1,27 @@
+import type { Command } from 'commander';
+import type { RollbackOptions } from '../operations/rollback.ts';
+import { actOnEach } from './shared/act.ts';
+import { ifRevisionOption, reasonOption, wholeNumber } from './shared/flags.ts';
+
+export function register(program: Command): void {
+  program
+    .command('rollback')
+    .summary('Return to the last good revision at once, and reject the present one')
+    .description(
+      `Return to the last good revision at once, without steps or analysis, and reject the one that is left.
+
+In mid-release that is the stable revision, and after a promotion the one that was stable before. If none is known to \
+have been stable, it changes nothing and names a candidate for \`--to-revision\`. It never goes to a rejected revision.
+
+The rollback completes even if a GitOps tool applies the bad template again. Git must still follow, or the Rollout stays \
+Degraded. Each run goes back one revision further, so give \`--if-revision\` in a script that may be repeated.`,
+    )
+    .argument('<rollout>')
+    .option('--to-revision <number>', 'the revision (default: the last that was stable)', wholeNumber)
+    .addOption(ifRevisionOption())
+    .addOption(reasonOption())
+    .action(async (name: string, options: RollbackOptions, command: Command) => {
+      const { rollback } = await import('../operations/rollback.ts');
+      await actOnEach(command, [name], (client, named) => rollback(client, named, options));
+    });
+}

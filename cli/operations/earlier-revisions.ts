@@ -1,0 +1,45 @@
+// The revisions that `undo` and `rollback` choose from.
+import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
+import { readRevisionRecord } from '../../controller/api/release/revision-record.ts';
+import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
+import type { Rollout } from '../../controller/api/types.ts';
+import { byRevision } from '../view/history.ts';
+import { templateOf } from '../view/related.ts';
+import { standingOf, type RevisionStanding } from '../view/revision-standing.ts';
+import { standsFor } from '../view/revision-template.ts';
+import { isObserved, revisionOf } from '../view/rollout-health.ts';
+import { Refusal } from './operation.ts';
+
+export interface Candidate extends RevisionStanding {
+  readonly replicaSet: ReplicaSet;
+  readonly revision: number;
+  readonly stableOrder?: number;
+  /** The Rollout already has this template. */
+  readonly isPresent: boolean;
+}
+
+/** Newest first. */
+export function candidatesOf(
+  rollout: Rollout,
+  workload: Workload | undefined,
+  replicaSets: readonly ReplicaSet[],
+): Candidate[] {
+  const template = templateOf(rollout, workload) ?? {};
+  // A template that is refused or not yet seen has no revision, so the one before it is the newest.
+  const accepted = isObserved(rollout, workload) && !templateWasNotTaken(rollout);
+  return byRevision(rollout, replicaSets)
+    .reverse()
+    .map((replicaSet, index) => ({
+      ...standingOf(rollout, replicaSet),
+      replicaSet,
+      revision: revisionOf(replicaSet) ?? 0,
+      stableOrder: readRevisionRecord(replicaSet).stableOrder,
+      isPresent: (accepted && index === 0) || standsFor(rollout, replicaSet, template),
+    }));
+}
+
+export function numbered(candidates: readonly Candidate[], number: number): Candidate {
+  const found = candidates.find(({ revision }) => revision === number);
+  if (found === undefined) throw new Refusal(`unable to find specified revision ${number} in history`);
+  return found;
+}

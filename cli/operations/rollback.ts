@@ -1,0 +1,126 @@
+// Returns to the last good revision at once, and rejects the one that it leaves.
+import type { StringMap, Workload } from '../../controller/api/objects.ts';
+import { describeRejection, provenFirst } from '../../controller/api/release/revision-record.ts';
+import { readRollbackRequest, rollbackAnnotation } from '../../controller/api/release/rollback-request.ts';
+import { ROLLOUTS } from '../../controller/api/resources.ts';
+import { formatTime } from '../../controller/api/time.ts';
+import type { Rollout } from '../../controller/api/types.ts';
+import type { KubeClient } from '../../controller/kube/client-interface.ts';
+import { templateOf } from '../view/related.ts';
+import { containerViews, hashOf } from '../view/replica-set-view.ts';
+import { authoredTemplate } from '../view/revision-template.ts';
+import { type Candidate, candidatesOf, numbered } from './earlier-revisions.ts';
+import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
+import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
+import { readReplicaSets, templateTarget } from './read.ts';
+import { giveTemplateBack, replaceTemplate } from './write-template.ts';
+
+export interface RollbackOptions extends Expecting {
+  /** 0 or absent for the last proven one. */
+  readonly toRevision?: number;
+  readonly reason?: string;
+}
+
+function describe({ revision, replicaSet }: Candidate): string {
+  const images = containerViews(replicaSet.spec.template).map(({ image }) => image);
+  return `revision ${revision} (${images.join(', ')})`;
+}
+
+export function rollbackTarget(rollout: Rollout, candidates: readonly Candidate[], toRevision = 0): Candidate {
+  const { name } = rollout.metadata;
+  const isStable = ({ replicaSet }: Candidate): boolean => hashOf(replicaSet) === rollout.status?.stableRS;
+  if (toRevision !== 0) {
+    const target = numbered(candidates, toRevision);
+    if (target.rejection !== undefined) {
+      throw new Refusal(
+        `revision ${toRevision} was ${describeRejection(target.rejection)}; nothing was changed. ` +
+          `To release it again, run "undo ${name} --to-revision ${toRevision}" and "retry rollout ${name}"`,
+      );
+    }
+    if (target.isPresent && !isStable(target)) {
+      throw new Refusal(`revision ${toRevision} is the one being released; "promote --full" skips its gates`);
+    }
+    return target;
+  }
+
+  // A command that is repeated before the controller has acted must not go back one further.
+  const pending = readRollbackRequest(rollout)?.to;
+  const allowed = candidates.filter(({ rejection }) => rejection === undefined);
+  const earlier = allowed.filter(({ isPresent }) => !isPresent);
+  const target =
+    allowed.find(({ replicaSet }) => hashOf(replicaSet) === pending) ??
+    earlier.find(isStable) ??
+    provenFirst(earlier)[0];
+  if (target !== undefined) return target;
+  const [candidate] = earlier;
+  if (candidate === undefined) throw new Refusal(`rollout '${name}' has no earlier revision that is not rejected`);
+  throw new Refusal(
+    `no earlier revision of rollout '${name}' is known to have been stable; nothing was changed. The newest that is ` +
+      `not rejected is ${describe(candidate)}: "rollback ${name} --to-revision ${candidate.revision}" goes there`,
+  );
+}
+
+/** Undefined if no revision is left behind, as when the newest template was refused. */
+function requestFor(
+  { metadata, status }: Rollout,
+  target: Candidate,
+  { reason }: RollbackOptions,
+): StringMap | undefined {
+  const [to = '', leaves, stable = ''] = [hashOf(target.replicaSet), status?.currentPodHash, status?.stableRS];
+  if (!leaves || leaves === to) return undefined;
+  return rollbackAnnotation({ to, leaves, uid: metadata.uid ?? '', stable, at: formatTime(Date.now()), reason });
+}
+
+export async function rollback(
+  client: KubeClient,
+  named: Named,
+  options: RollbackOptions = {},
+): Promise<OperationResult> {
+  let first: Rollout | undefined;
+  const { rollout, chosen, request } = await retryOnConflict(async () => {
+    const { rollout } = await readForRequest(client, named, options);
+    first ??= rollout;
+    if (first.status?.currentPodHash !== rollout.status?.currentPodHash) {
+      throw new Refusal(`rollout '${named.name}' got another template meanwhile; look at it and try again`);
+    }
+    const target = templateTarget(rollout);
+    const workload = target.resource === ROLLOUTS ? undefined : await client.get<Workload>(target);
+    const candidates = candidatesOf(rollout, workload, await readReplicaSets(client, named.namespace));
+    const chosen = rollbackTarget(rollout, candidates, options.toRevision);
+    const request = requestFor(rollout, chosen, options);
+    if (workload !== undefined) {
+      if (request !== undefined) await patchAsRead(client, rollout, 'metadata', { annotations: request });
+    } else if (request !== undefined || !chosen.isPresent) {
+      await replaceTemplate(
+        client,
+        target,
+        rollout,
+        authoredTemplate(chosen.replicaSet, rollout.spec.template),
+        request,
+      );
+    }
+    return { rollout, chosen, request };
+  });
+  if (request === undefined && chosen.isPresent)
+    return { message: `skipped rollback (current template already matches revision ${chosen.revision})` };
+
+  // The request is stored, so the rollback completes even if this fails.
+  const target = templateTarget(rollout);
+  const holder =
+    target.resource === ROLLOUTS
+      ? rollout
+      : await retryOnConflict(async () => {
+          const workload = await client.get<Workload>(target);
+          const template = authoredTemplate(chosen.replicaSet, templateOf(rollout, workload));
+          await replaceTemplate(client, target, workload, template);
+          return workload;
+        });
+  const otherwise = request === undefined ? '' : ' The template that was left is rejected: applying it aborts at once.';
+  return {
+    message: `rollout '${named.name}' rolled back to ${describe(chosen)}`,
+    notes: [
+      `Git must follow: revert the change there too.${otherwise}`,
+      ...(await giveTemplateBack(client, target, holder)),
+    ],
+  };
+}
