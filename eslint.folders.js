@@ -18,7 +18,7 @@ export const FOLDER_ORDER = {
   'controller/manager': ['caches', 'metrics', '.'],
   'controller/traffic': ['core', 'routers', '.', 'cache'],
   'controller/traffic/routers': ['*', '.'],
-  'controller/analysis': ['.', 'providers', 'validation', 'controller'],
+  'controller/analysis': ['compare', '.', 'providers', 'validation', 'controller'],
   'controller/notify': ['services', '.', 'controller'],
   'controller/rollout': [
     ...['spec', 'validation', 'observe', 'release', 'revisions', 'gates', 'strategies', 'status'],

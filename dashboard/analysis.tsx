@@ -1,6 +1,7 @@
 // An analysis run, with each metric's values drawn against the limits in its conditions.
 import type { VNode } from 'preact';
 import type { RunDetail } from '../cli/view/rollout-detail.ts';
+import { ComparisonChart } from './comparison.tsx';
 import { Badge, toneOfPhase } from './status.tsx';
 
 type Metric = RunDetail['metrics'][number];
@@ -68,6 +69,7 @@ function MetricFigure({ metric }: { metric: Metric }): VNode {
         </small>
       )}
       {metric.values.some((numbers) => numbers.length > 0) && <Chart metric={metric} />}
+      {measurements.some((it) => it.window) && <ComparisonChart name={name} measurements={measurements} />}
       <small>
         {Object.entries(counts)
           .filter(([, count]) => count > 0)

@@ -1,5 +1,6 @@
 // One measurement, taken as the controller takes it, for a run that is stored nowhere.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isComparison } from '../../controller/analysis/compare/metric.ts';
 import { conditionsOf, type NoDataPolicy } from '../../controller/analysis/judge.ts';
 import { measure, release } from '../../controller/analysis/providers/measure.ts';
 import type { MeasureDependencies } from '../../controller/analysis/providers/provider.ts';
@@ -7,6 +8,7 @@ import type { MeasurementRequest } from '../../controller/analysis/questions.ts'
 import { providerNames, type RunMetric } from '../../controller/analysis/run-rules.ts';
 import type { StringMap } from '../../controller/api/objects.ts';
 import type { AnalysisRun, Measurement } from '../../controller/api/types.ts';
+import { replay } from './replay-comparison.ts';
 
 export interface Trial extends Pick<Measurement, 'phase' | 'value' | 'message' | 'metadata'> {
   readonly name: string;
@@ -35,6 +37,8 @@ export async function tryMetric(
   const judgesItself = provider === 'job' || provider === 'kayenta';
   const conditions = judgesItself ? [] : conditionsOf(metric).map(({ field, source }) => [field, source] as const);
   const described = { name: metric.name, provider, dryRun, ...Object.fromEntries(conditions) };
+  if (isComparison(metric))
+    return { name: metric.name, provider, dryRun, ...(await replay(first, metric, dependencies)) };
   let measurement: Measurement | undefined;
   try {
     for (;;) {

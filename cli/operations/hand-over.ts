@@ -1,4 +1,5 @@
 // Moves a Rollout between two controllers that both run, by its instance label.
+import { isComparison } from '../../controller/analysis/compare/metric.ts';
 import { isFinal } from '../../controller/analysis/phase.ts';
 import { PROVIDERS } from '../../controller/analysis/providers/registry.ts';
 import { INSTANCE_ID_LABEL } from '../../controller/api/keys.ts';
@@ -63,7 +64,7 @@ function obstaclesToAdoption(rollout: Rollout, measured: readonly (AnalysisTempl
     obstacles.push('it uses ALB, and Argo Rollouts resets the actions of an Ingress whose Rollout is not its own');
   }
   for (const { kind, metadata, spec } of measured) {
-    for (const { name, provider } of spec?.metrics ?? []) {
+    for (const { name, provider } of (spec?.metrics ?? []).filter((metric) => !isComparison(metric))) {
       const lacking = Object.keys(provider ?? {}).find((key) => !Object.hasOwn(PROVIDERS, key));
       const what =
         lacking === 'plugin'
@@ -118,6 +119,11 @@ export async function release(
   }
   if (typeof rollout.status?.observedGeneration === 'number') {
     throw refuse('Argo Rollouts cannot read a kstatus status. Annotate it with outrider/status-convention=argo first');
+  }
+  const { templates } = await readTemplates(client, named.namespace, templateReferences(rollout));
+  const comparing = templates.find(({ spec }) => spec?.metrics?.some(isComparison));
+  if (comparing !== undefined) {
+    throw refuse(`Argo Rollouts cannot run the comparison in "${comparing.metadata.name}". Replace that metric first`);
   }
   if (!dryRun) {
     await move(client, rollout, await readChildren(client, rollout), to);

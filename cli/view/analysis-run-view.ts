@@ -1,7 +1,9 @@
+import { readProgress } from '../../controller/analysis/compare/progress.ts';
+import type { Sides } from '../../controller/analysis/compare/sequential-test.ts';
+import { ARGUMENT_PREFIX, fillTags } from '../../controller/analysis/substitute.ts';
 import { RUN_UID_LABEL } from '../../controller/api/keys.ts';
 import { byCreation } from '../../controller/api/objects.ts';
 import type { AnalysisRun } from '../../controller/api/types.ts';
-import { ARGUMENT_PREFIX, fillTags } from '../../controller/analysis/substitute.ts';
 import type { Job } from './related.ts';
 
 /** A Job in another namespace has no owner, but every Job has this. */
@@ -18,6 +20,8 @@ export interface MeasurementView {
   readonly message?: string;
   readonly startedAt?: string;
   readonly job?: string;
+  /** What a comparison counted in this measurement's window. */
+  readonly window?: Sides;
 }
 
 export interface MetricView {
@@ -101,6 +105,7 @@ function metricViews({ spec, status }: AnalysisRun): MetricView[] {
         message,
         startedAt,
         job: metadata?.['job-name'],
+        window: phase === 'Error' ? undefined : readProgress({ metadata })?.latest,
       })),
     };
   });

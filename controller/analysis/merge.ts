@@ -1,5 +1,6 @@
 // Merges analysis templates and a caller's arguments into the spec of an AnalysisRun.
 import type { AnalysisRunSpec, AnalysisTemplate, Argument, Metric } from '../api/types.ts';
+import { type Hashes, impliedArguments } from './compare/metric.ts';
 import { plannedCount } from './limits.ts';
 import { ARGUMENT_PREFIX, fillTags, findTags } from './substitute.ts';
 
@@ -13,6 +14,8 @@ export interface MergeRequest {
   readonly args: readonly Argument[];
   readonly dryRun?: Readonly<AnalysisRunSpec['dryRun']>;
   readonly measurementRetention?: Readonly<AnalysisRunSpec['measurementRetention']>;
+  /** The sides that a comparison takes, unless arguments name others. */
+  readonly hashes?: Hashes;
 }
 
 export type FindTemplate = (name: string, clusterScope: boolean) => AnalysisTemplate | undefined;
@@ -51,7 +54,7 @@ export function mergeTemplates(request: MergeRequest, findTemplate: FindTemplate
     if (repeated !== undefined) return invalid(`two ${what} have the same name '${repeated}'`);
   }
 
-  const args = uniteArguments(templates, request.args);
+  const args = uniteArguments(templates, request.args, impliedArguments(metrics, request.hashes));
   if (!Array.isArray(args)) return args;
 
   const spec: AnalysisRunSpec = {
@@ -88,7 +91,11 @@ function expand(roots: readonly TemplateReference[], findTemplate: FindTemplate)
   return [...namespaced.values(), ...clusterWide.values()];
 }
 
-function uniteArguments(templates: readonly AnalysisTemplate[], given: readonly Argument[]): Argument[] | MergeFailure {
+function uniteArguments(
+  templates: readonly AnalysisTemplate[],
+  given: readonly Argument[],
+  implied: readonly Argument[],
+): Argument[] | MergeFailure {
   const args = new Map<string, Argument>();
   for (const arg of templates.flatMap(({ spec }) => spec?.args ?? [])) {
     const earlier = args.get(arg.name)?.value;
@@ -99,6 +106,7 @@ function uniteArguments(templates: readonly AnalysisTemplate[], given: readonly 
       );
     }
   }
+  for (const arg of implied) if (!args.get(arg.name)?.value) args.set(arg.name, arg);
   for (const { name, value, valueFrom } of given) {
     const declared = args.get(name);
     if (declared === undefined) continue;

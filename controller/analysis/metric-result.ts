@@ -1,6 +1,7 @@
 // One metric's entry in status: its counters, its phase and when it is measured next.
 import { parseDuration, parseTime } from '../api/time.ts';
 import type { Measurement, Metric, MetricResult } from '../api/types.ts';
+import { isComparison } from './compare/metric.ts';
 import { limitsOf, plannedCount } from './limits.ts';
 import type { Phase } from './phase.ts';
 
@@ -83,7 +84,9 @@ export function assess(metric: Metric, result: MetricResult, terminating: boolea
  */
 export function dueAt(metric: Metric, result: MetricResult | undefined, runStartedAt: number): number {
   const last = result?.measurements?.at(-1);
-  if (last === undefined) return runStartedAt + (parseDuration(metric.initialDelay ?? '') ?? 0);
+  // A comparison looks back over one interval, which must lie within the run.
+  const firstWindowMs = isComparison(metric) ? (parseDuration(metric.interval ?? '') ?? 0) : 0;
+  if (last === undefined) return runStartedAt + (parseDuration(metric.initialDelay ?? '') ?? 0) + firstWindowMs;
   const finishedAt = parseTime(last.finishedAt);
   if (finishedAt === undefined) return parseTime(last.resumeAt) ?? 0;
   if (last.phase === 'Error') return finishedAt + ERROR_RETRY_MS;

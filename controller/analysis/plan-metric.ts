@@ -2,6 +2,7 @@
 import { answerTo, type PlannedEvent, type PreviousResults, warning } from '../api/plan.ts';
 import { formatTime } from '../api/time.ts';
 import type { AnalysisRun, Measurement, MetricResult } from '../api/types.ts';
+import { isComparison } from './compare/metric.ts';
 import type { NoDataPolicy } from './judge.ts';
 import {
   assess,
@@ -73,7 +74,8 @@ function takeIn(state: MetricState, { measurement, metricMetadata, noData }: Mea
   const previous = before.measurements?.findLast(({ finishedAt }) => finishedAt !== undefined);
   const isNews = message !== undefined && (message !== previous?.message || phase !== previous.phase);
   const reason = noData ? 'MeasurementNoData' : phase === 'Error' ? 'MeasurementError' : 'MeasurementWarning';
-  const events = isNews ? [warning(reason, `Metric '${name}' measured ${phase}: ${message}`)] : [];
+  const isRoutine = isComparison(state.metric) && phase !== 'Error';
+  const events = isNews && !isRoutine ? [warning(reason, `Metric '${name}' measured ${phase}: ${message}`)] : [];
   return { ...state, result: record(before, measurement), events };
 }
 

@@ -2,6 +2,7 @@
 import { normal, type PlannedEvent, warning } from '../api/plan.ts';
 import type { MetricResult, RunSummary } from '../api/types.ts';
 import { MASK } from '../clients/redact.ts';
+import { isComparison } from './compare/metric.ts';
 import { conditionsOf } from './judge.ts';
 import { assess } from './metric-result.ts';
 import { type FinalPhase, isFinal, worst } from './phase.ts';
@@ -62,6 +63,9 @@ function quote(text: string): string {
 
 /** Argo Rollouts' words, then what was measured and what was required. */
 function explain({ metric }: MetricState, result: MetricResult): string {
+  if (isComparison(metric) && result.phase !== 'Error') {
+    return `Metric "${metric.name}" assessed ${result.phase}. ${result.measurements?.at(-1)?.message}`;
+  }
   const { reason = 'its measurements' } = assess(metric, result, false);
   let message = `Metric "${metric.name}" assessed ${result.phase} due to ${reason}`;
   if (result.message) message += `: "Error Message: ${result.message}"`;

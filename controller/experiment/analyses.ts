@@ -1,4 +1,5 @@
 // The AnalysisRuns of an Experiment. A run's name is stored before the run is made, so a crash makes no second one.
+import { experimentHashes } from '../analysis/compare/metric.ts';
 import { mergeTemplates, type MergeResult } from '../analysis/merge.ts';
 import { isFinal, passesGate } from '../analysis/phase.ts';
 import { STATUS_WRITE } from '../analysis/status-write.ts';
@@ -30,7 +31,8 @@ function specOf(snapshot: ExperimentSnapshot, analysis: ExperimentAnalysis, avai
     arg.value === undefined ? arg : { ...arg, value: fillTags(arg.value, ({ name }) => tags.get(name) ?? '') },
   );
   const { dryRun, measurementRetention } = experiment.spec;
-  return mergeTemplates({ templates: [analysis], args, dryRun, measurementRetention }, findTemplate);
+  const hashes = experimentHashes(experiment.spec.templates, hashOf);
+  return mergeTemplates({ templates: [analysis], args, dryRun, measurementRetention, hashes }, findTemplate);
 }
 
 /** `availableAt` is absent until the pods of every template are up. */

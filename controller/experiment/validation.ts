@@ -1,4 +1,5 @@
 // An Experiment's own fields. Its pod templates are checked as a Rollout's is.
+import { experimentHashes } from '../analysis/compare/metric.ts';
 import { mergeTemplates } from '../analysis/merge.ts';
 import { findTags } from '../analysis/substitute.ts';
 import { HASH_LABEL } from '../api/keys.ts';
@@ -84,8 +85,9 @@ function* analysisProblems(
 
   let last: Lookup<AnalysisTemplate> | undefined;
   const { dryRun, measurementRetention } = experiment.spec;
+  const hashes = experimentHashes(experiment.spec.templates);
   const merged = mergeTemplates(
-    { templates: [analysis], args: analysis.args ?? [], dryRun, measurementRetention },
+    { templates: [analysis], args: analysis.args ?? [], dryRun, measurementRetention, hashes },
     (name, clusterScope) => {
       last = lookUp(references, clusterScope ? CLUSTER_ANALYSIS_TEMPLATES : ANALYSIS_TEMPLATES, name);
       return last.kind === 'found' ? last.object : undefined;

@@ -14,8 +14,12 @@ export interface RunningPrometheus {
   stop(): Promise<void>;
 }
 
-/** `expose` gives the text of each scrape. Returns once `readyQuery` has a result. */
-export async function startPrometheus(expose: () => string, readyQuery: string): Promise<RunningPrometheus> {
+/** `expose` gives the text of each scrape, and `jobs` are further scrape jobs. Returns once `readyQuery` has a result. */
+export async function startPrometheus(
+  expose: () => string,
+  readyQuery: string,
+  jobs: object[] = [],
+): Promise<RunningPrometheus> {
   const service = createServer((_, response) => response.end(expose()));
   await once(service.listen(0, '127.0.0.1'), 'listening');
   const folder = temporaryFolder('prometheus');
@@ -24,7 +28,9 @@ export async function startPrometheus(expose: () => string, readyQuery: string):
     return join(folder.path, name);
   };
   const targets = [`127.0.0.1:${(service.address() as AddressInfo).port}`];
-  const scrapes = { scrape_configs: [{ job_name: 'shop', scrape_interval: '500ms', static_configs: [{ targets }] }] };
+  const scrapes = {
+    scrape_configs: [{ job_name: 'shop', scrape_interval: '500ms', static_configs: [{ targets }] }, ...jobs],
+  };
   const { username, password } = PROMETHEUS_LOGIN;
   const host = `127.0.0.1:${await freePort()}`;
   const daemon = new Daemon({

@@ -47,7 +47,7 @@ export const BY_TRAEFIK_SERVICE: Front = {
   ],
 };
 
-const REQUESTS_PER_SECOND = 25;
+const servePage = (version: string): string => `echo ${version} >/tmp/index.html; exec httpd -f -p 8080 -h /tmp`;
 export const DRAIN_SECONDS = 3;
 export const PATIENCE = { timeoutMs: 180_000 };
 
@@ -55,14 +55,14 @@ export const PATIENCE = { timeoutMs: 180_000 };
  * httpd ignores SIGTERM, so it serves through its grace period. A pod that leaves a Service with traffic needs that:
  * the kubelet and the proxy hear of it at the same time, and a busy proxy takes seconds to act.
  */
-const podSpec = (version: string): object => ({
+const podSpec = (command: string): object => ({
   terminationGracePeriodSeconds: 15,
   automountServiceAccountToken: false,
   containers: [
     {
       name: 'app',
       image: boxImage(1),
-      command: ['sh', '-c', `echo ${version} >/tmp/index.html; exec httpd -f -p 8080 -h /tmp`],
+      command: ['sh', '-c', command],
       ports: [{ name: 'http', containerPort: 8080 }],
       startupProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1, failureThreshold: 120 },
     },
@@ -72,6 +72,9 @@ const podSpec = (version: string): object => ({
 export interface AppOptions {
   readonly replicas: number;
   readonly canary: object;
+  /** The shell command that serves a version on port 8080. */
+  readonly serve?: (version: string) => string;
+  readonly requestsPerSecond?: number;
 }
 
 export class ProxiedApp {
@@ -99,7 +102,8 @@ export class ProxiedApp {
     await this.apply(this.stable);
     await ns.waitForPhase('web', 'Healthy', PATIENCE);
     await this.waitForAnswer(this.stable);
-    const args = [join(import.meta.dirname, 'steady-load.js'), traefik.port, host, REQUESTS_PER_SECOND].map(String);
+    const { requestsPerSecond = 25 } = this.options;
+    const args = [join(import.meta.dirname, 'steady-load.js'), traefik.port, host, requestsPerSecond].map(String);
     const load = ns.start([process.execPath, ...args], { timeoutMs: 3_600_000 });
     this.output = () => load.stdout();
     await load.waitForOutput('\n');
@@ -107,10 +111,12 @@ export class ProxiedApp {
   }
 
   async apply(version: string): Promise<void> {
-    const { replicas, canary } = this.options;
+    const { replicas, canary, serve = servePage } = this.options;
     const annotations = { 'outrider/drain-seconds': String(DRAIN_SECONDS) };
     const strategy = { ...this.front.fixture.canary, ...canary };
-    await this.ns.apply(rollout({ replicas, annotations, proxy: false, podSpec: podSpec(version), canary: strategy }));
+    await this.ns.apply(
+      rollout({ replicas, annotations, proxy: false, podSpec: podSpec(serve(version)), canary: strategy }),
+    );
   }
 
   /** Applies a new version, and waits until it is paused and gets requests. */

@@ -33,10 +33,7 @@ export interface Traefik {
   ask(host: string, headers?: Record<string, string>): Promise<string>;
 }
 
-/** Its Gateway is `edge` in the namespace `default`. */
-export async function startTraefik(cluster: TestCluster): Promise<Traefik> {
-  const port = await freePort();
-  await installRouterCrds(cluster, KINDS_IT_WATCHES);
+async function createGateway(cluster: TestCluster, port: number): Promise<void> {
   const apiVersion = `${GATEWAY_API}/v1`;
   const listeners = [{ name: 'web', protocol: 'HTTP', port, allowedRoutes: { namespaces: { from: 'All' } } }];
   await cluster.apply(
@@ -48,12 +45,19 @@ export async function startTraefik(cluster: TestCluster): Promise<Traefik> {
     },
     { apiVersion, kind: 'Gateway', metadata: { name: 'edge' }, spec: { gatewayClassName: 'traefik', listeners } },
   );
+}
+
+/** Its Gateway is `edge` in the namespace `default`, so only one Traefik of a cluster may have one. */
+export async function startTraefik(cluster: TestCluster, { gateway = true } = {}): Promise<Traefik> {
+  const port = await freePort();
+  await installRouterCrds(cluster, KINDS_IT_WATCHES);
+  if (gateway) await createGateway(cluster, port);
 
   const daemon = new Daemon({
     program: (await findPrograms(TRAEFIK)).traefik,
     args: [
       `--entrypoints.web.address=127.0.0.1:${port}`,
-      '--providers.kubernetesgateway=true',
+      ...(gateway ? ['--providers.kubernetesgateway=true'] : []),
       '--providers.kubernetescrd.allowEmptyServices=true',
       // The default of 2 s needs a longer drain than these tests can afford.
       '--providers.providersThrottleDuration=100ms',

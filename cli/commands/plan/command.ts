@@ -9,6 +9,8 @@ export function register(program: Command): void {
     .requiredOption('-f, --filename <path>', 'a file, a folder, or - for standard input; may be repeated', collect)
     .option('--replicas <number>', 'plan for this many replicas, as an autoscaler might set', wholeNumber)
     .option('--kube-version <version>', 'check the pods for this Kubernetes release, as lint does')
+    .option('--requests-per-second <number>', 'estimate how long each comparison needs with this much traffic')
+    .option('--bad-rate <share>', "stable's share of bad events, for that estimate", '1%')
     .addOption(outputOption())
     .action(async (options: PlanOptions) => {
       const { runPlan } = await import('./run.ts');

@@ -13,12 +13,15 @@ import { printable } from '../../terminal/printable.ts';
 import { renderTable } from '../../terminal/style.ts';
 import { targetFor } from '../lint/choose-schema.ts';
 import { lintManifests } from '../lint/lint-manifests.ts';
+import { type Estimate, estimateComparisons, readLoad, renderEstimates } from './estimate-comparisons.ts';
 import { MOST_REPLICAS, type Rehearsal, rehearse, type Row } from './rehearse.ts';
 
 export interface PlanOptions {
   readonly filename: readonly string[];
   readonly replicas?: number;
   readonly kubeVersion?: string;
+  readonly requestsPerSecond?: string;
+  readonly badRate: string;
   readonly output?: Format;
 }
 
@@ -61,10 +64,12 @@ function render({ name, strategy, replicas, rows }: Rehearsal): string[] {
   ];
 }
 
-export async function runPlan({ filename, replicas, kubeVersion, output }: PlanOptions): Promise<void> {
+export async function runPlan(options: PlanOptions): Promise<void> {
+  const { filename, replicas, kubeVersion, requestsPerSecond, badRate, output } = options;
   // A pod field that our schemas do not know yet cannot change a pod count, so it is tolerated unless a release is named.
   const target =
     kubeVersion === undefined ? { podSchema: newestPodSchema(), releaseIsUnknown: true } : targetFor(kubeVersion);
+  const load = requestsPerSecond === undefined ? undefined : readLoad(requestsPerSecond, badRate);
   const read = await readManifests(filename, { recursive: true });
   const context = { ...target, settings: DEFAULT_SETTINGS };
   const objects = wholeManifests({ ...read, problems: lintManifests(read, context).findings })
@@ -74,7 +79,7 @@ export async function runPlan({ filename, replicas, kubeVersion, output }: PlanO
   const rollouts = objects.filter(({ kind }) => kind === 'Rollout') as unknown as Rollout[];
   if (rollouts.length === 0) throw new Error(`there is no Rollout in ${filename.join(', ')}`);
 
-  const rehearsals: Rehearsal[] = [];
+  const rehearsals: (Rehearsal & { comparisons?: Estimate[] })[] = [];
   for (const rollout of rollouts) {
     const count = replicas ?? replicasOf(rollout);
     const scales = (rollout.spec.strategy?.canary?.steps ?? []).map((step) => step.setCanaryScale?.replicas ?? 0);
@@ -83,12 +88,17 @@ export async function runPlan({ filename, replicas, kubeVersion, output }: PlanO
         `Rollout ${rollout.metadata.name} has more than ${MOST_REPLICAS} pods on a side: plan for fewer with --replicas`,
       );
     }
-    rehearsals.push(await rehearse({ ...rollout, spec: { ...rollout.spec, replicas: count } }, templates));
+    const rehearsal = await rehearse({ ...rollout, spec: { ...rollout.spec, replicas: count } }, templates);
+    rehearsals.push({
+      ...rehearsal,
+      comparisons: load && estimateComparisons(rollout, templates, rehearsal.rows, load),
+    });
   }
 
   if (output !== undefined) return printData({ rollouts: rehearsals }, output);
   rehearsals.forEach((rehearsal, index) => {
     printLines([...(index === 0 ? [] : ['']), ...render(rehearsal)]);
+    if (rehearsal.comparisons !== undefined) printLines(['', ...renderEstimates(rehearsal.comparisons)]);
     for (const warning of rehearsal.warnings) printNote(`Warning: ${warning}`);
   });
 }

@@ -4,10 +4,13 @@ import { formatTime } from '../../api/time.ts';
 import type { Measurement, Metric } from '../../api/types.ts';
 import { redactor } from '../../clients/redact.ts';
 import { messageOf } from '../../kube/errors.ts';
+import { isComparison } from '../compare/metric.ts';
+import { PROGRESS_KEY } from '../compare/progress.ts';
 import { applyPolicy, judge, type Judgement } from '../judge.ts';
 import type { MeasureAnswer, MeasurementRequest, ReleaseQuestion } from '../questions.ts';
 import { argumentValues, type ArgumentValues, resolveMetric, UnresolvedArgument } from '../resolve-metric.ts';
 import { providerNames, unresolvedMessage } from '../run-rules.ts';
+import { compare } from './compare.ts';
 import {
   NoDataError,
   type Provider,
@@ -23,7 +26,12 @@ import { readSecretArguments, readSecretValues } from './secrets.ts';
 /** The limit for a value, a message or a metadata entry. Ten measurements of each metric must fit in one object. */
 const LONGEST_TEXT = 8192;
 /** These identify the work of a measurement, such as its Job. Redacting one would lose track of that work. */
-const IDENTIFYING_METADATA: ReadonlySet<string> = new Set(['job-name', 'job-namespace', 'canaryExecutionId']);
+const IDENTIFYING_METADATA: ReadonlySet<string> = new Set([
+  'job-name',
+  'job-namespace',
+  'canaryExecutionId',
+  PROGRESS_KEY,
+]);
 
 interface Session {
   readonly context: ProviderContext;
@@ -33,6 +41,7 @@ interface Session {
 }
 
 function providerOf(metric: Metric, registry: ProviderRegistry): Pick<Session, 'provider' | 'config'> {
+  if (isComparison(metric)) return { provider: compare, config: undefined };
   const [name = ''] = providerNames(metric);
   const provider = Object.hasOwn(registry, name) ? registry[name as ProviderName] : undefined;
   if (provider !== undefined) return { provider, config: metric.provider[name as ProviderName] };

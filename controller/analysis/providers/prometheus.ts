@@ -18,7 +18,7 @@ export const prometheus: Provider<PrometheusMetric> = {
     const { timeout = 0, insecure, rangeQuery, authentication } = config;
     if (timeout < 0) throw new Error('prometheus timeout should not be negative');
     const address = addressOf(config.address || context.environment.ARGO_ROLLOUTS_PROMETHEUS_ADDRESS);
-    const now = context.now();
+    const now = context.asOf ?? context.now();
     const path = rangeQuery === undefined ? '/api/v1/query' : '/api/v1/query_range';
     const parameters = {
       query: required(config.query, 'prometheus query'),

@@ -12,6 +12,8 @@ export type ProviderConfig<Name extends ProviderName> = NonNullable<Metric['prov
 export interface MeasureDependencies {
   /** Milliseconds since the epoch. */
   readonly now: () => number;
+  /** A past moment to measure in place of now. Only Prometheus and comparisons can. */
+  readonly asOf?: number;
   /** Aborted when nobody waits for the answer any more. A provider adds its own deadline. */
   readonly signal: AbortSignal;
   /** Connects on first use, so that a measurement that needs no cluster works without one. */

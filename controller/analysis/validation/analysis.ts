@@ -8,10 +8,12 @@ import { evaluateTime } from '../../languages/expression/evaluate.ts';
 import { JsonPathError, parseJsonPath } from '../../languages/jsonpath/parse.ts';
 import { caution, refusal, repeatedAt, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
+import { COMPARE_PLUGIN } from '../compare/metric.ts';
 import { LIMIT_FIELDS, limitsOf, parseWholeNumber, plannedCount } from '../limits.ts';
 import { resolveMetric, SECRET_STAND_IN, UnresolvedArgument } from '../resolve-metric.ts';
 import { matchedNames, metricFaults, oversizedList } from '../run-rules.ts';
 import { ARGUMENT_PREFIX, findTags, mapStrings } from '../substitute.ts';
+import { comparisonProblems } from './compare.ts';
 import { conditionProblems } from './conditions.ts';
 
 /** The arguments that a spec's metrics may use. */
@@ -129,6 +131,7 @@ function* metricProblems(written: Metric, path: Path, declared: Declared): Gener
   try {
     yield* limitProblems(assuming(SECRET_STAND_IN), path);
     yield* conditionProblems(written, assuming, path);
+    yield* comparisonProblems(assuming(SECRET_STAND_IN), path);
     yield* providerProblems(assuming(SECRET_STAND_IN), [...path, 'provider']);
   } catch (error) {
     if (!(error instanceof UnresolvedArgument)) throw error;
@@ -177,7 +180,7 @@ function* limitProblems(metric: Metric, path: Path): Generator<Problem> {
 }
 
 function* providerProblems({ provider }: Metric, path: Path): Generator<Problem> {
-  for (const name of Object.keys(provider.plugin ?? {})) {
+  for (const name of Object.keys(provider.plugin ?? {}).filter((it) => it !== COMPARE_PLUGIN)) {
     const hint = 'use a job or web metric, or keep what uses this on Argo Rollouts';
     yield refusal(
       'Unsupported',

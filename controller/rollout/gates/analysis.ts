@@ -44,7 +44,7 @@ function startRun(
 ): GateResult {
   const { rollout, snapshot, current, stable } = observed;
   const args = resolveRolloutArgs(block.args, { rollout, stableHash: stable.hash, latestHash: current.hash });
-  const request = { ...block, templates: block.templates ?? [] };
+  const request = { ...block, templates: block.templates ?? [], hashes: { stable: stable.hash, canary: current.hash } };
   const merged = args.ok ? mergeTemplates({ ...request, args: args.args }, snapshot.findTemplate) : args;
   if (!merged.ok) {
     const obstacle = `${RUN_TITLES[slot]} cannot start: ${merged.message}`;

@@ -1,4 +1,5 @@
 // A Rollout's use of analysis templates: the arguments that it gives, and whether the templates make a run.
+import { experimentHashes } from '../../analysis/compare/metric.ts';
 import { mergeTemplates, type MergeRequest, type TemplateReference } from '../../analysis/merge.ts';
 import { resolveRolloutArgs, type RolloutArgument } from '../../analysis/rollout-args.ts';
 import type { Path } from '../../api/paths.ts';
@@ -9,7 +10,7 @@ import type { AnalysisTemplate, Rollout } from '../../api/types.ts';
 import { BLUE_GREEN, CANARY, caution, refusal, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
 
-interface AnalysisBlock extends Pick<MergeRequest, 'dryRun' | 'measurementRetention'> {
+interface AnalysisBlock extends Pick<MergeRequest, 'dryRun' | 'measurementRetention' | 'hashes'> {
   readonly templates?: readonly TemplateReference[];
   readonly args?: readonly RolloutArgument[];
 }
@@ -24,14 +25,15 @@ function analysisUses({ spec }: Rollout): AnalysisUse[] {
   const { canary, blueGreen } = spec.strategy ?? {};
   const uses: AnalysisUse[] = [];
   const add = (role: AnalysisUse['role'], path: Path, block: AnalysisBlock | undefined): void => {
-    if (block != null) uses.push({ role, path, block });
+    if (block != null) uses.push({ role, path, block: { hashes: { stable: '1', canary: '1' }, ...block } });
   };
   add('background', [...CANARY, 'analysis'], canary?.analysis);
   for (const [index, { analysis, experiment }] of (canary?.steps ?? []).entries()) {
     const step = [...CANARY, 'steps', index];
     add('step', [...step, 'analysis'], analysis);
     for (const [at, entry] of (experiment?.analyses ?? []).entries()) {
-      add('experiment', [...step, 'experiment', 'analyses', at], { templates: [entry], args: entry.args });
+      const hashes = experimentHashes(experiment?.templates);
+      add('experiment', [...step, 'experiment', 'analyses', at], { templates: [entry], args: entry.args, hashes });
     }
   }
   add('promotion', [...BLUE_GREEN, 'prePromotionAnalysis'], blueGreen?.prePromotionAnalysis);
