@@ -37,6 +37,10 @@ export const REJECTED = 'outrider/rejected';
 export const SUSPENDED = 'outrider/suspended';
 /** `<revision>/<step index> <counts>`: the best counts of pods that this step has had. */
 export const HIGH_WATER = 'outrider/high-water';
+/** `<restartAt> <time> <ends of names>`: a restart replaces the pods from before that second, and the named ones in it. */
+export const RESTARTING = 'outrider/restarting';
+/** The `replicas` of a ReplicaSet while one of them is a spare pod, which a restart has added. */
+export const WITH_SPARE = 'outrider/with-spare';
 
 /** On a Rollout: JSON of a rollback that the controller has yet to carry out. */
 export const ROLLBACK = 'outrider/rollback';

@@ -16,7 +16,7 @@ import {
 } from '../api/resources.ts';
 import { DEFAULT_SETTINGS } from '../api/settings.ts';
 import type { Rollout } from '../api/types.ts';
-import { cacheReplicaSet } from '../pods/identity/cached-replica-set.ts';
+import { cacheReplicaSet, rolloutNameIn } from '../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../pods/pod-summary.ts';
 import type { TemplateVerdict } from '../pods/template/verdict.ts';
 import type { ClusterView } from '../rollout/build-snapshot.ts';
@@ -48,6 +48,7 @@ export function modelView(objects: ModelObjects, { metadata }: Rollout): Cluster
         (it) => controllerOf(it)?.uid === owner.metadata.uid,
       ),
     orphanReplicaSets: () => replicaSets.filter((it) => controllerOf(it) === undefined),
+    namesakeReplicaSets: () => replicaSets.filter((it) => rolloutNameIn(it) === metadata.name),
     managedServices: () =>
       inNamespace<Service>(SERVICES).filter((it) => it.metadata.annotations?.[MANAGED_BY] === metadata.name),
   };

@@ -1,6 +1,6 @@
 // Gathers all that one pass over a Rollout may read. The controller's caches, the model cluster and `doctor` each
 // provide a `ClusterView`, so a new input to the plan is added here and in that interface.
-import type { KubeObject, Service, Workload } from '../api/objects.ts';
+import { controllerOf, type KubeObject, type Service, type Workload } from '../api/objects.ts';
 import type { PreviousResults } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
 import { lookUp, missingReference, type References } from '../api/references.ts';
@@ -12,6 +12,7 @@ import {
   PODS,
   REPLICA_SETS,
   type Resource,
+  ROLLOUTS,
   SERVICES,
   workloadResource,
 } from '../api/resources.ts';
@@ -37,6 +38,8 @@ export interface ClusterView extends References {
   controlledBy(owner: KubeObject, resource: Resource): readonly KubeObject[];
   /** Those in the Rollout's namespace that have the hash label and no controlling owner. */
   orphanReplicaSets(): readonly CachedReplicaSet[];
+  /** Those whose name is the Rollout's and a hash, whoever controls them. Without this method, none. */
+  namesakeReplicaSets?(): readonly CachedReplicaSet[];
   /** Those whose managed-by annotation names the Rollout. */
   managedServices(): readonly Service[];
   /** The API server's message, if `find` answers `unknown` because the read was refused. */
@@ -72,6 +75,7 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
     ...(cluster.pruning?.(owned) ?? { prunedPaths: [] }),
     workload: workload && find<Workload>(workload.resource, workload.name),
     replicaSets,
+    leftBehind: (cluster.namesakeReplicaSets?.() ?? []).filter((it) => belongsToFormerSelf(it, rollout)),
     pods: new Map(replicaSets.map((it) => [it.metadata.uid ?? '', controlledBy<PodSummary>(it, PODS)])),
     services: new Map([...named, ...cluster.managedServices()].map((it) => [it.metadata.name, it])),
     analysisRuns: controlledBy<AnalysisRun>(rollout, ANALYSIS_RUNS),
@@ -80,6 +84,11 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
       find<AnalysisTemplate>(clusterScope ? CLUSTER_ANALYSIS_TEMPLATES : ANALYSIS_TEMPLATES, name),
     routers: cluster.routers,
   };
+}
+
+function belongsToFormerSelf(replicaSet: CachedReplicaSet, { metadata }: Rollout): boolean {
+  const owner = controllerOf(replicaSet);
+  return owner?.kind === ROLLOUTS.kind && owner.name === metadata.name && owner.uid !== metadata.uid;
 }
 
 /** Undefined without a `workloadRef`, or with one that validation refuses. */

@@ -16,7 +16,7 @@ const DEBOUNCE_MS = 1000;
 const UPDATE_DEBOUNCE_MS = 3000;
 
 function metadataWrite(
-  { rollout, current, matched, rollback }: ObservedRollout,
+  { rollout, current, matched, rollback, replicas, specState }: ObservedRollout,
   status: RolloutStatus,
 ): Write | undefined {
   const { annotations = {}, resourceVersion } = rollout.metadata;
@@ -26,8 +26,8 @@ function metadataWrite(
     [WORKLOAD_GENERATION]: status.workloadObservedGeneration,
     [ROLLBACK]: rollback && before[ROLLBACK],
   });
-  // The scale subresource cannot answer without `replicas`.
-  const spec = rollout.spec.replicas === undefined ? { replicas: 1 } : undefined;
+  // The scale subresource cannot answer without `replicas`. An invalid spec may not have found what it takes over.
+  const spec = rollout.spec.replicas === undefined && specState.kind !== 'invalid' ? { replicas } : undefined;
   if (changed === undefined && spec === undefined) return undefined;
   const patch = { metadata: { resourceVersion, annotations: changed }, spec };
   return {

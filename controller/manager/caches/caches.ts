@@ -20,7 +20,7 @@ import { hasCode } from '../../kube/client-interface.ts';
 import type { Informer, InformerOptions } from '../../kube/informer.ts';
 import { parseLabelSelector } from '../../kube/label-selector.ts';
 import { objectKey } from '../../kube/store.ts';
-import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
+import { type CachedReplicaSet, rolloutNameIn } from '../../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../../pods/pod-summary.ts';
 import { summarizePod } from '../../pods/summarize-pod.ts';
 import { ingestRollout } from './ingest-rollout.ts';
@@ -46,6 +46,11 @@ export function managerKeyOf(service: Service): string[] {
   return name ? [objectKey(service.metadata.namespace, name)] : [];
 }
 
+export function namesakeKeyOf(replicaSet: CachedReplicaSet): string[] {
+  const name = rolloutNameIn(replicaSet);
+  return name ? [objectKey(replicaSet.metadata.namespace, name)] : [];
+}
+
 export class Caches {
   readonly rollouts: Informer<Rollout>;
   readonly replicaSets: Informer<CachedReplicaSet, ReplicaSet>;
@@ -64,6 +69,8 @@ export class Caches {
   readonly experimentsOf: Lookup<Experiment>;
   /** By namespace: those with the hash label and no controller. */
   readonly orphanReplicaSetsIn: Lookup<CachedReplicaSet>;
+  /** By the key of the Rollout that they are named after, which may be gone. */
+  readonly replicaSetsNamedAfter: Lookup<CachedReplicaSet>;
   /** By the key of the Rollout that their managed-by annotation names. */
   readonly servicesManagedBy: Lookup<Service>;
 
@@ -103,6 +110,7 @@ export class Caches {
     this.orphanReplicaSetsIn = this.replicaSets.store.index((it) =>
       controllerOf(it) ? [] : [it.metadata.namespace ?? ''],
     );
+    this.replicaSetsNamedAfter = this.replicaSets.store.index(namesakeKeyOf);
     this.servicesManagedBy = this.services.store.index(managerKeyOf);
   }
 

@@ -1,4 +1,4 @@
-import { LAST_APPLIED } from '../../api/keys.ts';
+import { HASH_LABEL, LAST_APPLIED } from '../../api/keys.ts';
 import type { KubeObject, ReplicaSet, ReplicaSetStatus, StringMap } from '../../api/objects.ts';
 import type { LabelSelector, PodTemplateSpec } from '../../api/types.ts';
 import { podSpecFingerprint } from './fingerprint.ts';
@@ -50,4 +50,10 @@ export function cacheReplicaSet({ apiVersion, kind, metadata, spec, status }: Re
     status,
     podSpecFingerprint: podSpecFingerprint(template.spec),
   };
+}
+
+/** A Rollout names each ReplicaSet after itself and a hash, which outlasts the owner reference. */
+export function rolloutNameIn({ metadata: { name, labels } }: CachedReplicaSet): string | undefined {
+  const ending = `-${labels?.[HASH_LABEL]}`;
+  return name.endsWith(ending) ? name.slice(0, -ending.length) : undefined;
 }

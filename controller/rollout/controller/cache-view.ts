@@ -53,6 +53,7 @@ export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources): 
       return index(metadata.uid ?? '');
     },
     orphanReplicaSets: () => caches.orphanReplicaSetsIn(rollout.metadata.namespace ?? ''),
+    namesakeReplicaSets: () => caches.replicaSetsNamedAfter(keyOf(rollout)),
     managedServices: () => caches.servicesManagedBy(keyOf(rollout)),
     pruning(owned) {
       const { sinceApply } = lossesOf(rollout);

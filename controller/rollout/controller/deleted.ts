@@ -10,31 +10,52 @@ import {
   targetOf,
 } from '../../api/plan.ts';
 import { ROLLOUTS, SERVICES } from '../../api/resources.ts';
+import { type Settings, settingsFor } from '../../api/settings.ts';
 import type { Rollout } from '../../api/types.ts';
 import { retryDelay } from '../../engine/write-failures.ts';
 import { sleep } from '../../kube/clock.ts';
 import { keyOf, splitKey } from '../../kube/store.ts';
-import { managerKeyOf } from '../../manager/caches/caches.ts';
+import { managerKeyOf, namesakeKeyOf } from '../../manager/caches/caches.ts';
 import type { Manager } from '../../manager/manager.ts';
-import { releaseService } from '../revisions/services.ts';
+import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
+import { hashOf } from '../observe/revision.ts';
+import { releaseService, selectedHash } from '../revisions/services.ts';
 
 const MOST_ATTEMPTS = 10;
 
 export function cleanUpAfterRollouts(manager: Manager): void {
-  const { rollouts, services, servicesManagedBy } = manager.caches;
+  const { rollouts, replicaSets, replicaSetsNamedAfter, services, servicesManagedBy } = manager.caches;
   const loop = manager.reconcile<Service>({
     resource: SERVICES,
     store: services.store,
     workers: manager.replica.options.serviceThreads,
     handles: (service) => managerKeyOf(service).some((key) => rollouts.store.get(key) === undefined),
-    plan: (service, { previous }) => planRelease(service, previous),
+    plan(service, { previous }) {
+      const left = managerKeyOf(service).flatMap(replicaSetsNamedAfter);
+      return keepsItsHash(service, left, manager.replica.settings) ? EMPTY_PLAN : planRelease(service, previous);
+    },
   });
+  loop.follow(replicaSets.store, (replicaSet) =>
+    namesakeKeyOf(replicaSet).flatMap((key) => (rollouts.store.get(key) ? [] : servicesManagedBy(key).map(keyOf))),
+  );
   rollouts.store.onChange((before, after) => {
     const rollout = before ?? after;
     if (rollout === undefined || (before && after)) return;
     for (const service of servicesManagedBy(keyOf(rollout))) loop.wake(keyOf(service));
     if (after === undefined) void announceDeletion(manager, rollout);
   });
+}
+
+/** After `--cascade=orphan` in mid-release, a Service that is given back would send requests to the other revision too. */
+function keepsItsHash(service: Service, left: readonly CachedReplicaSet[], flags: Settings): boolean {
+  const running = left.filter(({ spec }) => spec.replicas !== 0);
+  const selected = running.find((it) => hashOf(it) === selectedHash(service));
+  // The ReplicaSet has a copy of the Rollout's annotations.
+  return (
+    running.length > 1 &&
+    selected !== undefined &&
+    settingsFor(selected.metadata.annotations, flags).policy.keepsServingPods
+  );
 }
 
 function planRelease(service: Service, previous: PreviousResults): Plan {

@@ -8,6 +8,8 @@ export const replicaSetWriteId = (name: string): string => `replicaset/${name}`;
 export interface ReplicaSetChange {
   readonly name: string;
   readonly size?: number;
+  /** Pods on top of `size`, for a restart. */
+  readonly spare?: number;
   /** Null removes one. */
   readonly annotations?: Readonly<Record<string, string | null>>;
   /** Not worth a write of their own: they go along if there is one. */

@@ -4,6 +4,7 @@ import { readRollbackRequest, type RollbackRequest } from '../../api/release/rol
 import type { Rollout } from '../../api/types.ts';
 import { newestFirst, type Revision, revisionToCreate } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
+import { hasBeenHealthy } from './starting-replicas.ts';
 
 /** A request that has yet to be carried out in full. */
 export function pendingRollback(rollout: Rollout, revisions: readonly Revision[]): RollbackRequest | undefined {
@@ -18,9 +19,9 @@ export function pendingRollback(rollout: Rollout, revisions: readonly Revision[]
 }
 
 /** The stable ReplicaSet was never created, or no pod of it ever ran. */
-function neverServed({ status = {} }: Rollout): boolean {
-  const wasHealthy = status.conditions?.some(({ type }) => type === 'Healthy') === true;
-  return status.stableRS === status.currentPodHash && !wasHealthy && !status.replicas;
+function neverServed(rollout: Rollout): boolean {
+  const { status = {} } = rollout;
+  return status.stableRS === status.currentPodHash && !hasBeenHealthy(rollout) && !status.replicas;
 }
 
 /** For a Rollout that was created again over its ReplicaSets, or restored without its status. */

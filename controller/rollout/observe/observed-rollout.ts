@@ -8,13 +8,13 @@ import type { HashDialect, Settings } from '../../api/settings.ts';
 import type { LabelSelector, PodTemplateSpec, Rollout, RolloutStatus } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import { detectDialect } from '../../pods/identity/detect-dialect.ts';
-import { replicasOf } from '../spec/spec.ts';
-import type { Effects } from './effects.ts';
+import { combine, type Effects } from './effects.ts';
 import { findCurrent } from './find-current.ts';
 import { findStable, pendingRollback } from './find-stable.ts';
 import { bareReplicaSet, checkTemplate, findFreeName, type PodSource } from './new-replica-set.ts';
 import { revisionNumberOf, type Revision, revisionFrom, revisionToCreate } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
+import { resolveReplicas } from './starting-replicas.ts';
 
 /** Unless it is `sound`, the plan works from status and the ReplicaSets alone: no new revision and no step. */
 export type SpecState =
@@ -186,6 +186,7 @@ export function observeRollout(
   const next = Math.max(...others.map((revision) => revision.number + 1), announced ? revisionNumberOf(rollout) : 1);
   const current = resolved === undefined ? found : { ...found, number: Math.max(found.number, next) };
   const stable = findStable(snapshot, stableHash, current, others);
+  const { replicas, effects } = resolveReplicas(snapshot, existing);
 
   return {
     specState,
@@ -197,13 +198,13 @@ export function observeRollout(
     stored,
     settings,
     now,
-    replicas: replicasOf(rollout),
+    replicas,
     dialect,
     current,
     stable,
     rollback,
     old: others.filter((revision) => revision !== stable),
     revisions: [current, ...others],
-    effects: { questions: resolution.questions, notices: noticesOf(snapshot, resolution) },
+    effects: combine(effects, { questions: resolution.questions, notices: noticesOf(snapshot, resolution) }),
   };
 }

@@ -1,4 +1,4 @@
-import { DESIRED_REPLICAS, HASH_LABEL, REVISION, REVISION_HISTORY } from '../../api/keys.ts';
+import { DESIRED_REPLICAS, HASH_LABEL, REVISION, REVISION_HISTORY, WITH_SPARE } from '../../api/keys.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import { type ReadQuestion, targetOf } from '../../api/plan.ts';
 import { readRevisionRecord, type RevisionRecord } from '../../api/release/revision-record.ts';
@@ -13,7 +13,10 @@ export interface Revision extends RevisionRecord {
   readonly number: number;
   /** Absent until it has been created. */
   readonly replicaSet?: CachedReplicaSet;
+  /** Without the spare pod. */
   readonly size: number;
+  /** 1 while a restart has added a pod, else 0. */
+  readonly spare: number;
   /** The least that any cache says, since they lag one another. */
   readonly available: number;
   /** Whether its status is for its present spec. */
@@ -39,7 +42,9 @@ export function annotationOf(revision: Revision, key: string): string | undefine
 }
 
 export function revisionFrom(replicaSet: CachedReplicaSet, allPods: readonly PodSummary[] = []): Revision {
-  const size = replicaSet.spec.replicas ?? 1;
+  const total = replicaSet.spec.replicas ?? 1;
+  const spare = Number(total > 1 && replicaSet.metadata.annotations?.[WITH_SPARE] === String(total));
+  const size = total - spare;
   const pods = allPods.filter((pod) => !pod.leaving);
   const ready = pods.filter((pod) => pod.ready).length;
   return {
@@ -48,6 +53,7 @@ export function revisionFrom(replicaSet: CachedReplicaSet, allPods: readonly Pod
     number: revisionNumberOf(replicaSet),
     replicaSet,
     size,
+    spare,
     available: Math.min(size, replicaSet.status?.availableReplicas ?? 0, ready),
     observed: (replicaSet.status?.observedGeneration ?? 0) >= (replicaSet.metadata.generation ?? 0),
     pods,
@@ -61,7 +67,7 @@ export function readWhole(replicaSet: CachedReplicaSet): ReadQuestion {
 }
 
 export function revisionToCreate(name: string, hash: string, number: number): Revision {
-  return { name, hash, number, size: 0, available: 0, observed: true, pods: [] };
+  return { name, hash, number, size: 0, spare: 0, available: 0, observed: true, pods: [] };
 }
 
 /** The Rollout's `replicas` when this revision was last sized. */

@@ -26,6 +26,8 @@ export interface RolloutSnapshot extends PreviousResults {
   readonly workload?: Workload;
   /** Those that the Rollout controls, and those in its namespace that have the hash label and no controller. */
   readonly replicaSets: readonly CachedReplicaSet[];
+  /** Those that the cache shows under a deleted Rollout of the same name. */
+  readonly leftBehind: readonly CachedReplicaSet[];
   /** By the uid of their ReplicaSet. */
   readonly pods: ReadonlyMap<string, readonly PodSummary[]>;
   /** By name: those that the spec names, and those whose managed-by annotation names this Rollout. */

@@ -1,6 +1,6 @@
 // Turns the wishes for each ReplicaSet into at most one write.
 import { applyMergePatch } from '../../api/json.ts';
-import { DESIRED_REPLICAS } from '../../api/keys.ts';
+import { DESIRED_REPLICAS, WITH_SPARE } from '../../api/keys.ts';
 import { normal, type PlannedEvent, type Write } from '../../api/plan.ts';
 import { REPLICA_SETS } from '../../api/resources.ts';
 import { dependingOn, type ReplicaSetChange, replicaSetWriteId } from '../observe/effects.ts';
@@ -15,6 +15,7 @@ function merged(changes: readonly ReplicaSetChange[], name: string): ReplicaSetC
       (all, change) => ({
         name,
         size: change.size ?? all.size,
+        spare: change.spare ?? all.spare,
         annotations: { ...all.annotations, ...change.annotations },
         incidentalAnnotations: { ...all.incidentalAnnotations, ...change.incidentalAnnotations },
         template: change.template === undefined ? all.template : { ...all.template, ...change.template },
@@ -27,7 +28,7 @@ export function plannedSize(changes: readonly ReplicaSetChange[], revision: Revi
   return changes.findLast(({ name, size }) => name === revision.name && size !== undefined)?.size ?? revision.size;
 }
 
-function scalingEvents({ name, number, size }: Revision, to: number): PlannedEvent[] {
+function scalingEvents({ name, number }: Revision, size: number, to: number): PlannedEvent[] {
   const message = `Scaled ${to > size ? 'up' : 'down'} ReplicaSet ${name} (revision ${number}) from ${size} to ${to}`;
   return to === size ? [] : [normal('ScalingReplicaSet', message)];
 }
@@ -37,7 +38,12 @@ function writeFor(observed: ObservedRollout, revision: Revision, change: Replica
   const { name, replicaSet } = revision;
   const { size = revision.size, template } = change;
   const tracksReplicas = size !== revision.size || revision === current || revision === stable;
-  const wishes = { ...change.annotations, ...(tracksReplicas && { [DESIRED_REPLICAS]: String(replicas) }) };
+  const spare = size === 0 ? 0 : (change.spare ?? revision.spare);
+  const wishes = {
+    ...change.annotations,
+    [WITH_SPARE]: spare > 0 ? String(size + spare) : null,
+    ...(tracksReplicas && { [DESIRED_REPLICAS]: String(replicas) }),
+  };
   const annotations = Object.entries(wishes).filter(([key, value]) => (annotationOf(revision, key) ?? null) !== value);
   const minReadySeconds = rollout.spec.minReadySeconds ?? 0;
   const retimed =
@@ -49,10 +55,10 @@ function writeFor(observed: ObservedRollout, revision: Revision, change: Replica
       uid: replicaSet?.metadata.uid,
       annotations: { ...change.incidentalAnnotations, ...Object.fromEntries(annotations) },
     },
-    spec: { replicas: size, minReadySeconds: retimed ? minReadySeconds : undefined, template },
+    spec: { replicas: size + spare, minReadySeconds: retimed ? minReadySeconds : undefined, template },
   };
   const common = { id: replicaSetWriteId(name), resource: REPLICA_SETS, namespace: rollout.metadata.namespace, name };
-  const events = scalingEvents(revision, size);
+  const events = scalingEvents(revision, revision.size + revision.spare, size + spare);
   if (replicaSet !== undefined) return { ...common, verb: 'patch', patch, events };
   if (creation === undefined || revision !== current) return undefined;
   const created = normal('NewReplicaSetCreated', `Created ReplicaSet ${name} (revision ${revision.number})`);

@@ -31,6 +31,8 @@ const NOT_COPIED: readonly string[] = [
   keys.REJECTED,
   keys.SUSPENDED,
   keys.HIGH_WATER,
+  keys.RESTARTING,
+  keys.WITH_SPARE,
   keys.ROLLBACK,
 ];
 /** Annotations have a size limit, and a ReplicaSet may be returned to without end. */

@@ -13,7 +13,7 @@ import {
   timeoutMessage,
 } from '../../api/release/wording.ts';
 import { PODS, REPLICA_SETS, type Resource } from '../../api/resources.ts';
-import { formatSelector } from '../../api/selector.ts';
+import { formatSelector, selectorMatches } from '../../api/selector.ts';
 import { parseTime } from '../../api/time.ts';
 import type { Pod, RolloutStatus } from '../../api/types.ts';
 import { summarizePod } from '../../pods/summarize-pod.ts';
@@ -66,7 +66,10 @@ function isWaitingOnPurpose({ old, settings }: ObservedRollout, { release, waiti
  */
 function confirmStandstill(observed: ObservedRollout, deadline: number): { confirmed: boolean; effects: Effects } {
   const { snapshot, rollout, revisions } = observed;
-  const labelSelector = [formatSelector(selectorOf(snapshot) ?? {}), HASH_LABEL].filter(Boolean).join(',');
+  // A selector that has changed misses the revisions from before.
+  const selector = selectorOf(snapshot) ?? {};
+  const coversAll = revisions.every(({ replicaSet: it }) => !it || selectorMatches(selector, it.metadata.labels));
+  const labelSelector = [coversAll && formatSelector(selector), HASH_LABEL].filter(Boolean).join(',');
   const list = (resource: Resource): ListQuestion => {
     const key = `standstill/${resource.plural}/${deadline}`;
     return {

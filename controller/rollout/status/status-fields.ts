@@ -69,12 +69,15 @@ export function statusFields(observed: ObservedRollout, { release, routing }: De
 }
 
 /** Every pod is of the current revision and available, and nothing is left to switch. */
-export function isSettled({ rollout, replicas, current, specState }: ObservedRollout, status: RolloutStatus): boolean {
+export function isSettled(observed: ObservedRollout, status: RolloutStatus): boolean {
+  const { rollout, replicas, current, specState } = observed;
+  // A restart's spare pod comes and goes, and is no update that could miss its deadline.
+  const isAll = (pods: number): boolean => pods >= replicas && pods <= replicas + current.spare;
   const { updatedReplicas = 0, availableReplicas = 0, currentPodHash } = status;
-  const whole = updatedReplicas === replicas && availableReplicas === replicas && current.replicaSet !== undefined;
+  const whole = isAll(updatedReplicas) && isAll(availableReplicas) && current.replicaSet !== undefined;
   if (specState.kind !== 'sound' || !whole || status.stableRS !== currentPodHash) return false;
   const { blueGreen } = rollout.spec.strategy ?? {};
-  if (blueGreen === undefined) return (status.replicas ?? 0) === replicas;
+  if (blueGreen === undefined) return isAll(status.replicas ?? 0);
   const { activeSelector, previewSelector } = status.blueGreen ?? {};
   const isActive = activeSelector === currentPodHash || (activeSelector === undefined && replicas === 0);
   return isActive && (!blueGreen.previewService || previewSelector === currentPodHash);

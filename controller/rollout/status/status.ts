@@ -9,6 +9,7 @@ import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { releaseEvents } from '../release/events.ts';
 import { restartOf } from '../release/state.ts';
+import { planHandOver } from '../revisions/hand-over.ts';
 import type { Decision } from '../strategies/decision.ts';
 import { conditionOf, nextConditions } from './conditions.ts';
 import { nextDuration } from './duration.ts';
@@ -18,7 +19,6 @@ import { phaseOf, type PhaseReport } from './phase.ts';
 import { assessProgress } from './progress.ts';
 import { isSettled, presentGenerations, statusFields } from './status-fields.ts';
 import { waysOut } from './ways-out.ts';
-import { planHandOver } from './workload.ts';
 
 export interface Report {
   readonly status: RolloutStatus;

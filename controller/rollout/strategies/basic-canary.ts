@@ -78,7 +78,7 @@ export function moveBasicCanary(
   const stableIsInPlace =
     next.stable === stable.size &&
     (stable.size === target.stable || canary.replicaProgressThreshold !== undefined) &&
-    (stable.replicaSet?.status?.replicas ?? 0) === stable.size;
+    (stable.replicaSet?.status?.replicas ?? 0) === stable.size + stable.spare;
   const oldIsInPlace = old.every(({ size }, index) => size === (replaced ? changes[index + 2]?.size : 0));
   // A step that lowers the weight cannot take pods away that stable does not replace.
   const canaryIsInPlace =

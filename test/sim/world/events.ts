@@ -5,14 +5,14 @@ import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.
 import { routerObjects } from '../../../controller/model/model-view.ts';
 import { hashOf, LOST_FIELD, podsOf, tagOfReplicaSet, templateOf } from './pods.ts';
 import { serviceOf } from './setups.ts';
+import { changeSelector, deleteWorkload, putTemplate, scaleWorkload, templateIn } from './workload.ts';
 
 const nth = (items, n) => items[n % items.length];
 const TAGS = ['v1', 'v2', 'v3', 'v4'];
 
 export function release(world, tag, extra = {}) {
-  const { spec, ...rest } = world.rollout;
   const template = templateOf(tag);
-  world.api.put({ ...rest, spec: { ...spec, template: { ...template, spec: { ...template.spec, ...extra } } } });
+  putTemplate(world, { ...template, spec: { ...template.spec, ...extra } });
 }
 
 export function resume(world) {
@@ -27,13 +27,15 @@ export function retry(world, status = {}) {
 
 /** As `outrider rollback` asks for it. With `selfHeal`, Git puts the bad template back before the controller looks. */
 export function rollBack(world, tag, { selfHeal = false } = {}) {
-  const { metadata, spec, status } = world.rollout;
+  const { metadata, status } = world.rollout;
+  const template = templateIn(world.api);
   const target = world.api.all('ReplicaSet').find((it) => tagOfReplicaSet(it) === tag);
   const { rejections } = world.guarantees;
   const isSeen =
     status?.observedGeneration === String(metadata.generation) && !metadata.annotations?.['outrider/rollback'];
   if (
     !isSeen ||
+    !template ||
     !target ||
     target.metadata.annotations['outrider/rejected'] ||
     hashOf(target) === status.currentPodHash
@@ -43,7 +45,7 @@ export function rollBack(world, tag, { selfHeal = false } = {}) {
   const request = { ...rejections.rollback, uid: metadata.uid, stable: status.stableRS, at: formatTime(world.api.now) };
   world.edit({ metadata: { annotations: { 'outrider/rollback': JSON.stringify(request) } } });
   release(world, tag);
-  if (selfHeal) world.api.put({ ...world.rollout, spec });
+  if (selfHeal) putTemplate(world, template);
 }
 
 export function deleteReplicaSet(world, replicaSet) {
@@ -53,8 +55,8 @@ export function deleteReplicaSet(world, replicaSet) {
   for (const pod of podsOf(world.api, hashOf(replicaSet))) world.api.remove('Pod', pod.metadata.name);
 }
 
-/** `kubectl delete --cascade=orphan`, and then the manifest is applied again. */
-export function recreate(world) {
+/** `kubectl delete --cascade=orphan`, and then the manifest is applied again. With `lagging`, only that is seen so far. */
+export function recreate(world, { lagging = false } = {}) {
   const { api } = world;
   const { apiVersion, kind, spec } = world.rollout;
   for (const { metadata } of api.all('ReplicaSet'))
@@ -64,7 +66,7 @@ export function recreate(world) {
   const ownerReferences = [controllerReference(api.put({ apiVersion, kind, metadata: { name: 'web' }, spec }), kind)];
   for (const route of routerObjects(api).filter(({ metadata }) => metadata.ownerReferences))
     api.merge(route.kind, route.metadata.name, { metadata: { ownerReferences } });
-  world.restart();
+  world.restart(lagging ? 'Rollout' : undefined);
 }
 
 /** Between a canary without a router and blue-green. */
@@ -152,7 +154,10 @@ export const EVENTS = {
   overrideAbort: [1, (world) => retry(world, { promoteFull: true })],
   rollBack: [2, (world, n) => rollBack(world, nth(TAGS, n), { selfHeal: n % 3 === 0 })],
   deleteReplicaSet: [1, (world, n) => deleteReplicaSet(world, nth(world.api.all('ReplicaSet'), n))],
-  recreate: [1, recreate],
+  recreate: [1, (world, n) => recreate(world, { lagging: n % 2 === 1 })],
+  changeSelector: [1, (world, n) => changeSelector(world, templateOf(nth(TAGS, n)), n % 3 > 0)],
+  deleteWorkload: [1, (world, n) => deleteWorkload(world, nth([0, 3, undefined], n))],
+  scaleWorkload: [1, (world, n) => scaleWorkload(world, nth([0, 1, 2, 5], n))],
   switchStrategy: [1, switchStrategy],
   scaleToZero: [1, (world) => world.edit({ spec: { replicas: 0 } })],
   pause: [2, (world, n) => world.edit({ spec: { paused: n % 3 === 0 || null } })],

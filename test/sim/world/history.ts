@@ -3,6 +3,7 @@ import { EVENTS, forgetRecords, mendDryRuns, release, resume, retry } from './ev
 import { hashOf, replicaSetOf, tagOfReplicaSet } from './pods.ts';
 import { randomSetup } from './setups.ts';
 import { demand } from './violation.ts';
+import { templateIn } from './workload.ts';
 import { World } from './world.ts';
 
 const EVENTS_PER_HISTORY = 30;
@@ -24,9 +25,10 @@ export function historyOf(seed) {
   const kinds = Object.entries(EVENTS).filter(([name]) => EVER_PRESENT.includes(name) || random.below(2) === 0);
   const deck = kinds.flatMap(([name, [weight]]) => Array(weight).fill(name));
   const drawn = Array.from({ length: EVENTS_PER_HISTORY }, () => [random.pick(deck), random.below(1000)]);
-  // Most histories are about an update, and a few about the first deploy.
+  // Most histories are about an update, and a few about the first deploy. A hand-over is one of those.
+  const handsOver = setup.objects.at(-1).spec.workloadRef !== undefined;
   const start =
-    random.below(8) === 0
+    random.below(handsOver ? 2 : 8) === 0
       ? []
       : [
           ['settle', 0],
@@ -45,7 +47,7 @@ async function calm(world) {
   mendDryRuns(world);
   world.images.clear();
   world.verdict = 'Successful';
-  release(world, world.rollout.spec.template.metadata.labels.version.replace('v9', 'v1'));
+  release(world, templateIn(world.api)?.metadata.labels.version.replace('v9', 'v1') ?? 'v1');
   world.edit({ spec: { paused: null, revisionHistoryLimit: 1, progressDeadlineAbort: null } });
   for (let turns = 0; turns < 12; turns++) {
     await world.settle({ seconds: 300 });
@@ -67,7 +69,7 @@ async function calm(world) {
       .filter((it) => it.spec.replicas > 0)
       .map((it) => `${tagOfReplicaSet(it)}=${it.spec.replicas}`)
       .join();
-  const wanted = spec.replicas === 0 ? '' : `${spec.template.metadata.labels.version}=${spec.replicas}`;
+  const wanted = spec.replicas === 0 ? '' : `${templateIn(world.api).metadata.labels.version}=${spec.replicas}`;
   demand('settling', sizes() === wanted, `it ends with ${sizes()}, not ${wanted}`);
   const astray = world.guarantees.traffic.flows().find(({ hash, percent }) => percent > 0 && hash !== status.stableRS);
   demand('settling', astray === undefined || spec.replicas === 0, `it ends with traffic on ${JSON.stringify(astray)}`);

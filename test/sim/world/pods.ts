@@ -33,6 +33,11 @@ export function servingIn(objects, hash, counts = () => true) {
   return Math.min(replicaSet?.spec.replicas ?? 0, replicaSet?.status?.availableReplicas ?? 0, ready);
 }
 
+/** Without the pod that a restart adds. */
+export function sizeOf({ metadata, spec }) {
+  return spec.replicas - Number(metadata.annotations['outrider/with-spare'] === String(spec.replicas));
+}
+
 /** A change of strategy waits for as long as the spec is invalid. */
 export const strategyIsInForce = ({ spec, status }) =>
   (spec.strategy.canary === undefined) === (status?.currentStepHash === undefined);

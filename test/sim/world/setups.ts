@@ -1,6 +1,7 @@
 // The objects that a history starts from.
 import { ALB_PING_PONG, ROUTER_FIXTURES } from '../../support/router-fixtures.ts';
 import { templateOf } from './pods.ts';
+import { handingOver } from './workload.ts';
 
 export const ROUTERS = [...ROUTER_FIXTURES, ALB_PING_PONG];
 const analysis = { templates: [{ templateName: 'check' }] };
@@ -46,6 +47,14 @@ function randomStep({ pick, below }, router) {
 }
 
 export function randomSetup(random) {
+  const { pick, below } = random;
+  const setup = randomRollout(random);
+  if (below(5) > 0) return setup;
+  const scaleDown = pick(['progressively', 'progressively', 'onsuccess']);
+  return handingOver(setup, { size: pick([1, 2, 4, 6]), scaleDown, sized: below(2) === 0 });
+}
+
+function randomRollout(random) {
   const { pick, below } = random;
   const sometimes = (oneIn, value) => (below(oneIn) === 0 ? value : undefined);
   const common = {

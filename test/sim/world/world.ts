@@ -31,6 +31,7 @@ export class World {
   trace;
   /** As the API server had it, which the controller's cache may not. */
   rolloutBeforeWrite;
+  deploymentBeforeWrite;
   writes = 0;
   /** Those of every pass, as `Reason: message`. */
   notices = [];
@@ -72,11 +73,11 @@ export class World {
     this.undelivered = this.undelivered.filter((change) => !isDue(change));
   }
 
-  /** A new process remembers nothing, and lists afresh. */
-  restart() {
+  /** A new process remembers nothing, and lists afresh. With `kind`, the other caches still lag. */
+  restart(kind) {
     [this.answers, this.questions, this.failures] = [new Map(), [], []];
     this.queued = true;
-    this.deliver();
+    this.deliver(kind);
   }
 
   answer() {
@@ -130,6 +131,7 @@ export class World {
         if ((fault === 'crash' && number >= at) || (fault === 'refuse' && number === at))
           throw new ApiError(500, 'refused');
         this.rolloutBeforeWrite = this.rollout;
+        this.deploymentBeforeWrite = api.one('Deployment', 'web');
         const reply = await api[verb](...args);
         if (fault === 'loseReply' && number === at) throw new Error('no reply');
         return reply;
