@@ -60,7 +60,9 @@ export async function restart(
   const ms = parseDuration(delay);
   if (ms === undefined || ms < 0)
     throw new Refusal(`${JSON.stringify(delay)} is not a delay: write one such as 30s or 1h`);
-  await patchSpec(client, named, { restartAt: formatTime(Date.now() + ms) }, options);
+  // Pods get their creation times from the API server's clock, which may not agree with this machine's.
+  const { date = '' } = await client.request({ method: 'GET', path: '/version' }).catch(() => ({ date: undefined }));
+  await patchSpec(client, named, { restartAt: formatTime((Date.parse(date) || Date.now()) + ms) }, options);
   return { message: `rollout '${named.name}' restarts in ${delay}` };
 }
 

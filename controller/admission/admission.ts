@@ -10,6 +10,9 @@ type Admitted = KubeObject & { readonly spec?: unknown };
 
 export interface AdmissionRequest {
   readonly uid: string;
+  readonly operation?: string;
+  /** Those of a deletion. */
+  readonly options?: { readonly propagationPolicy?: string; readonly orphanDependents?: boolean } | null;
   readonly subResource?: string;
   readonly object?: Admitted | null;
   readonly oldObject?: Admitted | null;

@@ -42,6 +42,8 @@ export interface Reply<Body> {
   readonly body: Body;
   /** The texts of the `Warning` headers. */
   readonly warnings: readonly string[];
+  /** The `Date` header: the time by the server's clock. */
+  readonly date?: string;
 }
 
 export interface PatchOptions {

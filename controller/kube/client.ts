@@ -116,7 +116,11 @@ export class Client implements KubeClient {
           throw this.unanswered(request, error);
         }
         if ((reply.statusCode ?? 0) < 300)
-          return { body: parseBody(request, reply, text) as Body, warnings: warningsOf(reply) };
+          return {
+            body: parseBody(request, reply, text) as Body,
+            warnings: warningsOf(reply),
+            date: reply.headers.date,
+          };
         const wait = retryAfterMs(request, reply);
         if (wait === undefined || attempt === MOST_ATTEMPTS) throw errorOf(request, reply, text);
         await sleep(clock, wait, closing.signal);

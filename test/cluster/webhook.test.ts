@@ -13,6 +13,7 @@ import {
 import { WEBHOOK_CONFIGURATIONS } from '../../controller/server/webhook/own-certificate.ts';
 import { ARGO_ROLLOUTS_RULES } from '../../hack/cluster/role.ts';
 import {
+  deployment,
   eventually,
   freePort,
   rollout,
@@ -48,7 +49,7 @@ async function register(ns: TestNamespace, ports: number[], failurePolicy: strin
       {
         apiGroups: ['argoproj.io'],
         apiVersions: ['*'],
-        operations: ['CREATE', 'UPDATE'],
+        operations: ['CREATE', 'UPDATE', 'DELETE'],
         resources: ['*'],
         scope: 'Namespaced',
       },
@@ -137,6 +138,21 @@ describe('the validating webhook', () => {
       expect(unchanged.stderr).to.contain('Warning: spec.strategy.canary.steps[0].setWeight');
       const worse = await apply(ns, rollout({ ...badStep, spec: { minReadySeconds: -1 } }));
       expect(worse.stderr).to.contain('is invalid: spec.minReadySeconds: must be greater than or equal to 0');
+
+      const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'idle' };
+      await ns.apply(
+        deployment({ name: 'idle', replicas: 0 }),
+        rollout({ name: 'idle', spec: { template: null, workloadRef } }),
+      );
+      const remove = (...flags: string[]) =>
+        ns.run(['kubectl', 'delete', 'rollout', 'idle', '--dry-run=server', ...flags]);
+      expect(await remove('--cascade=orphan')).to.include({ code: 0, stderr: '' });
+      const removal = await eventually('a warning', async () => {
+        const result = await remove();
+        return result.stderr !== '' && result;
+      });
+      expect(removal.code).to.equal(0);
+      expect(removal.stderr).to.match(/^Warning: .*Deployment idle is at 0 replicas.*eject idle/);
 
       expect(await controller.stop()).to.equal(0);
       expect(await apply(ns, withTypo())).to.include({ code: 0, stderr: '' });

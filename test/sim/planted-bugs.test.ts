@@ -4,6 +4,7 @@ import { applyMergePatch } from '../../controller/api/json.ts';
 import { POLICIES } from '../../controller/api/policy.ts';
 import { failureOf, play } from './world/history.ts';
 import { setupOf } from './world/setups.ts';
+import { handingOver } from './world/workload.ts';
 
 const MOST_SEEDS = 2000;
 const withSettings = (settings) => ({ snapshot: (it) => ({ ...it, settings: { ...it.settings, ...settings } }) });
@@ -75,6 +76,25 @@ describe('a planted bug', () => {
       expect(failure?.error.guarantee).to.equal(guarantee);
       expect(failure.events.length).to.be.below(15);
     }).timeout(0);
+  }
+
+  const basic = setupOf({ replicas: 2, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } });
+  const from = (size, sized) => handingOver(setupOf({ canary: {} }), { size, sized, scaleDown: 'progressively' });
+  const settle = ['settle', 0];
+  const losses = [
+    ['a hand-over starts with one pod', from(6, false), [], /starts with 1 of/],
+    ['a Deployment is scaled up', from(1, true), [['rounds', 4]], /scaled up/],
+    ['a Deployment gives up too many pods', from(6, true), [['rounds', 4]], /went from 6 to 3/],
+    ['a new selector lets stable go', basic, [settle, ['changeSelector', 1]], /let go/],
+    ['a restart evicts before it adds', basic, [settle, ['wait', 1], ['restartPods', 0]], /a restart left 1 of/],
+  ];
+  for (const [name, setup, events, message] of losses) {
+    it(`is caught by G8: ${name}`, async () => {
+      const error = await play({ setup, events }, { bug: withoutPolicy('keepsServingPods') });
+      expect(error?.guarantee).to.equal('G8');
+      expect(error.message).to.match(message);
+      expect(await play({ setup, events })).to.equal(undefined);
+    });
   }
 
   it('is caught by G4 when an abort races a gate: status is written without a precondition', async () => {

@@ -14,7 +14,8 @@ export function register(program: Command): void {
     .description(
       `Print a Rollout for a Deployment, from the cluster or from files. It changes nothing.
 
-Without \`--weights\` the Rollout updates as the Deployment did. Other kinds in the files are skipped.`,
+Without \`--weights\` the Rollout updates as the Deployment did. A HorizontalPodAutoscaler or KEDA ScaledObject that \
+scales the Deployment is printed too, pointed at the Rollout. Other kinds in the files are skipped.`,
     )
     .argument('[deployment]', 'NAME or deployment/NAME')
     .option('-f, --filename <file>', 'a file, a folder or - for standard input; may be repeated', collect)

@@ -2,42 +2,29 @@
 import { valueAt } from '../../../controller/api/paths.ts';
 import type { Problem } from '../../../controller/api/problem.ts';
 import { missingReference } from '../../../controller/api/references.ts';
-import { API_VERSION, defineResource, DEPLOYMENTS, ROLLOUTS } from '../../../controller/api/resources.ts';
+import { API_VERSION, DEPLOYMENTS, ROLLOUTS } from '../../../controller/api/resources.ts';
 import { caution, stricter } from '../../../controller/validation/rule.ts';
 import { closest, showValue } from '../../../controller/validation/suggest.ts';
 import type { Manifest } from '../../manifests/manifest.ts';
-import { type IndexOptions, ManifestIndex, namesOf, resourceOf } from './file-references.ts';
-
-const TARGET = ['spec', 'scaleTargetRef'];
+import { SCALE_TARGET, type ScaleTarget, scaleTargetOf, textAt } from '../../operations/autoscalers.ts';
+import { type IndexOptions, ManifestIndex, namesOf } from './file-references.ts';
 
 interface Autoscaler {
   readonly manifest: Manifest;
-  readonly target: { readonly group: string; readonly kind: string; readonly name: string };
-}
-
-function textAt({ object }: Manifest, ...path: string[]): string | undefined {
-  const value = valueAt(object, path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
+  readonly target: ScaleTarget;
 }
 
 function autoscalerOf(manifest: Manifest): Autoscaler[] {
-  const { group, kind } = resourceOf(manifest);
-  const isKeda = group === 'keda.sh' && kind === 'ScaledObject';
-  if (!isKeda && !(group === 'autoscaling' && kind === 'HorizontalPodAutoscaler')) return [];
-  const name = textAt(manifest, ...TARGET, 'name');
-  if (name === undefined) return [];
-  // These are KEDA's defaults. A HorizontalPodAutoscaler without a kind is refused by the API server.
-  const apiVersion = textAt(manifest, ...TARGET, 'apiVersion') ?? 'apps/v1';
-  const target = defineResource(apiVersion, '', textAt(manifest, ...TARGET, 'kind') ?? 'Deployment');
-  return [{ manifest, target: { ...target, name } }];
+  const target = scaleTargetOf(manifest.object);
+  return target === undefined ? [] : [{ manifest, target }];
 }
 
 /** A Rollout with a `workloadRef` to a Deployment, under that Deployment's name, so that the index finds it by that. */
 function underDeploymentName(manifest: Manifest): (Manifest & { readonly rollout: Manifest })[] {
   const { object } = manifest;
-  const name = textAt(manifest, 'spec', 'workloadRef', 'name');
+  const name = textAt(object, 'spec', 'workloadRef', 'name');
   const isRollout = object.apiVersion === API_VERSION && object.kind === 'Rollout';
-  if (!isRollout || name === undefined || textAt(manifest, 'spec', 'workloadRef', 'kind') !== 'Deployment') return [];
+  if (!isRollout || name === undefined || textAt(object, 'spec', 'workloadRef', 'kind') !== 'Deployment') return [];
   return [{ ...manifest, object: { ...object, metadata: { ...namesOf(manifest), name } }, rollout: manifest }];
 }
 
@@ -59,7 +46,7 @@ export function autoscalerProblems(manifests: readonly Manifest[], options: Inde
     const rollout = referrer && referrers.get(referrer);
     if (rollout !== undefined) {
       const isScaledDown =
-        (textAt(rollout, 'spec', 'workloadRef', 'scaleDown') ?? 'never') !== 'never' ||
+        (textAt(rollout.object, 'spec', 'workloadRef', 'scaleDown') ?? 'never') !== 'never' ||
         (deployments.length > 0 && deployments.every(({ object }) => valueAt(object, ['spec', 'replicas']) === 0));
       // During a migration both may run, each with an autoscaler of its own.
       if (!isScaledDown && autoscaled.has(rollout)) return undefined;
@@ -86,23 +73,23 @@ export function autoscalerProblems(manifests: readonly Manifest[], options: Inde
 function takenOver(deployment: string, rollout: string, isCertain: boolean): Problem {
   const message = `it scales the Deployment ${showValue(deployment)}, which the Rollout ${showValue(rollout)} has taken over`;
   const hint = `write scaleTargetRef: {apiVersion: ${API_VERSION}, kind: Rollout, name: ${rollout}}`;
-  return (isCertain ? stricter : caution)('WrongScaleTarget', TARGET, message, hint);
+  return (isCertain ? stricter : caution)('WrongScaleTarget', SCALE_TARGET, message, hint);
 }
 
 /** What is left of changing only the `apiVersion` of a target, or of a slip in its kind. */
 function wrongKind({ target: { group, kind } }: Autoscaler): Problem | undefined {
   if (group !== ROLLOUTS.group || (kind !== 'Deployment' && closest(kind, ['Rollout']) === undefined)) return undefined;
   const message = `${API_VERSION} has no kind ${showValue(kind)}, so the autoscaler finds nothing to scale`;
-  return stricter('WrongScaleTarget', [...TARGET, 'kind'], message, 'write kind: Rollout');
+  return stricter('WrongScaleTarget', [...SCALE_TARGET, 'kind'], message, 'write kind: Rollout');
 }
 
 function rolloutProblem({ manifest, target }: Autoscaler, index: ManifestIndex): Problem | undefined {
   if (target.group === 'apps') {
     const message = 'a Rollout is not in the API group `apps`, so the autoscaler finds nothing to scale';
-    return stricter('WrongScaleTarget', [...TARGET, 'apiVersion'], message, `write apiVersion: ${API_VERSION}`);
+    return stricter('WrongScaleTarget', [...SCALE_TARGET, 'apiVersion'], message, `write apiVersion: ${API_VERSION}`);
   }
   if (target.group !== ROLLOUTS.group) return undefined;
   const lookup = index.referencesFrom(manifest).find(ROLLOUTS, target.name);
   if (lookup.kind !== 'absent') return undefined;
-  return missingReference([...TARGET, 'name'], `Rollout ${showValue(target.name)} not found`, lookup.hint);
+  return missingReference([...SCALE_TARGET, 'name'], `Rollout ${showValue(target.name)} not found`, lookup.hint);
 }

@@ -3,6 +3,7 @@ import { applyCompat } from '../../../controller/validation/compat.ts';
 import type { Manifests } from '../../manifests/manifest.ts';
 import { autoscalerProblems } from './autoscalers.ts';
 import type { Target } from './choose-schema.ts';
+import { handOverProblems } from './hand-over.ts';
 import {
   type Finding,
   findingIn,
@@ -24,12 +25,12 @@ export function lintApplication(
   targets: readonly Target[],
   context: Omit<LintContext, keyof Target>,
 ): Report {
-  const autoscalers = autoscalerProblems(read.manifests, context).flatMap(([manifest, problem]) =>
-    applyCompat([problem], context.settings).map((it) => findingIn(manifest, it)),
-  );
+  const scaling = [autoscalerProblems, handOverProblems]
+    .flatMap((check) => check(read.manifests, context))
+    .flatMap(([manifest, problem]) => applyCompat([problem], context.settings).map((it) => findingIn(manifest, it)));
   const runs = targets.map(({ minor = '', ...schema }) => {
     const result = lintManifests(read, { ...context, ...schema });
-    return { ...result, minor, findings: [...result.findings, ...autoscalers] };
+    return { ...result, minor, findings: [...result.findings, ...scaling] };
   });
 
   const { checked = 0, skipped = 0, findings = [] } = runs[0] ?? {};

@@ -123,9 +123,10 @@ export function keepSplit(observed: ObservedRollout, canary: CanaryStrategy): Ef
   const limits = updateLimits(canary, replicas);
   const target = targetCounts(replicas, weightInForce(observed, canary), limits.surge);
   const cover = Math.min(stable.size, replicas - limits.unavailable - Math.min(current.available, target.canary));
+  const kept = keptForService(observed, canary);
   const changes = [
-    { name: stable.name, size: Math.max(target.stable, cover) },
-    { name: current.name, size: target.canary },
+    { name: stable.name, size: Math.max(target.stable, cover, Number(kept === stable)) },
+    { name: current.name, size: Math.max(target.canary, Number(kept === current)) },
   ];
   return { changes: [...changes, ...old] };
 }

@@ -9,10 +9,12 @@ import type { Problem } from '../../api/problem.ts';
 import { UNKNOWN_REFERENCES } from '../../api/references.ts';
 import { settingsFor, type Settings } from '../../api/settings.ts';
 import type { Rollout } from '../../api/types.ts';
+import type { KubeClient } from '../../kube/client-interface.ts';
 import { sleep, type Clock } from '../../kube/clock.ts';
 import type { TemplateChecker } from '../../pods/template/template-checker.ts';
 import { judgeTemplate } from '../../pods/template/verdict.ts';
 import { newestPodSchema } from '../../schema/bundled-schemas.ts';
+import { deletionWarning } from './deletion.ts';
 
 /** The two waits together stay well inside the API server's 3 s webhook timeout. */
 export const SCHEMA_WAIT_MS = 750;
@@ -21,6 +23,7 @@ const MOST_DRY_RUNS = 16;
 
 export interface ReviewerOptions {
   readonly checker: Pick<TemplateChecker, 'schema' | 'checkReplicaSet'>;
+  readonly client: Pick<KubeClient, 'find'>;
   readonly clock: Clock;
   readonly settings: Settings;
   readonly instanceId?: string;
@@ -46,6 +49,7 @@ export class Reviewer {
   }
 
   async review(request: AdmissionRequest): Promise<AdmissionResponse> {
+    if (request.operation === 'DELETE') return this.reviewDeletion(request);
     const { instanceId, watchedNamespace } = this.options;
     const object = objectToValidate(request, instanceId);
     if (object === undefined || (watchedNamespace && object.metadata.namespace !== watchedNamespace)) {
@@ -65,6 +69,15 @@ export class Reviewer {
     const verdicts = asking && (await this.within(DRY_RUN_WAIT_MS, asking));
     const [now = [], before = []] = versions.map((version, index) => validate(version, verdicts?.[index]));
     return admit(request, now, before);
+  }
+
+  /** Never refuses. */
+  private async reviewDeletion(request: AdmissionRequest): Promise<AdmissionResponse> {
+    const { client, instanceId, watchedNamespace } = this.options;
+    const object = objectToValidate({ uid: request.uid, object: request.oldObject }, instanceId);
+    const isOurs = object !== undefined && (!watchedNamespace || object.metadata.namespace === watchedNamespace);
+    const warning = isOurs ? await this.within(DRY_RUN_WAIT_MS, deletionWarning(request, client)) : undefined;
+    return { uid: request.uid, allowed: true, ...(warning !== undefined && { warnings: [warning] }) };
   }
 
   private context(): ValidationContext {

@@ -17,6 +17,7 @@ export async function serveWebhook(replica: Replica): Promise<void> {
   const warn = (message: string): void => log.warn(message);
   const reviewer = new Reviewer({
     checker: new TemplateChecker(client),
+    client,
     clock,
     settings,
     instanceId,

@@ -63,6 +63,8 @@ export function recreate(world, { lagging = false } = {}) {
     api.merge('ReplicaSet', metadata.name, { metadata: { ownerReferences: null } });
   for (const run of [...api.all('AnalysisRun'), ...api.all('Experiment')]) api.remove(run.kind, run.metadata.name);
   api.remove('Rollout', 'web');
+  // A request that the controller has not carried out goes with the Rollout.
+  world.guarantees.rejections.rollback = undefined;
   const ownerReferences = [controllerReference(api.put({ apiVersion, kind, metadata: { name: 'web' }, spec }), kind)];
   for (const route of routerObjects(api).filter(({ metadata }) => metadata.ownerReferences))
     api.merge(route.kind, route.metadata.name, { metadata: { ownerReferences } });

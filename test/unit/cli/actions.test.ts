@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { convertDeployment } from '../../../cli/operations/convert.ts';
+import { convertDeployment, retargetAutoscalers } from '../../../cli/operations/convert.ts';
 import { choosePod } from '../../../cli/operations/debug.ts';
 import { ejectTarget, isFullyAvailable } from '../../../cli/operations/eject.ts';
 import { promotionPatch, type Promotion } from '../../../cli/operations/promote.ts';
@@ -135,6 +135,33 @@ describe('convertDeployment', () => {
   it('says what it cannot carry over', () => {
     const { notes } = convertDeployment(deployment({ strategy: { type: 'Recreate' }, podReplacementPolicy: 'x' }));
     expect(notes.join()).to.contain('spec.podReplacementPolicy').and.contain('Recreate');
+  });
+
+  it("says that the Deployment's replicas must leave Git, if it stays and has some", () => {
+    const notesFor = (spec: object) => convertDeployment(deployment(spec), { workloadRef: true }).notes.join();
+    expect(notesFor({ replicas: 6 }))
+      .to.contain('spec.replicas out of Git')
+      .and.contain('bypass the canary');
+    expect([notesFor({}), notesFor({ replicas: 0 })]).to.deep.equal(['', '']);
+  });
+
+  it("retargets the Deployment's own autoscalers, and no others", () => {
+    const keda = (name: string, scaleTargetRef: object, metadata = {}) => ({
+      apiVersion: 'keda.sh/v1alpha1',
+      kind: 'ScaledObject',
+      metadata: { name, ...metadata },
+      spec: { scaleTargetRef, maxReplicaCount: 9 },
+    });
+    const objects = [
+      { ...keda('ours', { name: 'web', envSourceContainerName: 'app' }, { uid: 'y' }), status: {} },
+      keda('of-another', { name: 'api' }),
+      keda('of-another-kind', { name: 'web', kind: 'StatefulSet' }),
+      keda('elsewhere', { name: 'web' }, { namespace: 'test' }),
+      keda('generated', { name: 'web' }, { ownerReferences: [{ controller: true }] }),
+    ];
+    const target = { name: 'web', envSourceContainerName: 'app', apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' };
+    const { autoscalers } = retargetAutoscalers(objects, [{ metadata: { name: 'web', namespace: 'prod' } }]);
+    expect(autoscalers).to.deep.equal([keda('ours', target)]);
   });
 
   it('refuses a Deployment without a template', () => {

@@ -183,3 +183,19 @@ describe('lint for several releases', function () {
     expect(targets.map(({ minor }) => minor)).to.deep.equal(['1.30', '1.31']);
   });
 });
+
+describe('a Deployment that a Rollout scales down', () => {
+  const found = (...objects: object[]) => lint(objects).findings.map(({ severity, code }) => `${severity} ${code}`);
+
+  it('gets a warning while Git gives it replicas', () => {
+    expect(found(deployment({ replicas: 6 }), byWorkload('onsuccess'))).to.deep.equal([
+      'warning WorkloadReplicasConflict',
+    ]);
+  });
+
+  it('gets none at 0, without the field, or where it is meant to keep running', () => {
+    expect(found(deployment({ replicas: 0 }), byWorkload('onsuccess'))).to.deep.equal([]);
+    expect(found(patched(deployment(), { spec: { replicas: null } }), byWorkload('progressively'))).to.deep.equal([]);
+    expect(found(deployment(), byWorkload('never'))).to.deep.equal([]);
+  });
+});

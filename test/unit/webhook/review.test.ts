@@ -40,6 +40,12 @@ const policy = { severity: 'error', code: 'RefusedByServer', path: [], message: 
 describe('Reviewer', function () {
   this.timeout(30_000);
 
+  const deleting = (spec = {}) => {
+    const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+    return { operation: 'DELETE', oldObject: rollout({ spec: { template: null, workloadRef, ...spec } }) };
+  };
+  const deploymentAt = (replicas: number) => ({ client: { find: () => Promise.resolve({ spec: { replicas } }) } });
+
   // prettier-ignore
   const cases: [string, Omit<AdmissionRequest, 'uid'>, 'refused' | 'warned' | 'silent', Partial<ReviewerOptions>?][] = [
     ['lets a good Rollout in', { object: rollout() }, 'silent'],
@@ -52,6 +58,11 @@ describe('Reviewer', function () {
     ['judges an update to a setting', { object: badWith({ annotations: { 'outrider/no-data': 'x' } }), oldObject: bad }, 'refused'],
     ['leaves status alone', { object: bad, subResource: 'status' }, 'silent'],
     ['leaves a deletion alone', { object: null, oldObject: bad }, 'silent'],
+    ['warns of deleting a Rollout whose Deployment is at 0', deleting(), 'warned', deploymentAt(0)],
+    ['says nothing if the Deployment has pods', deleting(), 'silent', deploymentAt(1)],
+    ['says nothing if the Rollout has none', deleting({ replicas: 0 }), 'silent', deploymentAt(0)],
+    ["says nothing of another instance's deletion", deleting(), 'silent', { ...deploymentAt(0), instanceId: 'a' }],
+    ['lets a deletion through when the Deployment cannot be read in time', deleting(), 'silent', { client: { find: never } }],
     ['leaves an object alone that is being deleted', { object: badWith({ deletionTimestamp: '2026-01-01T00:00:00Z' }) }, 'silent'],
     ["leaves the controller's own runs alone", { object: ownedRun }, 'silent'],
     ["leaves another instance's objects alone", { object: badWith({ labels: { [INSTANCE_ID_LABEL]: 'b' } }) }, 'silent'],

@@ -35,6 +35,11 @@ webhooks:
         operations: [CREATE, UPDATE]
         resources: [rollouts, analysisruns, experiments, analysistemplates{{ if $.Values.clusterInstall }}, clusteranalysistemplates{{ end }}]
         scope: {{ ternary "*" "Namespaced" $.Values.clusterInstall | quote }}
+      - apiGroups: [argoproj.io]
+        apiVersions: [v1alpha1]
+        operations: [DELETE]
+        resources: [rollouts]
+        scope: Namespaced
     objectSelector:
       matchExpressions:
         - key: argo-rollouts.argoproj.io/controller-instance-id
