@@ -29493,6 +29493,15 @@ webhooks:
           - analysistemplates
           - clusteranalysistemplates
         scope: "*"
+      - apiGroups:
+          - argoproj.io
+        apiVersions:
+          - v1alpha1
+        operations:
+          - DELETE
+        resources:
+          - rollouts
+        scope: Namespaced
     objectSelector:
       matchExpressions:
         - key: argo-rollouts.argoproj.io/controller-instance-id
