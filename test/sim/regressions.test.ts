@@ -72,6 +72,28 @@ const CASES = [
     { router: GATEWAY_HTTP, canary: { steps: [{ setWeight: 75 }, { pause: {} }, { setWeight: 0 }, { pause: {} }] } },
     'settle release:1 settle resume rounds:4 image:4 startPods stripSelector:0',
   ],
+  [
+    'stableService keeps a pod when replicas falls while the next template is unchecked',
+    { canary: { maxSurge: 0, maxUnavailable: 1, stableService: 'stable', steps: [{ setWeight: 75 }, { pause: {} }] } },
+    'settle release:1 settle release:2 scale:0',
+  ],
+  [
+    'a former stable that serves through a stripped canary Service stays while the new one has no pod',
+    {
+      replicas: 3,
+      router: GATEWAY_HTTP,
+      canary: {
+        scaleDownDelaySeconds: 0,
+        steps: [{ setWeight: 75 }, { setWeight: 99 }, { setWeight: 75 }, { setWeight: 25 }],
+      },
+    },
+    'settle release:1 settle image:65 rounds:517 stripSelector:819',
+  ],
+  [
+    'a pod that is kept for stableService leaves room for the target of a rollback',
+    { replicas: 2, canary: { stableService: 'stable', steps: [{ setWeight: 100 }, { pause: {} }] } },
+    'settle release:3 settle release:1 settle rollBack:831',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

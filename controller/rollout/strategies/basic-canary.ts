@@ -54,7 +54,9 @@ export function moveBasicCanary(
   const cover = covers && stable.replicaSet !== undefined ? replicas - limits.unavailable - hold.available : 0;
   // A pod that is kept only for its Service, or to see whether stable recovers, takes no room from the others.
   const isOnlyKept = kept?.size === 1 && (kept === stable ? split.stable : kept === current ? split.canary : 0) === 0;
-  const extra = Number(replaced && stable.size === target.stable) + Number(limits.surge === 0 && isOnlyKept);
+  const extra =
+    Number(replaced && stable.size === target.stable) +
+    Number(isOnlyKept && (limits.surge === 0 || old.includes(kept)));
   const next = nextCounts({
     replicas,
     limits: { ...limits, surge: limits.surge + extra },

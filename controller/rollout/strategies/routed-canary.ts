@@ -113,8 +113,12 @@ function retireUnused(
   const { traffic } = pass;
   const idle = highestWeight(traffic) === 0 && !traffic.hasLiveRoutes;
   const inUse = traffic.selectors.filter((it) => !(it.role === 'canary' && it.swapsRoles === true && idle));
+  // A canary Service that has weight and has lost its hash selects every revision too.
+  const takesAll = !idle && inUse.some(({ hash }) => hash === undefined) && observed.stable.available === 0;
   const isInUse = (revision: Revision): boolean =>
-    inUse.some(({ hash }) => hash === revision.hash) || servesForStable(observed, traffic, revision);
+    inUse.some(({ hash }) => hash === revision.hash) ||
+    (takesAll && revision.available > 0) ||
+    servesForStable(observed, traffic, revision);
 
   // A load balancer that targets pods directly must have registered the new ones before the old ones go.
   const atRest = traffic.goal.kind === 'rest';
