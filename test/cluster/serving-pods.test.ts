@@ -122,16 +122,24 @@ describe('pods that serve', () => {
     );
   });
 
-  scenario('get a spare beside them before a restart, also from a machine whose clock is behind', async (ns) => {
-    await ns.deploy(rollout({ proxy, replicas: 1, canary: { maxUnavailable: 0 } }));
-    const [before] = uidsOf(await ns.pods());
-    const recording = await ns.record(PODS);
-    expect((await ns.run([...nodeWithClockOff(-600_000), OUTRIDER, 'restart', 'web', '--in', '1s'])).code).to.equal(0);
-    await ns.waitFor(ROLLOUTS, 'web', ({ spec, status }) => status.restartedAt === spec.restartAt);
-    expect(uidsOf((await ns.pods()).filter(serves))).to.not.include(before);
-    await web.expectSizes(ns, { v1: 1 });
-    await recording.always(({ all }) => all(PODS).some(serves));
-  });
+  const restarts = [
+    ['get a spare beside them before a restart', 0],
+    ['are restarted from a machine whose clock is behind', -600_000],
+  ];
+  for (const [name, clockOff] of restarts) {
+    scenario(name, async (ns) => {
+      await ns.deploy(rollout({ proxy, replicas: 1, canary: { maxUnavailable: 0 } }));
+      const [before] = uidsOf(await ns.pods());
+      const recording = await ns.record(PODS);
+      expect((await ns.run([...nodeWithClockOff(clockOff), OUTRIDER, 'restart', 'web', '--in', '1s'])).code).to.equal(
+        0,
+      );
+      await ns.waitFor(ROLLOUTS, 'web', ({ spec, status }) => status.restartedAt === spec.restartAt);
+      expect(uidsOf((await ns.pods()).filter(serves))).to.not.include(before);
+      await web.expectSizes(ns, { v1: 1 });
+      await recording.always(({ all }) => all(PODS).some(serves));
+    });
+  }
 
   scenario(
     "are replaced once by a restart that is ahead of the API server's clock",
