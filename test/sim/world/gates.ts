@@ -8,6 +8,8 @@ const placeOf = (status) => `${status.currentPodHash}/${status.currentStepHash}/
 export class GateLedger {
   /** Where the Rollout stood when a user last resumed it. */
   private approval;
+  /** Where a timed pause had run out when `replicas` went to 0. */
+  private waitedOut;
   /** Runs and Experiments older than this belong to an earlier attempt. */
   private attemptSince = 0;
   /** Hashes that have been stable. */
@@ -53,6 +55,9 @@ export class GateLedger {
 
     if (is.promoteFull && !was.promoteFull) demand('G4', mayRollBack, 'the controller promoted in full by itself');
     if (restarted || was.abortedAt !== undefined) [this.approval, this.attemptSince] = [undefined, api.version];
+    if (restarted || was.abortedAt !== undefined) this.waitedOut = undefined;
+    else if (after.spec.replicas === 0 && this.waited(was, canary?.steps?.[was.currentStepIndex]?.pause?.duration))
+      this.waitedOut = placeOf(was);
     if (was.stableRS !== undefined) this.proven.add(was.stableRS);
     const becomesStable = is.stableRS !== was.stableRS;
     if (becomesStable && this.isExempt(was, is, isProven(is.stableRS))) return;
@@ -110,7 +115,11 @@ export class GateLedger {
     const approved = step.pause !== undefined && this.approval === placeOf(was);
     if (!approved) this.demandHealth(after, after.status.currentPodHash, `step ${index} passed`);
     if (step.pause)
-      demand('G4', approved || (wasCurrent && this.waited(was, step.pause.duration)), `pause ${index} was skipped`);
+      demand(
+        'G4',
+        approved || (wasCurrent && (this.waited(was, step.pause.duration) || this.waitedOut === placeOf(was))),
+        `pause ${index} was skipped`,
+      );
     if (step.analysis) demand('G4', this.ranAs('Step', after, String(index)), `analysis ${index} was skipped`);
     if (step.experiment)
       demand(

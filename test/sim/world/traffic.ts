@@ -1,6 +1,6 @@
 // G3: where requests go is read from the routers' own objects and the Services, before and after each write.
 import { routerObjects } from '../../../controller/model/model-view.ts';
-import { hashOf, isLooping, replicaSetOf, servingIn } from './pods.ts';
+import { hashOf, isLooping, replicaSetOf, servingIn, sizeOf } from './pods.ts';
 import { demand } from './violation.ts';
 
 const HASH = 'rollouts-pod-template-hash';
@@ -23,6 +23,8 @@ export class TrafficLedger {
     const { router } = this.world.setup;
     const selected = (service) => objects.one('Service', service)?.spec.selector[HASH];
     if (this.spec.strategy.blueGreen) return [{ way: 'active', hash: selected('active'), percent: 100 }];
+    // The model's caches fill one by one at the start, and the Rollout's may be first.
+    if (router?.objects.some(({ kind, metadata }) => !objects.one(kind, metadata.name))) return [];
     return (router?.flows(routerObjects(objects)) ?? []).map(({ service, labels, role, percent }) => ({
       way: `${service}/${labels === undefined ? '' : role}`,
       hash: labels === undefined ? selected(service) : labels[HASH],
@@ -106,6 +108,8 @@ export class TrafficLedger {
       );
       return;
     }
+    // A restart's spare pod was never counted on for traffic.
+    if (size >= sizeOf(before)) return;
     const recent = (this.losses.get(hash) ?? []).filter(({ at }) => api.now - at < DRAIN_MS).map(({ share }) => share);
     const share = Math.max(this.sharesIn(this.flows()).get(hash) ?? 0, ...recent);
     const needed = this.sizesAreChosen || rescaled ? Math.ceil(share / 100) : Math.floor((share * replicas) / 100);
