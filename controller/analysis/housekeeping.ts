@@ -6,9 +6,8 @@ import { finishedCount, METRIC_TERMINATED, unfinishedMeasurement } from './metri
 import type { RunPass } from './plan-metric.ts';
 import type { ReleaseQuestion } from './questions.ts';
 import type { MetricState } from './run-outcome.ts';
+import { bytesPerMetric, countThatFit, shortened } from './stored-size.ts';
 
-/** The limit for all measurements of a run, whatever its retention rules. etcd refuses objects of about twice this. */
-const MOST_STORED_BYTES = 750_000;
 /** At most this many extra measurements are kept because their Jobs could not be deleted. */
 const MOST_AWAITING_CLEAN_UP = 10;
 /** Cancellations are not recorded, so a controller that starts within this time of a run's end repeats them. */
@@ -17,12 +16,22 @@ export const CANCEL_WINDOW_MS = 3_600_000;
 function releaseQuestion(
   action: ReleaseQuestion['action'],
   { index, metric }: MetricState,
-  { run, noData }: RunPass,
+  { run, settings }: RunPass,
   sequence: number,
   measurement: Measurement | undefined,
 ): ReleaseQuestion {
   const key = `${run.metadata.uid ?? ''}/${metric.name}/${sequence}/${action}`;
-  return { kind: 'release', key, action, run, metricIndex: index, sequence, noData, measurement };
+  return {
+    kind: 'release',
+    key,
+    action,
+    run,
+    metricIndex: index,
+    sequence,
+    noData: settings.noData,
+    settings,
+    measurement,
+  };
 }
 
 /**
@@ -30,23 +39,18 @@ function releaseQuestion(
  */
 export function retain(state: MetricState, pass: RunPass): { result?: MetricResult; questions: ReleaseQuestion[] } {
   const { result, metric, retention } = state;
-  const all = result?.measurements ?? [];
-  const excess = all.length - countThatFit(all.slice(-retention), MOST_STORED_BYTES / pass.run.spec.metrics.length);
-  if (result === undefined || excess === 0) return { result, questions: [] };
+  if (result === undefined) return { questions: [] };
+  const all = result.measurements ?? [];
+  const bytes = bytesPerMetric(pass.run);
+  const excess = all.length - countThatFit(result, retention, bytes);
+  if (excess === 0) return { result: shortened(result, bytes), questions: [] };
 
   const firstSequence = finishedCount(result) + (unfinishedMeasurement(result) === undefined ? 1 : 2) - all.length;
   const toClean = metric.provider.job === undefined ? [] : all.slice(0, excess);
   const questions = toClean.map((old, index) => releaseQuestion('cleanUp', state, pass, firstSequence + index, old));
   const waiting = questions.findIndex((question) => answerTo(pass.previous, question)?.ok !== true);
   const dropped = waiting < 0 ? excess : Math.max(waiting, excess - MOST_AWAITING_CLEAN_UP);
-  return { result: { ...result, measurements: all.slice(dropped) }, questions };
-}
-
-/** How many of the newest measurements fit in `bytes`. The latest one is always kept. */
-function countThatFit(measurements: readonly Measurement[], bytes: number): number {
-  let left = bytes;
-  const tooMany = measurements.findLastIndex((it) => (left -= Buffer.byteLength(JSON.stringify(it))) < 0);
-  return Math.max(measurements.length - 1 - tooMany, Math.min(measurements.length, 1));
+  return { result: shortened({ ...result, measurements: all.slice(dropped) }, bytes), questions };
 }
 
 /**

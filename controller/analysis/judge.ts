@@ -16,6 +16,8 @@ export interface Judgement {
   readonly message?: string;
   /** The result was empty, null or NaN. The message says so. */
   readonly noData?: boolean;
+  /** It would have passed on no data. It counts for nothing, and is taken again. */
+  readonly held?: boolean;
 }
 
 const POLICY_PHASES = { error: 'Error', inconclusive: 'Inconclusive', fail: 'Failed', pass: 'Successful' } as const;
@@ -33,7 +35,7 @@ export function compileCondition(source: string): Evaluation<Node> {
 
 /** The phase that the no-data policy imposes. Undefined if it leaves the decision to the conditions. */
 export function applyPolicy(policy: NoDataPolicy, what: string): Judgement | undefined {
-  if (policy === 'evaluate') return undefined;
+  if (policy === 'evaluate' || policy === 'hold') return undefined;
   return { phase: POLICY_PHASES[policy], message: `no data: ${what} (outrider/no-data: ${policy})`, noData: true };
 }
 
@@ -54,11 +56,18 @@ export function judge(
   const gap: Gap | undefined = noData === undefined ? gapIn(result) : { kind: 'other', text: noData };
   if (gap === undefined) return evaluateConditions(metric, result, now);
   // Skip the policy if a condition handles missing data itself, or if `pass` would hide real values beside the gap.
-  const skipsPolicy = trees.some((tree) => handlesGap(tree, gap)) || (gap.partial === true && policy === 'pass');
+  // No condition can tell a page in which `jsonPath` found nothing from a value.
+  const isStrayText = noData !== undefined && typeof result === 'string';
+  const handled = !isStrayText && trees.some((tree) => handlesGap(tree, gap));
+  const skipsPolicy = handled || (gap.partial === true && policy === 'pass');
   const chosen = skipsPolicy ? undefined : applyPolicy(policy, gap.text);
   if (chosen !== undefined) return chosen;
 
   const { phase, message } = evaluateConditions(metric, result, now);
+  if (phase === 'Successful' && policy === 'hold' && !handled) {
+    const held = `no data: ${gap.text}, so the measurement does not count (outrider/no-data: hold)`;
+    return { phase: 'Inconclusive', message: held, noData: true, held: true };
+  }
   if (phase === 'Error' && isNothing(result)) return { phase, message, noData: true };
   return { phase, message: `${message === undefined ? '' : `${message}; `}no data: ${gap.text}`, noData: true };
 }

@@ -11,6 +11,35 @@ const SHORTEST_INTERVAL_MS = 1000;
 
 export const METRIC_TERMINATED = 'Metric Terminated';
 
+/** In the metadata of a measurement that does not count. */
+const HELD = 'outrider/held';
+/** In a metric's metadata, from its first held measurement until one counts. */
+const NO_DATA_SINCE = 'outrider/no-data-since';
+
+export function isHeld(measurement: Measurement | undefined): boolean {
+  return measurement?.metadata?.[HELD] !== undefined;
+}
+
+export function noDataSince(result: MetricResult | undefined): number | undefined {
+  return parseTime(result?.metadata?.[NO_DATA_SINCE]);
+}
+
+/** Stores a measurement without counting it. It replaces a held one before it, so that real ones stay in the history. */
+export function hold({ consecutiveError, ...result }: MetricResult, measurement: Measurement): MetricResult {
+  const earlier = (result.measurements ?? []).filter((it) => !isHeld(it));
+  return {
+    ...result,
+    metadata: { [NO_DATA_SINCE]: measurement.finishedAt ?? '', ...result.metadata },
+    measurements: [...earlier, { ...measurement, metadata: { ...measurement.metadata, [HELD]: 'true' } }],
+  };
+}
+
+function withData(result: MetricResult): MetricResult {
+  if (noDataSince(result) === undefined) return result;
+  const { [NO_DATA_SINCE]: since, ...metadata } = result.metadata ?? {};
+  return { ...result, metadata };
+}
+
 export function unfinishedMeasurement(result: MetricResult | undefined): Measurement | undefined {
   const last = result?.measurements?.at(-1);
   return last?.finishedAt === undefined ? last : undefined;
@@ -31,7 +60,11 @@ export function withMeasurement(result: MetricResult, measurement: Measurement):
 export function record(before: MetricResult, measurement: Measurement): MetricResult {
   const result = withMeasurement(before, measurement);
   if (measurement.finishedAt === undefined) return result;
-  const { consecutiveError = 0, consecutiveSuccess = 0, ...rest } = result;
+  const {
+    consecutiveError = 0,
+    consecutiveSuccess = 0,
+    ...rest
+  } = measurement.phase === 'Error' ? result : withData(result);
   const more = (counter: 'count' | 'successful' | 'failed' | 'inconclusive' | 'error'): Partial<MetricResult> => ({
     [counter]: (result[counter] ?? 0) + 1,
   });
@@ -90,5 +123,7 @@ export function dueAt(metric: Metric, result: MetricResult | undefined, runStart
   const finishedAt = parseTime(last.finishedAt);
   if (finishedAt === undefined) return parseTime(last.resumeAt) ?? 0;
   if (last.phase === 'Error') return finishedAt + ERROR_RETRY_MS;
-  return finishedAt + Math.max(parseDuration(metric.interval ?? '') ?? 0, SHORTEST_INTERVAL_MS);
+  const interval = parseDuration(metric.interval ?? '');
+  const gap = isHeld(last) ? Math.min(interval ?? Infinity, ERROR_RETRY_MS) : (interval ?? 0);
+  return finishedAt + Math.max(gap, SHORTEST_INTERVAL_MS);
 }

@@ -30,7 +30,8 @@ export function handlesGap(condition: Node, { kind }: Pick<Gap, 'kind'>): boolea
   return someNode(condition, (node) => {
     const called = node.kind === 'call' ? node.name : '';
     if (kind === 'NaN') return called === 'isNaN';
-    if (node.kind === 'literal') return node.value === null;
+    if (node.kind === 'literal') return node.value === null || (node.value === '' && kind === 'empty');
+    if (node.kind === 'list') return node.items.length === 0 && kind === 'empty';
     if (node.kind === 'binary') return node.operator === '??';
     return called === 'isNil' || called === 'default' || (called === 'len' && kind !== 'nil');
   });

@@ -9,17 +9,21 @@ import {
   targetOf,
   warning,
 } from '../api/plan.ts';
+import { waiver } from '../api/policy.ts';
 import { ANALYSIS_RUNS } from '../api/resources.ts';
 import type { Settings } from '../api/settings.ts';
 import { formatTime, parseTime } from '../api/time.ts';
 import type { AnalysisRun, AnalysisRunStatus } from '../api/types.ts';
+import { argumentFault, escapedMetrics } from './argument-faults.ts';
 import { CANCEL_WINDOW_MS, cancellation, expiresAt, retain } from './housekeeping.ts';
 import { isBad, isFinal } from './phase.ts';
 import { advance, type RunPass, terminate } from './plan-metric.ts';
 import type { RunQuestion } from './questions.ts';
 import { type MetricState, outcomeOf, phaseEvent, type RunOutcome, summarize } from './run-outcome.ts';
-import { checkRun, type RunMetric } from './run-rules.ts';
-import { statusWrite } from './status-write.ts';
+import { checkRun, type RunMetric, unresolvedMessage } from './run-rules.ts';
+import { onOwningRollout, statusWrite } from './status-write.ts';
+
+const PHASE_REASONS = new Set(['AnalysisRunFailed', 'AnalysisRunError', 'MetricFailed', 'MetricError']);
 
 interface RunSnapshot extends PreviousResults {
   readonly run: AnalysisRun;
@@ -32,19 +36,53 @@ export function planAnalysisRun(snapshot: RunSnapshot, now: number): Plan<RunQue
   if (stored.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
   const status = { phase: 'Running', ...stored.status, startedAt: stored.status?.startedAt ?? formatTime(now) };
   const startedAt = parseTime(status.startedAt) ?? now;
-  const pass: RunPass = { run: { ...stored, status }, startedAt, previous: snapshot, noData: settings.noData, now };
+  const pass: RunPass = { run: { ...stored, status }, startedAt, previous: snapshot, settings, now };
   if (isFinal(status.phase)) return planFinished(stored, status, pass);
 
   const checked = checkRun(stored.spec);
-  if (checked.ok) return planRunning(stored, status, withResults(checked.metrics, status), pass);
-  const outcome: RunOutcome = { phase: 'Error', message: checked.message };
-  const ended = { ...status, ...outcome, completedAt: formatTime(now) };
-  return { ...EMPTY_PLAN, writes: statusWrite(ANALYSIS_RUNS, stored, ended, endEvents(outcome)) };
+  const refuse = (message: string): Plan<RunQuestion> => {
+    const outcome: RunOutcome = { phase: 'Error', message };
+    const ended = { ...status, ...outcome, completedAt: formatTime(now) };
+    return { ...EMPTY_PLAN, writes: statusWrite(ANALYSIS_RUNS, stored, ended, endEvents(outcome)) };
+  };
+  // A run that has begun goes on as it began, whichever controller started it.
+  const isNew = stored.status?.startedAt === undefined;
+  const fault = isNew ? argumentFault(stored.spec) : undefined;
+  if (fault !== undefined && settings.policy.checksArguments) return refuse(unresolvedMessage(fault));
+  if (!checked.ok) return refuse(checked.message);
+  const waivers = isNew ? waiversOf(stored, checked.metrics, fault, settings) : [];
+  return planRunning(stored, status, withResults(checked.metrics, pass), pass, waivers);
 }
 
-function withResults(metrics: readonly RunMetric[], status: AnalysisRunStatus): MetricState[] {
-  const results = new Map(status.metricResults?.map((result) => [result.name, result]));
-  return metrics.map((metric) => ({ ...metric, result: results.get(metric.metric.name) }));
+function waiversOf(
+  { spec }: AnalysisRun,
+  metrics: readonly RunMetric[],
+  fault: string | undefined,
+  { policy, arguments: escaping }: Settings,
+): PlannedEvent[] {
+  const disarmed = policy.exactDryRunNames ? [] : metrics.filter((it) => it.resemblesDryRun);
+  const unescaped = policy.escapesArguments || escaping === 'verbatim' ? [] : escapedMetrics(spec, metrics);
+  return [
+    ...(fault === undefined ? [] : [`the run would end in Error: ${fault}`]),
+    ...disarmed.map(({ metric }) => `metric '${metric.name}' would be no dry run`),
+    ...unescaped.map((name) => `an argument of metric '${name}' would be escaped`),
+  ].map(waiver);
+}
+
+/** A Rollout has its own event for each change of a run's phase. */
+function withCopiesForRollout(run: AnalysisRun, events: readonly PlannedEvent[]): PlannedEvent[] {
+  const warnings = events.filter(({ type, reason }) => type === 'Warning' && !PHASE_REASONS.has(reason));
+  return [...events, ...onOwningRollout(run, warnings)];
+}
+
+function withResults(metrics: readonly RunMetric[], { run, settings }: RunPass): MetricState[] {
+  const results = new Map(run.status?.metricResults?.map((result) => [result.name, result]));
+  return metrics.map((it) => {
+    const result = results.get(it.metric.name);
+    // A metric that began as a dry run stays one.
+    const isDisarmed = it.resemblesDryRun && (!settings.policy.exactDryRunNames || result?.dryRun === true);
+    return { ...it, dryRun: it.dryRun || isDisarmed, result };
+  });
 }
 
 function planRunning(
@@ -52,13 +90,14 @@ function planRunning(
   before: AnalysisRunStatus,
   metrics: readonly MetricState[],
   pass: RunPass,
+  waivers: readonly PlannedEvent[],
 ): Plan<RunQuestion> {
   const advanced = metrics.map((metric) => advance(metric, pass));
   const cancelled = stored.spec.terminate === true;
   const fatal = advanced.find((step) => step.fatal !== undefined)?.fatal;
   const failing = advanced.some(({ dryRun, result }) => !dryRun && isBad(result?.phase));
   const terminating = cancelled || failing || fatal !== undefined;
-  const steps = terminating ? advanced.map((step) => terminate(step, pass.now)) : advanced;
+  const steps = terminating ? advanced.map((step) => terminate(step, pass)) : advanced;
 
   let outcome: RunOutcome | undefined;
   if (fatal !== undefined && !failing) outcome = { phase: 'Error', message: fatal };
@@ -82,9 +121,12 @@ function planRunning(
     .flatMap(({ question }) => question ?? [])
     .filter((question) => !terminating || answerTo(pass.previous, question) !== undefined);
   return {
-    writes: statusWrite(ANALYSIS_RUNS, stored, status, events),
+    writes: statusWrite(ANALYSIS_RUNS, stored, status, withCopiesForRollout(stored, [...waivers, ...events])),
     questions: [...measuring, ...retained.flatMap(({ questions }) => questions)],
-    notices: steps.flatMap(({ notice }) => notice ?? []),
+    notices: withCopiesForRollout(
+      stored,
+      steps.flatMap(({ notice }) => notice ?? []),
+    ),
     wakeAt: terminating ? undefined : earliest(...steps.map(({ wakeAt }) => wakeAt)),
   };
 }
@@ -100,7 +142,7 @@ function planFinished(stored: AnalysisRun, before: AnalysisRunStatus, pass: RunP
   const isRecent = completedAt !== undefined && pass.now < completedAt + CANCEL_WINDOW_MS;
   const hasWork = isRecent && stored.spec.metrics.some(({ provider }) => provider.job ?? provider.kayenta);
   const checked = hasWork ? checkRun(stored.spec) : undefined;
-  const metrics = checked?.ok ? withResults(checked.metrics, before) : [];
+  const metrics = checked?.ok ? withResults(checked.metrics, pass) : [];
   const endedEarly = stored.spec.terminate === true || isBad(before.phase);
   const retained = metrics.map((metric) => retain(metric, pass));
   const questions = [

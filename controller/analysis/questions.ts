@@ -1,6 +1,7 @@
 // The requests that an AnalysisRun's plan makes of metric providers.
 import type { StringMap } from '../api/objects.ts';
 import type { Question } from '../api/plan.ts';
+import type { Settings } from '../api/settings.ts';
 import type { AnalysisRun, Measurement } from '../api/types.ts';
 import type { NoDataPolicy } from './judge.ts';
 
@@ -12,6 +13,8 @@ export interface MeasurementRequest {
   /** 1 for the metric's first measurement. */
   readonly sequence: number;
   readonly noData: NoDataPolicy;
+  /** The defaults if absent. */
+  readonly settings?: Settings;
   /** The measurement as stored in status. Absent if it has not started. */
   readonly measurement?: Measurement;
 }
@@ -38,6 +41,10 @@ export interface Measured {
   readonly metricMetadata?: StringMap;
   /** The result was empty, null or NaN. */
   readonly noData?: boolean;
+  /** It would have passed on no data, so it counts for nothing. */
+  readonly held?: boolean;
+  /** What the default policy would have done instead. */
+  readonly waived?: string;
 }
 
 /** A Secret or one of its keys is missing, which ends the run. */

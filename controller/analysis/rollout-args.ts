@@ -1,5 +1,6 @@
 // The arguments that a Rollout gives to a run, turned into plain strings.
 import { isJsonObject } from '../api/json.ts';
+import type { Workload } from '../api/objects.ts';
 import type { Argument, Rollout } from '../api/types.ts';
 import { formatDecimal } from '../languages/decimal.ts';
 
@@ -13,12 +14,24 @@ interface ArgumentSources {
   readonly rollout: Rollout;
   readonly stableHash?: string;
   readonly latestHash?: string;
+  /** A label or annotation that the Rollout lacks gives an empty value, not an error. */
+  readonly lenient?: boolean;
 }
 
 type ResolvedArguments =
   { readonly ok: true; readonly args: Argument[] } | { readonly ok: false; readonly message: string };
 
 type Lookup = string | { readonly problem: string };
+
+/** The Rollout as its arguments see it: with the template and the selector that `workloadRef` lends it. */
+export function withWorkload(rollout: Rollout, workload: Workload | undefined): Rollout {
+  if (rollout.spec.workloadRef == null || workload === undefined) return rollout;
+  const template = workload.spec?.template ?? workload.template;
+  return {
+    ...rollout,
+    spec: { ...rollout.spec, template, selector: rollout.spec.selector ?? workload.spec?.selector },
+  };
+}
 
 /** The message of a failure names every argument that is at fault. */
 export function resolveRolloutArgs(
@@ -42,11 +55,11 @@ function valueOf({ value, valueFrom }: RolloutArgument, sources: ArgumentSources
   if (which != null) return { problem: `podTemplateHashValue is '${which}'; write Stable or Latest` };
   const path = valueFrom?.fieldRef?.fieldPath;
   if (path == null) return value ?? '';
-  return path.startsWith('metadata') ? metadataField(sources.rollout, path) : walk(sources.rollout, path);
+  return path.startsWith('metadata') ? metadataField(sources, path) : walk(sources.rollout, path);
 }
 
 /** Reads a `fieldRef` by the rules of the Downward API. */
-function metadataField({ metadata }: Rollout, path: string): Lookup {
+function metadataField({ rollout: { metadata }, lenient }: ArgumentSources, path: string): Lookup {
   if (path === 'metadata.name') return metadata.name;
   if (path === 'metadata.namespace') return metadata.namespace ?? '';
   if (path === 'metadata.uid') return metadata.uid ?? '';
@@ -57,7 +70,8 @@ function metadataField({ metadata }: Rollout, path: string): Lookup {
   }
   const map = (match[1] === 'labels' ? metadata.labels : metadata.annotations) ?? {};
   const key = match[2];
-  if (key !== undefined) return Object.hasOwn(map, key) ? (map[key] ?? '') : '';
+  if (key !== undefined && Object.hasOwn(map, key)) return map[key] ?? '';
+  if (key !== undefined) return lenient ? '' : { problem: `invalid path ${path} in rollout` };
   return Object.keys(map)
     .sort()
     .map((name) => `${name}=${JSON.stringify(map[name])}`)
@@ -66,7 +80,9 @@ function metadataField({ metadata }: Rollout, path: string): Lookup {
 
 function walk(rollout: Rollout, path: string): Lookup {
   let here: unknown = rollout;
-  for (const segment of path.split(/[.[\]]/).filter((part) => part !== '')) {
+  // A key in quotes may have dots, as in labels['app.kubernetes.io/name'].
+  for (const [plain, single, double] of path.matchAll(/'([^']*)'|"([^"]*)"|[^.[\]]+/g)) {
+    const segment = single ?? double ?? plain;
     if (Array.isArray(here)) {
       if (!/^[-+]?\d+$/.test(segment)) return { problem: `invalid index '${segment}'` };
       const index = Number(segment);

@@ -66,9 +66,10 @@ function explain({ metric }: MetricState, result: MetricResult): string {
   if (isComparison(metric) && result.phase !== 'Error') {
     return `Metric "${metric.name}" assessed ${result.phase}. ${result.measurements?.at(-1)?.message}`;
   }
-  const { reason = 'its measurements' } = assess(metric, result, false);
-  let message = `Metric "${metric.name}" assessed ${result.phase} due to ${reason}`;
-  if (result.message) message += `: "Error Message: ${result.message}"`;
+  const { reason } = assess(metric, result, false);
+  let message = `Metric "${metric.name}" assessed ${result.phase}`;
+  message += reason === undefined ? `: ${result.message ?? 'see its measurements'}` : ` due to ${reason}`;
+  if (reason !== undefined && result.message) message += `: "Error Message: ${result.message}"`;
 
   const value = result.measurements?.findLast(({ phase }) => phase !== 'Successful')?.value;
   if (value === undefined) return message;

@@ -78,6 +78,8 @@ export interface RunMetric {
   /** With arguments filled in, and a stand-in for each Secret. */
   readonly metric: Metric;
   readonly dryRun: boolean;
+  /** No rule means it, but one that is another metric's name matches a part of its own. */
+  readonly resemblesDryRun: boolean;
   /** How many measurements are kept. */
   readonly retention: number;
 }
@@ -123,8 +125,10 @@ function check(spec: AnalysisRunSpec): CheckedRun {
     metrics: metrics.map((metric, index) => {
       const applies = (names: readonly string[]): boolean => names.includes(metric.name);
       const limit = spec.measurementRetention?.[matches.measurementRetention?.findLastIndex(applies) ?? -1]?.limit ?? 0;
-      const dryRun = matches.dryRun?.some(applies) ?? false;
-      return { index, metric, dryRun, retention: limit > 0 ? limit : DEFAULT_RETENTION };
+      const rules = spec.dryRun?.filter((_, at) => applies(matches.dryRun?.[at] ?? [])) ?? [];
+      const dryRun = rules.some(({ metricName }) => metricName === metric.name || !seen.has(metricName));
+      const resemblesDryRun = rules.length > 0 && !dryRun;
+      return { index, metric, dryRun, resemblesDryRun, retention: limit > 0 ? limit : DEFAULT_RETENTION };
     }),
   };
 }

@@ -1,5 +1,5 @@
 import { mergePatchBetween, withoutNulls } from '../api/json.ts';
-import type { KubeObject } from '../api/objects.ts';
+import { controllerOf, type KubeObject } from '../api/objects.ts';
 import { type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
 import type { Resource } from '../api/resources.ts';
 
@@ -19,4 +19,13 @@ export function statusWrite(
   if (change === undefined) return [];
   const patch = { metadata: { resourceVersion: object.metadata.resourceVersion }, status: change };
   return [{ id: STATUS_WRITE, ...targetOf(resource, object), verb: 'patch', patch, events }];
+}
+
+/** The same events again, about the Rollout that owns the object, since that is where users look. */
+export function onOwningRollout(object: KubeObject, events: readonly PlannedEvent[]): PlannedEvent[] {
+  const owner = controllerOf(object);
+  if (owner?.kind !== 'Rollout') return [];
+  const { apiVersion, kind, name, uid } = owner;
+  const regarding = { apiVersion, kind, metadata: { name, uid, namespace: object.metadata.namespace } };
+  return events.map((event) => ({ ...event, regarding }));
 }

@@ -23,11 +23,12 @@ export function findTags(text: string): Tag[] {
 }
 
 /** Tags inside a filled-in value are not expanded. */
-export function fillTags(text: string, valueOf: (tag: Tag) => string): string {
+export function fillTags(text: string, valueOf: (tag: Tag, before: string) => string): string {
   let filled = '';
   let from = 0;
   for (const tag of findTags(text)) {
-    filled += text.slice(from, tag.start) + valueOf(tag);
+    filled += text.slice(from, tag.start);
+    filled += valueOf(tag, filled);
     from = tag.end;
   }
   return filled + text.slice(from);

@@ -44,3 +44,8 @@ export const WITH_SPARE = 'outrider/with-spare';
 
 /** On a Rollout: JSON of a rollback that the controller has yet to carry out. */
 export const ROLLBACK = 'outrider/rollback';
+
+/** On an AnalysisRun: its owner's `progressDeadlineSeconds`, which is how long a metric may go without data. */
+export const DATA_DEADLINE = 'outrider/data-deadline-seconds';
+/** On a background AnalysisRun: the time since which the promotion has waited for its evidence. */
+export const AWAITED_SINCE = 'outrider/awaited-since';

@@ -11,6 +11,18 @@ const SAFE_POLICY = {
   holdsCrashLoops: true,
   /** A cancelled AnalysisRun or Experiment ends Successful, and still passes no gate. */
   distrustsCancelledRuns: true,
+  /** A gate needs a successful measurement, on data, of every metric that is not a dry run. */
+  needsEvidence: true,
+  /** A run that addresses the canary's Service or hash starts only once the canary serves there. */
+  waitsForTheCanary: true,
+  /** Every series or match of a reply is judged, not only the first. */
+  judgesEverySeries: true,
+  /** A `dryRun` rule that is exactly a metric's name means that metric alone. */
+  exactDryRunNames: true,
+  /** An argument that is missing or unusable is an error, and one that changes starts a background run again. */
+  checksArguments: true,
+  /** An argument cannot end the query parameter or the quoted string that it is put in. */
+  escapesArguments: true,
   /** A weighted Experiment passes no gate unless it can get its traffic. */
   experimentsNeedTraffic: true,
   /** Only `retry` lifts an abort. New steps, a full promotion and applying the template again do not. */

@@ -15,7 +15,8 @@ export interface SettingValues {
   readonly abortAfterRestarts: number;
   readonly drainSeconds: number;
   readonly atZero: 'wait' | 'promote';
-  readonly noData: 'evaluate' | 'error' | 'inconclusive' | 'fail' | 'pass';
+  readonly noData: 'hold' | 'evaluate' | 'error' | 'inconclusive' | 'fail' | 'pass';
+  readonly arguments: 'escape' | 'verbatim';
   readonly statusConvention: 'argo' | 'kstatus';
 }
 
@@ -32,7 +33,8 @@ export const DEFAULT_VALUES: SettingValues = {
   abortAfterRestarts: 0,
   drainSeconds: 5,
   atZero: 'wait',
-  noData: 'evaluate',
+  noData: 'hold',
+  arguments: 'escape',
   statusConvention: 'argo',
 };
 
@@ -98,8 +100,14 @@ export const ANNOTATION_SETTINGS: readonly SettingDefinition[] = [
   {
     key: 'noData',
     name: 'no-data',
-    choices: ['evaluate', 'error', 'inconclusive', 'fail', 'pass'],
+    choices: ['hold', 'evaluate', 'error', 'inconclusive', 'fail', 'pass'],
     description: 'the outcome of a measurement whose result is empty, null or NaN',
+  },
+  {
+    key: 'arguments',
+    name: 'arguments',
+    choices: ['escape', 'verbatim'],
+    description: "whether an analysis argument is escaped in a URL's query and in a query's quoted strings",
   },
   {
     key: 'statusConvention',

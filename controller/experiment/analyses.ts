@@ -1,5 +1,6 @@
 // The AnalysisRuns of an Experiment. A run's name is stored before the run is made, so a crash makes no second one.
 import { experimentHashes } from '../analysis/compare/metric.ts';
+import { missingEvidence } from '../analysis/evidence.ts';
 import { mergeTemplates, type MergeResult } from '../analysis/merge.ts';
 import { isFinal, passesGate } from '../analysis/phase.ts';
 import { STATUS_WRITE } from '../analysis/status-write.ts';
@@ -7,7 +8,7 @@ import { fillTags } from '../analysis/substitute.ts';
 import { jsonEqual } from '../api/json.ts';
 import { HASH_LABEL } from '../api/keys.ts';
 import { isControlledBy } from '../api/objects.ts';
-import { normal, targetOf, type Write } from '../api/plan.ts';
+import { normal, type PlannedEvent, targetOf, warning, type Write } from '../api/plan.ts';
 import { ANALYSIS_RUNS } from '../api/resources.ts';
 import type { AnalysisRun, AnalysisRunSpec, ExperimentAnalysis, ExperimentAnalysisStatus } from '../api/types.ts';
 import { argumentTags, childName, runFor } from './objects.ts';
@@ -96,13 +97,26 @@ function statusOf(
   const { phase = 'Pending', message } = run.status ?? {};
   const status = { name: analysis.name, analysisRun: run.metadata.name, phase, message };
   const isOver = experiment.spec.terminate === true || isFinal(experiment.status?.phase);
-  const isGate = analysis.requiredForCompletion === true && !isOver && settings.policy.distrustsCancelledRuns;
-  if (!isGate || phase !== 'Successful' || passesGate(run)) return status;
-  return {
+  if (isOver || phase !== 'Successful') return status;
+  const inconclusive = (why: string): ExperimentAnalysisStatus => ({
     ...status,
     phase: 'Inconclusive',
-    message: `AnalysisRun '${run.metadata.name}' was cancelled before it had a result`,
-  };
+    message: `AnalysisRun '${run.metadata.name}' ${why}`,
+  });
+  const isGate = analysis.requiredForCompletion === true && settings.policy.distrustsCancelledRuns;
+  if (isGate && !passesGate(run)) return inconclusive('was cancelled before it had a result');
+  const missing = settings.policy.needsEvidence ? missingEvidence(run) : undefined;
+  return missing === undefined ? status : inconclusive(`has ended, but ${missing}`);
+}
+
+/** What the run's latest measurements have to say, such as an error or a lack of data. */
+export function runWarnings({ run }: AnalysisState): PlannedEvent[] {
+  return (run?.status?.metricResults ?? []).flatMap(({ name, measurements }) => {
+    const { phase, message } = measurements?.at(-1) ?? {};
+    return message === undefined
+      ? []
+      : [warning('MeasurementWarning', `Metric '${name}' measured ${phase}: ${message}`)];
+  });
 }
 
 export function cancelRun({ analysis, run }: AnalysisState): Write[] {

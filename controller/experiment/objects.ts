@@ -1,4 +1,5 @@
 // The ReplicaSets, Services and AnalysisRuns that an Experiment makes.
+import { deadlineAnnotation } from '../analysis/evidence.ts';
 import { HASH_LABEL, INSTANCE_ID_LABEL } from '../api/keys.ts';
 import {
   controllerReference,
@@ -105,7 +106,11 @@ export function runFor(experiment: Experiment, name: string, spec: AnalysisRunSp
   const metadata = {
     ...ownedBy(experiment, name),
     labels: { ...extra?.labels, ...(instanceId !== undefined && { [INSTANCE_ID_LABEL]: instanceId }) },
-    annotations: { ...Object.fromEntries(settings), ...extra?.annotations },
+    annotations: {
+      ...Object.fromEntries(settings),
+      ...deadlineAnnotation(experiment.spec.progressDeadlineSeconds),
+      ...extra?.annotations,
+    },
   };
   return { apiVersion: API_VERSION, kind: 'AnalysisRun', metadata, spec };
 }

@@ -1,15 +1,17 @@
 // One pass over one Experiment.
-import { isFinal } from '../analysis/phase.ts';
-import { statusWrite } from '../analysis/status-write.ts';
+import { isBad, isFinal } from '../analysis/phase.ts';
+import { onOwningRollout, statusWrite } from '../analysis/status-write.ts';
 import { controllerOf } from '../api/objects.ts';
 import { earliest, EMPTY_PLAN, type Plan, type ReadQuestion, warning } from '../api/plan.ts';
+import { waiver } from '../api/policy.ts';
 import { describeProblem, type Problem } from '../api/problem.ts';
 import { EXPERIMENTS } from '../api/resources.ts';
 import { formatTime, parseTime } from '../api/time.ts';
 import type { ExperimentStatus } from '../api/types.ts';
 import type { TemplateQuestion } from '../pods/template/verdict.ts';
-import { analysisState, cancelRun } from './analyses.ts';
+import { analysisState, cancelRun, runWarnings } from './analyses.ts';
 import { endOf } from './objects.ts';
+import { type Overtime, overtimeOf } from './overtime.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';
 import { progressing, withTimestamps, transitionEvents, verdictOf } from './status.ts';
 import { checkTemplates, NOTHING_TO_CHECK, type TemplateCheck } from './template-check.ts';
@@ -46,6 +48,10 @@ function refuse({ experiment }: ExperimentSnapshot, errors: readonly Problem[], 
   };
 }
 
+function inOvertime({ why, until = Infinity }: Overtime, now: number): { phase: string; message: string } {
+  return now < until ? { phase: 'Running', message: `Waiting, since ${why}` } : { phase: 'Inconclusive', message: why };
+}
+
 function run(snapshot: ExperimentSnapshot, check: TemplateCheck, now: number): Plan<TemplateQuestion | ReadQuestion> {
   const { experiment } = snapshot;
   const { spec, status: before } = experiment;
@@ -58,14 +64,18 @@ function run(snapshot: ExperimentSnapshot, check: TemplateCheck, now: number): P
 
   const storedStart = parseTime(before?.availableAt);
   const end = storedStart === undefined ? undefined : endOf(experiment, storedStart);
-  const timeIsUp = end !== undefined && now >= end;
   const isOver = cancelled || ended !== undefined;
+  const needed = isOver ? undefined : overtimeOf(snapshot, now);
+  const overtime = snapshot.settings.policy.needsEvidence ? needed : undefined;
+  const timeIsUp = end !== undefined && now >= end && overtime === undefined;
   const observed = spec.templates.map((template, index) => templateState(snapshot, template, index, timeIsUp, now));
   const allRunning = !isOver && observed.every(({ status }) => status.status === 'Running');
   const availableAt = storedStart ?? (allRunning ? Math.floor(now / 1000) * 1000 : undefined);
 
   const wanted = (spec.analyses ?? []).map((analysis) => analysisState(snapshot, analysis, availableAt, !isOver));
-  const { phase, message } = ended ?? verdictOf(cancelled ? observed.map(finish) : observed, wanted, cancelled);
+  const verdict = ended ?? verdictOf(cancelled ? observed.map(finish) : observed, wanted, cancelled);
+  const { phase, message } = overtime === undefined || isBad(verdict.phase) ? verdict : inOvertime(overtime, now);
+  const waivers = needed !== undefined && overtime === undefined ? [waiver(`the pods would stay: ${needed.why}`)] : [];
   const terminating = cancelled || isFinal(phase);
   const templates = terminating ? observed.map(finish) : observed;
   const analyses = wanted.filter(({ create }) => !terminating || create === undefined);
@@ -93,9 +103,13 @@ function run(snapshot: ExperimentSnapshot, check: TemplateCheck, now: number): P
       ...analyses.flatMap((state) => (terminating ? cancelRun(state) : (state.create ?? []))),
     ],
     questions: [...check.questions, ...observed.flatMap(({ question }) => question ?? [])],
-    notices: check.problems.map((problem) => warning(problem.code, describeProblem(problem))),
+    notices: [
+      ...check.problems.map((problem) => warning(problem.code, describeProblem(problem))),
+      ...waivers,
+      ...onOwningRollout(experiment, [...waivers, ...(terminating ? [] : analyses.flatMap(runWarnings))]),
+    ],
     wakeAt: earliest(
-      terminating || timeIsUp ? undefined : end,
+      terminating || timeIsUp ? undefined : overtime ? overtime.until : end,
       ...[...templates, ...scaling].map(({ wakeAt }) => wakeAt),
     ),
   };

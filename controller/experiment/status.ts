@@ -1,7 +1,7 @@
 // An Experiment's phase, conditions and events.
 import { isBad, isFinal, worst } from '../analysis/phase.ts';
 import { phaseEvent } from '../analysis/run-outcome.ts';
-import { controllerOf, type KubeObject } from '../api/objects.ts';
+import { onOwningRollout } from '../analysis/status-write.ts';
 import type { PlannedEvent } from '../api/plan.ts';
 import { formatTime } from '../api/time.ts';
 import type { Experiment, ExperimentCondition, ExperimentStatus } from '../api/types.ts';
@@ -88,19 +88,10 @@ export function transitionEvents(experiment: Experiment, after: ExperimentStatus
     const from = before.analysisRuns?.find((it) => it.name === name)?.phase;
     return transition('AnalysisRun', `AnalysisRun '${name}'`, from, phase, message);
   });
-  const regarding = owningRollout(experiment);
-  const onRollout = regarding === undefined ? [] : ofRuns.map((event) => ({ ...event, regarding }));
   return [
     ...ofTemplates,
     ...ofRuns,
-    ...onRollout,
+    ...onOwningRollout(experiment, ofRuns),
     ...transition('Experiment', 'Experiment', before.phase, after.phase, after.message),
   ];
-}
-
-function owningRollout(experiment: Experiment): KubeObject | undefined {
-  const owner = controllerOf(experiment);
-  if (owner?.kind !== 'Rollout') return undefined;
-  const { apiVersion, kind, name, uid } = owner;
-  return { apiVersion, kind, metadata: { name, uid, namespace: experiment.metadata.namespace } };
 }

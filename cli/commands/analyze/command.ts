@@ -13,7 +13,7 @@ export function register(program: Command): void {
     .option('-a, --arg <name=value>', 'an argument, also in place of a Secret; may be repeated', argument)
     .option('--metric <name>', 'measure only this metric; may be repeated', collect)
     .option('--controller-namespace <namespace>', "where the providers' Secrets are", 'argo-rollouts')
-    .addOption(policy.choices(['evaluate', 'error', 'inconclusive', 'fail', 'pass']).default('evaluate'))
+    .addOption(policy.choices(['hold', 'evaluate', 'error', 'inconclusive', 'fail', 'pass']).default('hold'))
     .option('--keep-jobs', 'leave the Jobs of job metrics in the cluster, to read their logs')
     .addOption(outputOption())
     .option('--no-color', 'print no colours')

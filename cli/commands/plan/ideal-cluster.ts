@@ -119,9 +119,11 @@ export class IdealCluster {
     const finish = (child: AnalysisRun | Experiment, takesMs: number): number[] => {
       if (isFinal(child.status?.phase)) return [];
       const endsAt = child.spec.terminate === true ? 0 : (parseTime(child.metadata.creationTimestamp) ?? 0) + takesMs;
+      const metrics = 'metrics' in child.spec ? child.spec.metrics : undefined;
+      const metricResults = metrics?.map(({ name }) => ({ name, phase: 'Successful', successful: 1 }));
       this.api.put<KubeObject & { status: object }>({
         ...child,
-        status: { phase: endsAt <= this.api.now ? 'Successful' : 'Running' },
+        status: { phase: endsAt <= this.api.now ? 'Successful' : 'Running', ...(metricResults && { metricResults }) },
       });
       return endsAt > this.api.now && endsAt < Infinity ? [endsAt] : [];
     };

@@ -8,12 +8,13 @@ export type Cell = string | number | bigint | boolean | Date | null;
 interface Table {
   readonly types: readonly string[];
   defaults?: readonly string[];
-  columns?: Readonly<Record<'value' | 'error', number>>;
+  columns?: Readonly<Record<'value' | 'error' | 'series', number>>;
 }
 
-/** The `_value` of every record of every table. Throws for a query that failed after its reply had begun. */
-export function valuesOfAnnotatedCsv(text: string): Cell[] {
-  const values: Cell[] = [];
+/** The `_value`s of each series. Throws for a query that failed after its reply had begun. */
+export function seriesOfAnnotatedCsv(text: string): Cell[][] {
+  const series: Cell[][] = [];
+  let lastSeries: string | undefined;
   let table: Table | undefined;
   for (const row of rowsOf(text)) {
     const [annotation = ''] = row;
@@ -22,15 +23,22 @@ export function valuesOfAnnotatedCsv(text: string): Cell[] {
     else if (row.length !== table?.types.length) unexpected('annotated CSV', row.join(','));
     else if (annotation === '#default') table.defaults = row;
     else if (table.columns === undefined) {
-      table.columns = { value: row.indexOf('_value'), error: row[2] === 'reference' ? row.indexOf('error') : -1 };
+      table.columns = {
+        value: row.indexOf('_value'),
+        series: row.indexOf('table'),
+        error: row[2] === 'reference' ? row.indexOf('error') : -1,
+      };
     } else {
       const { value, error } = table.columns;
       if (error >= 0) throw new Error(`the query failed: ${excerpt(row[error] ?? '')}`);
       if (value < 0) throw new Error('the query gives a table without a _value column');
-      values.push(cellOf(row[value] || (table.defaults?.[value] ?? ''), table.types[value] ?? ''));
+      const name = row[table.columns.series] ?? '';
+      if (name !== lastSeries) series.push([]);
+      lastSeries = name;
+      series.at(-1)?.push(cellOf(row[value] || (table.defaults?.[value] ?? ''), table.types[value] ?? ''));
     }
   }
-  return values;
+  return series;
 }
 
 function cellOf(text: string, type: string): Cell {

@@ -111,6 +111,8 @@ function readingOf(result: readonly Series[], messages: readonly Message[]): Res
   return {
     kind: 'result',
     result,
+    // Another `Id` is another query, which `result[0]` does not mean.
+    heads: result.filter(({ Id }) => Id === result[0]?.Id),
     value: `[${result.map(({ Values }) => `[${Values.map(formatDecimal).join(' ')}]`).join(' ')}]`,
     noData: empty.length === result.length ? gap : undefined,
     warning: gap ?? (partial && `CloudWatch has only part of the data for ${partial.Id}`),

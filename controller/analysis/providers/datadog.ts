@@ -30,7 +30,7 @@ export const datadog: Provider<DatadogMetric> = {
       return scalarReading(bodyOf(await send(postJson(endpoint(address, '/api/v2/query/scalar'), body, headers))));
     }
     const url = endpoint(address, '/api/v1/query', { query: config.query ?? '', from: String(from), to: String(to) });
-    return seriesReading(bodyOf(await send({ url, headers })));
+    return seriesReading(bodyOf(await send({ url, headers })), windowMs);
   },
 };
 
@@ -92,13 +92,26 @@ function bodyOf(reply: HttpReply): unknown {
   throw new Error(`There were errors in your query: ${excerpt(texts.join('; '))}`);
 }
 
-function numberReading(found: unknown): ResultReading {
-  return found == null ? NO_DATA : { kind: 'result', result: found, value: formatDecimal(numberIn(found)) };
+/** A series without a value, such as that of a pod which is gone, is left out. */
+function numbersReading(found: readonly unknown[]): ResultReading {
+  const [first, ...others] = found
+    .filter((it) => it != null)
+    .map((result) => ({ result, value: formatDecimal(numberIn(result)) }));
+  return first === undefined ? NO_DATA : { kind: 'result', ...first, others };
 }
 
-function seriesReading(body: unknown): ResultReading {
+/** Datadog's newest points are often still null. A value is stale once nulls fill half of the window after it. */
+function latestValue(series: unknown, windowMs: number): unknown {
+  const points = listIn(dig(series, 'pointlist') ?? [], 'points');
+  const latest = points.findLast((point) => dig(point, 1) != null);
+  if (latest === undefined) return undefined;
+  const age = numberIn(dig(points, -1, 0)) - numberIn(dig(latest, 0));
+  return age > windowMs / 2 ? undefined : dig(latest, 1);
+}
+
+function seriesReading(body: unknown, windowMs: number): ResultReading {
   const series = dig(body, 'series') ?? (dig(body, 'status') === 'ok' ? [] : unexpected('"series"', body));
-  return numberReading(dig(listIn(series, 'series'), 0, 'pointlist', -1, 1));
+  return numbersReading(listIn(series, 'series').map((one) => latestValue(one, windowMs)));
 }
 
 function scalarReading(body: unknown): ResultReading {
@@ -107,7 +120,7 @@ function scalarReading(body: unknown): ResultReading {
   const numbers = columns.find((column) => (dig(column, 'type') ?? 'number') === 'number');
   const values = listIn(dig(numbers, 'values') ?? [], 'values');
   const tagColumns = columns.filter((column) => dig(column, 'type') === 'group');
-  if (tagColumns.length === 0) return numberReading(values.find((value) => value !== null));
+  if (tagColumns.length === 0) return numbersReading(values);
 
   const nameOf = (row: number): string =>
     tagColumns.flatMap((column) => listIn(dig(column, 'values', row) ?? [], 'tags')).join(',');
@@ -119,6 +132,7 @@ function scalarReading(body: unknown): ResultReading {
   return {
     kind: 'result',
     result,
+    heads: result,
     value: `[${result.map(formatDecimal).join(',')}]`,
     metadata: describeGroups(groups),
   };

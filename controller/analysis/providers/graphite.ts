@@ -18,13 +18,18 @@ export const graphite: Provider<GraphiteMetric> = {
     const reply = await httpClient(context, { timeoutMs: TIMEOUT_MS })({ url });
     if (reply.status >= 400) throw new Error(`error response: ${reply.status} ${excerpt(reply.text)}`);
 
-    const [target = { datapoints: [] }] = listIn(jsonOf(reply), 'targets');
-    const points = listIn(dig(target, 'datapoints'), 'datapoints');
-    if (points.length === 0) throw new NoDataError('no values found');
-    const result = points
-      .map((point) => dig(point, 0))
-      .filter((value) => value !== null)
-      .map((value) => numberIn(typeof value === 'string' ? (parseDecimal(value) ?? value) : value));
-    return { kind: 'result', result, value: `[${result.map((number) => number.toFixed(6)).join(',')}]` };
+    const targets = listIn(jsonOf(reply), 'targets').map((target) => listIn(dig(target, 'datapoints'), 'datapoints'));
+    if (targets.every((points) => points.length === 0)) throw new NoDataError('no values found');
+    // A target without a number, such as that of a pod which is gone, is left out.
+    const [first = resultOf([]), ...others] = targets.map(resultOf).filter(({ result }) => result.length > 0);
+    return { kind: 'result', ...first, others };
   },
 };
+
+function resultOf(points: readonly unknown[]): { result: number[]; value: string } {
+  const result = points
+    .map((point) => dig(point, 0))
+    .filter((value) => value !== null)
+    .map((value) => numberIn(typeof value === 'string' ? (parseDecimal(value) ?? value) : value));
+  return { result, value: `[${result.map((number) => number.toFixed(6)).join(',')}]` };
+}

@@ -3,7 +3,7 @@ import { httpClient } from '../../clients/http/client.ts';
 import { isSuccess, statusError } from '../../clients/http/replies.ts';
 import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { formatDecimal } from '../../languages/decimal.ts';
-import { type Cell, valuesOfAnnotatedCsv } from './annotated-csv.ts';
+import { type Cell, seriesOfAnnotatedCsv } from './annotated-csv.ts';
 import { readProfile, required } from './fields.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
@@ -22,9 +22,15 @@ export const influxdb: Provider<InfluxdbMetric> = {
     const send = httpClient(context, { timeoutMs: TIMEOUT_MS });
     const reply = await send(postJson(url, body, { authorization: `Token ${authToken}`, accept: 'application/csv' }));
     if (!isSuccess(reply)) throw statusError(reply);
-    const result = valuesOfAnnotatedCsv(reply.text);
+    const series = seriesOfAnnotatedCsv(reply.text);
+    const result = series.flat();
     if (result.length === 0) throw new NoDataError('no results returned from flux query');
-    return { kind: 'result', result, value: `[${result.map(formatCell).join(' ')}]` };
+    return {
+      kind: 'result',
+      result,
+      heads: series.map(([head]) => head),
+      value: `[${result.map(formatCell).join(' ')}]`,
+    };
   },
 };
 

@@ -1,16 +1,18 @@
 // Runs a provider and turns its reading into a measurement, for the controller and for `outrider analyze`.
 import type { StringMap } from '../../api/objects.ts';
+import { DEFAULT_SETTINGS } from '../../api/settings.ts';
 import { formatTime } from '../../api/time.ts';
 import type { Measurement, Metric } from '../../api/types.ts';
 import { redactor } from '../../clients/redact.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { isComparison } from '../compare/metric.ts';
 import { PROGRESS_KEY } from '../compare/progress.ts';
-import { applyPolicy, judge, type Judgement } from '../judge.ts';
+import { applyPolicy, type Judgement } from '../judge.ts';
 import type { MeasureAnswer, MeasurementRequest, ReleaseQuestion } from '../questions.ts';
 import { argumentValues, type ArgumentValues, resolveMetric, UnresolvedArgument } from '../resolve-metric.ts';
 import { providerNames, unresolvedMessage } from '../run-rules.ts';
 import { compare } from './compare.ts';
+import { judgeReading, type ReadingJudgement } from './judge-reading.ts';
 import {
   NoDataError,
   type Provider,
@@ -57,12 +59,13 @@ function open(
   dependencies: MeasureDependencies,
   registry: ProviderRegistry,
 ): Session {
-  const { run, metricIndex, sequence } = request;
+  const { run, metricIndex, sequence, settings = DEFAULT_SETTINGS } = request;
   const written = run.spec.metrics[metricIndex];
   if (written === undefined) throw new RangeError(`the run has no metrics[${metricIndex}]`);
+  const escapes = settings.policy.escapesArguments && settings.arguments === 'escape';
   // A metric's name is public, in status and in the names of Jobs, so a Secret never gets into it.
   const { name } = resolveMetric({ name: written.name, provider: {} }, argumentValues(run.spec.args));
-  const metric = { ...resolveMetric(written, argumentValues(run.spec.args, secrets)), name };
+  const metric = { ...resolveMetric(written, argumentValues(run.spec.args, secrets), escapes), name };
   const concealed = new Set(secrets.values());
   const context: ProviderContext = {
     ...dependencies,
@@ -99,10 +102,11 @@ export async function measure(
   }
 
   let reading: Reading | undefined;
-  let judgement: Judgement | undefined;
+  let judgement: ReadingJudgement | undefined;
+  const rules = { noData: request.noData, policy: (request.settings ?? DEFAULT_SETTINGS).policy };
   try {
     reading = await read(session, request.measurement);
-    if (reading.kind === 'result') judgement = judge(session.context.metric, reading, request.noData, now());
+    if (reading.kind === 'result') judgement = judgeReading(session.context.metric, reading, rules, now());
     else if (reading.kind === 'verdict') judgement = reading;
   } catch (error) {
     const failure: Judgement = { phase: 'Error', message: messageOf(error), noData: error instanceof NoDataError };
@@ -118,7 +122,7 @@ export async function measure(
     return entries.length === 0 ? undefined : Object.fromEntries(entries);
   };
   const pollAfterMs = reading?.kind === 'pending' ? reading.pollAfterMs : undefined;
-  const value = reading?.kind === 'pending' ? undefined : reading?.value;
+  const value = reading?.kind === 'pending' ? undefined : (judgement?.value ?? reading?.value);
   const remark = reading?.kind === 'result' ? reading.warning : undefined;
   const measurement: Measurement = {
     phase: judgement?.phase ?? 'Running',
@@ -129,7 +133,9 @@ export async function measure(
     ...(pollAfterMs === undefined ? { finishedAt: formatTime(now()) } : { resumeAt: formatTime(now() + pollAfterMs) }),
   };
   const metricMetadata = cleanMap(session.provider.describe?.(session.config));
-  return { kind: 'measured', measurement, pollAfterMs, metricMetadata, noData: judgement?.noData };
+  const { noData, held, waived } = judgement ?? {};
+  const remarks = { noData, ...(held && { held }), ...(waived !== undefined && { waived: clean(waived) }) };
+  return { kind: 'measured', measurement, pollAfterMs, metricMetadata, ...remarks };
 }
 
 function read({ provider, config, context }: Session, started: Measurement | undefined): Promise<Reading> {

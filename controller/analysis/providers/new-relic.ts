@@ -14,6 +14,9 @@ const TRANSIT_SECONDS = 10;
 const NERDGRAPH = new Map([
   ['us', 'https://api.newrelic.com/graphql'],
   ['eu', 'https://api.eu.newrelic.com/graphql'],
+  ['jp', 'https://api.jp.newrelic.com/graphql'],
+  ['gov', 'https://gov-api.newrelic.com/graphql'],
+  ['fedramp', 'https://gov-api.newrelic.com/graphql'],
 ]);
 const QUERY = `query ($accountId: Int!, $query: Nrql!, $timeout: Seconds!) {
   actor { account(id: $accountId) { nrql(query: $query, timeout: $timeout) { results } } }
@@ -41,7 +44,10 @@ export const newRelic: Provider<NewRelicMetric> = {
     const result = rows.length === 1 ? rows[0] : rows;
     // An average or a percentage of no events is a row that holds null.
     const noData = cells.every((cell) => cell === null) ? 'every value of the result is null' : undefined;
-    return { kind: 'result', result, value: JSON.stringify(result), noData };
+    // With TIMESERIES a facet has many rows, in the order of time.
+    const facets = new Set<string>();
+    const heads = rows.filter((row) => facets.size < facets.add(JSON.stringify(dig(row, 'facet') ?? null)).size);
+    return { kind: 'result', result, value: JSON.stringify(result), heads, noData };
   },
 
   describe: ({ query }) => ({ ResolvedNewRelicQuery: query }),
@@ -50,7 +56,9 @@ export const newRelic: Provider<NewRelicMetric> = {
 export function nerdGraphOf(profile: StringMap): URL {
   const address = profile['base-url-nerdgraph'] || NERDGRAPH.get((profile.region || 'us').toLowerCase());
   if (address === undefined) {
-    throw new Error(`the New Relic region is "${profile.region}": write us or eu, or set base-url-nerdgraph`);
+    throw new Error(
+      `the New Relic region is "${profile.region}": write us, eu, jp, gov or fedramp, or set base-url-nerdgraph`,
+    );
   }
   return parseAddress(address, 'base-url-nerdgraph');
 }

@@ -31,14 +31,16 @@ export const prometheus: Provider<PrometheusMetric> = {
     const send = await authenticated(plain, config, context, signs ? address : undefined);
     let reply = await send(postForm(endpoint(address, path), parameters));
     // Some proxies in front of Prometheus let only GET through.
-    if (reply.status === 405 || reply.status === 501) reply = await send({ url: endpoint(address, path, parameters) });
+    if ([403, 405, 501].includes(reply.status)) reply = await send({ url: endpoint(address, path, parameters) });
 
     const body = successOf(reply);
-    const result = resultOf(dig(body, 'data'));
+    const series = seriesOf(dig(body, 'data'));
+    const result = Array.isArray(series) ? series.flat() : series;
     const warnings = listIn(dig(body, 'warnings') ?? [], 'warnings');
     return {
       kind: 'result',
       result,
+      heads: Array.isArray(series) ? series.flatMap((samples) => samples.slice(0, 1)) : undefined,
       value: Array.isArray(result) ? `[${result.map(formatDecimal).join(',')}]` : formatDecimal(result),
       ...(warnings.length > 0 && { metadata: { warnings: warnings.map((it) => JSON.stringify(it)).join(', ') } }),
       ...(wantsSignature && !signs && { warning: `sigv4 was not used: the address has no "${MANAGED_BY_AWS}" in it` }),
@@ -105,7 +107,8 @@ function successOf(reply: HttpReply): unknown {
   return unexpected('a Prometheus reply with "status": "success"', jsonOf(reply));
 }
 
-function resultOf(data: unknown): number | number[] {
+/** A scalar, or the samples of each series. */
+function seriesOf(data: unknown): number | number[][] {
   const result = dig(data, 'result');
   const series = (): readonly unknown[] => {
     const all = listIn(result ?? [], 'series');
@@ -116,9 +119,9 @@ function resultOf(data: unknown): number | number[] {
     case 'scalar':
       return sampleOf(result);
     case 'vector':
-      return series().map((one) => sampleOf(dig(one, 'value')));
+      return series().map((one) => [sampleOf(dig(one, 'value'))]);
     case 'matrix':
-      return series().flatMap((one) => listIn(dig(one, 'values'), 'samples').map(sampleOf));
+      return series().map((one) => listIn(dig(one, 'values'), 'samples').map(sampleOf));
     default:
       throw new Error('Prometheus metric type not supported');
   }

@@ -51,6 +51,10 @@ export interface ResultReading extends Remarks {
   readonly result: unknown;
   /** The result as status shows it. */
   readonly value: string;
+  /** Further series or matches. Each is judged as `result` is, and the worst outcome counts. */
+  readonly others?: readonly Pick<ResultReading, 'result' | 'value'>[];
+  /** If `result` lists several series: the first element of each. A condition on `result[0]` alone is applied to all. */
+  readonly heads?: readonly unknown[];
   /** Marks a result as no data, with this message, although it is not null, NaN or empty. */
   readonly noData?: string;
   /** Something odd about a result that is judged as usual. It becomes the measurement's message and a Warning event. */

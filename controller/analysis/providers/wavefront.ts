@@ -43,6 +43,7 @@ export const wavefront: Provider<WavefrontMetric> = {
     return {
       kind: 'result',
       result: values.length === 1 ? values[0] : values,
+      heads: values,
       value: shown(({ value }) => value.toFixed(2)),
       metadata: {
         timestamps: shown(({ seconds }) => seconds.toFixed(0)),

@@ -58,5 +58,6 @@ function readingOf(text: string, path: Path): Reading {
     throw new Error(`Could not find JSONPath in body: ${error.message}`, { cause: error });
   }
   if (matches.length === 0) throw new NoDataError('result of web metric produced no value');
-  return { kind: 'result', result: matches[0], value: JSON.stringify(matches[0]) };
+  const others = matches.slice(1).map((result) => ({ result, value: JSON.stringify(result) }));
+  return { kind: 'result', result: matches[0], value: JSON.stringify(matches[0]), others };
 }

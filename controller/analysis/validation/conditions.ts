@@ -159,7 +159,7 @@ function* noDataProblems(metric: Metric, shape: ResultShape | undefined, path: P
     const gap = gapIn(result) ?? { kind: 'empty', text: 'the series is empty' };
     const hint = trees.some((tree) => handlesGap(tree, gap))
       ? 'if that is not meant, make the condition fail then'
-      : 'require data in a `successCondition`, or set the annotation `outrider/no-data` on the Rollout';
+      : 'by default such a measurement does not count; to decide it yourself, require data in a `successCondition`';
     const field = conditions[0]?.field ?? 'successCondition';
     yield caution('PassesWithoutData', [...path, field], `the metric passes when ${gap.text}`, hint);
     return;

@@ -1,7 +1,7 @@
 // One analysis of a Rollout: finding its run, starting it, and what its result does to the update.
+import { deadlineAnnotation, missingEvidence, overdueAt } from '../../analysis/evidence.ts';
 import { mergeTemplates } from '../../analysis/merge.ts';
-import { isFinal, passesGate } from '../../analysis/phase.ts';
-import { resolveRolloutArgs } from '../../analysis/rollout-args.ts';
+import { isBad, isFinal, passesGate } from '../../analysis/phase.ts';
 import { ROLLOUT_TYPE_LABEL, STEP_INDEX_LABEL } from '../../api/keys.ts';
 import { isControlledBy } from '../../api/objects.ts';
 import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
@@ -11,7 +11,10 @@ import { ANALYSIS_RUNS, API_VERSION } from '../../api/resources.ts';
 import type { AnalysisRun, AnalysisRunReference, CanaryStrategy, RolloutAnalysis } from '../../api/types.ts';
 import { type ObservedRollout, selectorOf } from '../observe/observed-rollout.ts';
 import { RUN_TITLES } from '../release/events.ts';
+import { hasCanaryPodsAt } from '../spec/steps.ts';
+import { tooEarly } from './canary-serves.ts';
 import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
+import { evidenceDeadline } from './evidence.ts';
 import {
   blocked,
   failed,
@@ -19,11 +22,13 @@ import {
   type GateResult,
   passed,
   waiting,
+  waitReasonOf,
   withEffects,
   withoutPause,
   withPause,
   withRun,
 } from './gate.ts';
+import { argumentsOf, changedArgument, inheritedStatus } from './run-arguments.ts';
 
 const NAME_SUFFIXES: Readonly<Partial<Record<RunSlot, string>>> = {
   Background: '',
@@ -35,6 +40,14 @@ export function hasTemplates(block: RolloutAnalysis | undefined): block is Rollo
   return (block?.templates?.length ?? 0) > 0;
 }
 
+function awaitCanary({ rollout }: ObservedRollout, before: Progressing, slot: RunSlot, why: string): GateResult {
+  const release = withRun(before, slot, undefined);
+  if (slot !== 'Step' || hasCanaryPodsAt(rollout.spec.strategy?.canary ?? {}, release.stepIndex ?? 0))
+    return waiting(release, 'pods');
+  const obstacle = `${RUN_TITLES[slot]} cannot start: ${why}. Put a setWeight or setCanaryScale step before it`;
+  return blocked(release, 'AnalysisRunCreateError', obstacle);
+}
+
 function startRun(
   observed: ObservedRollout,
   release: Progressing,
@@ -42,14 +55,18 @@ function startRun(
   block: RolloutAnalysis,
   taken?: string,
 ): GateResult {
-  const { rollout, snapshot, current, stable } = observed;
-  const args = resolveRolloutArgs(block.args, { rollout, stableHash: stable.hash, latestHash: current.hash });
+  const { rollout, snapshot, settings, current, stable } = observed;
+  const args = argumentsOf(observed, block.args);
   const request = { ...block, templates: block.templates ?? [], hashes: { stable: stable.hash, canary: current.hash } };
   const merged = args.ok ? mergeTemplates({ ...request, args: args.args }, snapshot.findTemplate) : args;
   if (!merged.ok) {
     const obstacle = `${RUN_TITLES[slot]} cannot start: ${merged.message}`;
     return blocked(withRun(release, slot, undefined), 'AnalysisRunCreateError', obstacle);
   }
+
+  const early = tooEarly(observed, release, slot, merged.spec);
+  if (early !== undefined && settings.policy.waitsForTheCanary) return awaitCanary(observed, release, slot, early);
+  const events = early === undefined ? [] : [waiver(`${RUN_TITLES[slot]} would wait: ${early}`)];
 
   const index = String(release.stepIndex);
   const name = freeChildName(observed, NAME_SUFFIXES[slot] ?? `-${index}`, '.', snapshot.analysisRuns, taken);
@@ -59,26 +76,44 @@ function startRun(
     [ROLLOUT_TYPE_LABEL]: slot,
     ...(slot === 'Step' && { [STEP_INDEX_LABEL]: index }),
   };
-  const metadata = childMetadata(observed, name, { labels, annotations: block.analysisRunMetadata?.annotations });
-  const body: AnalysisRun = { apiVersion: API_VERSION, kind: 'AnalysisRun', metadata, spec: merged.spec };
+  const annotations = {
+    ...deadlineAnnotation(rollout.spec.progressDeadlineSeconds),
+    ...block.analysisRunMetadata?.annotations,
+  };
+  const metadata = childMetadata(observed, name, { labels, annotations });
+  const status = slot === 'Background' && release.runs.Background ? inheritedStatus(observed, block) : undefined;
+  const body: AnalysisRun = {
+    apiVersion: API_VERSION,
+    kind: 'AnalysisRun',
+    metadata,
+    spec: merged.spec,
+    ...(status && { status }),
+  };
   const id = `analysisrun/${name}`;
   const failure = snapshot.failures.find((it) => it.id === id && it.code !== 409)?.message;
   const next = withRun(release, slot, { name, status: 'Pending' });
-  const writes = [{ id, resource: ANALYSIS_RUNS, namespace: metadata.namespace, name, verb: 'create' as const, body }];
+  const writes = [
+    { id, resource: ANALYSIS_RUNS, namespace: metadata.namespace, name, verb: 'create' as const, body, events },
+  ];
   if (failure === undefined) return waiting(next, 'blocked', { writes });
   return withEffects(blocked(next, 'AnalysisRunCreateError', `${RUN_TITLES[slot]} cannot start: ${failure}`), {
     writes,
   });
 }
 
-/** A run that was cancelled ends Successful without having shown anything, so a user must decide. */
-function resultOf({ settings }: ObservedRollout, slot: RunSlot, run: AnalysisRun): AnalysisRunReference {
+/** A run may end Successful, or go on and on, without having shown anything, so a user must decide. */
+function resultOf(observed: ObservedRollout, slot: RunSlot, run: AnalysisRun): AnalysisRunReference {
+  const { settings, now } = observed;
   const { name } = run.metadata;
   const { phase = 'Pending', message } = run.status ?? {};
   const isGate = slot !== 'Background' && settings.policy.distrustsCancelledRuns;
   if (isGate && phase === 'Successful' && !passesGate(run)) {
     return { name, status: 'Inconclusive', message: 'The run was cancelled before it had a result' };
   }
+  const isLate = !isFinal(phase) && now >= (evidenceDeadline(observed, run) ?? Infinity);
+  const missing =
+    settings.policy.needsEvidence && (phase === 'Successful' || isLate) ? missingEvidence(run) : undefined;
+  if (missing !== undefined) return { name, status: 'Inconclusive', message: `The run has no evidence: ${missing}` };
   return { name, status: phase, message };
 }
 
@@ -89,14 +124,33 @@ function phaseEvents(slot: RunSlot, before: string, { name, status }: AnalysisRu
   return [(status === 'Failed' || status === 'Error' ? warning : normal)(`AnalysisRun${status}`, message)];
 }
 
+/** A run that has stopped measuring can find no fault any more, so nothing goes on under it. */
+function whileRunning(
+  { settings, now }: ObservedRollout,
+  release: Progressing,
+  slot: RunSlot,
+  run: AnalysisRun,
+): GateResult {
+  const wakeAt = overdueAt(run);
+  if (wakeAt === undefined || now < wakeAt) return waiting(release, 'measuring', { wakeAt });
+  const why = `${RUN_TITLES[slot]} has stopped measuring: see AnalysisRun '${run.metadata.name}'`;
+  if (settings.policy.needsEvidence) return blocked(release, 'AnalysisRunStalled', why);
+  return waiting(release, 'measuring', { notices: [waiver(`the release would be held. ${why}`)] });
+}
+
 function judgeRun(observed: ObservedRollout, before: Progressing, slot: RunSlot, run: AnalysisRun): GateResult {
   const result = resultOf(observed, slot, run);
-  const release = withRun(before, slot, result);
+  const noted = withRun(before, slot, result);
+  // Evidence that comes late ends the pause that its absence caused.
+  const undecided = Object.values(noted.runs).some((it) => it?.status === 'Inconclusive');
+  const release = undecided ? noted : withoutPause(noted, 'InconclusiveAnalysisRun');
   const events = phaseEvents(slot, before.runs[slot]?.status ?? '', result);
-  if (!isFinal(result.status)) return { ...waiting(release, 'measuring'), events };
+  if (!isFinal(result.status)) return { ...whileRunning(observed, release, slot, run), events };
   if (result.status === 'Successful') {
     const waived = slot !== 'Background' && !passesGate(run);
     const notices = waived ? [waiver(`the cancelled run '${result.name}' would not pass its gate`)] : [];
+    const missing = slot === 'Background' || waived ? undefined : missingEvidence(run);
+    if (missing !== undefined && events.length > 0) events.push(waiver(`the release would pause: ${missing}`));
     return { ...passed(release, { notices }), events };
   }
   if (result.status === 'Inconclusive')
@@ -128,10 +182,16 @@ export function checkAnalysis(
     const next = slot === 'Background' ? release : { ...release, resumed: false };
     return asking(startRun(observed, next, slot, block, named.name));
   }
-  return asking(judgeRun(observed, release, slot, run));
+  const changed =
+    slot === 'Background' && !isBad(run.status?.phase) ? changedArgument(observed, block, run) : undefined;
+  if (changed !== undefined && observed.settings.policy.checksArguments)
+    return asking(startRun(observed, release, slot, block, named.name));
+  const notices =
+    changed === undefined ? [] : [waiver(`the background run would start again: args.${changed} has changed`)];
+  return asking(withEffects(judgeRun(observed, release, slot, run), { notices }));
 }
 
-/** Steps do not wait for the background run's result, only for its creation. */
+/** Steps do not wait for the background run's result, only for its creation, and not even for that while it needs pods. */
 export function backgroundAnalysisGate(observed: ObservedRollout, { analysis }: CanaryStrategy): Gate {
   return {
     alongside: true,
@@ -139,8 +199,8 @@ export function backgroundAnalysisGate(observed: ObservedRollout, { analysis }: 
       const applies = hasTemplates(analysis) && (release.stepIndex ?? 0) >= (analysis.startingStep ?? 0);
       if (!applies) return passed(withRun(release, 'Background', undefined));
       const result = checkAnalysis(observed, release, 'Background', analysis);
-      const isRunning = result.answer.kind === 'waiting' && result.answer.why === 'measuring';
-      return isRunning ? { ...result, answer: { kind: 'passed' } } : result;
+      const why = waitReasonOf(result.answer);
+      return why === 'measuring' || why === 'pods' ? { ...result, answer: { kind: 'passed' } } : result;
     },
   };
 }

@@ -1,6 +1,5 @@
 // The `experiment` step: the Experiment that it makes, its result, and its share of the traffic.
 import { isFinal } from '../../analysis/phase.ts';
-import { resolveRolloutArgs } from '../../analysis/rollout-args.ts';
 import { isControlledBy, type ReplicaSet } from '../../api/objects.ts';
 import { answerTo, normal, warning, type Write } from '../../api/plan.ts';
 import { waiver } from '../../api/policy.ts';
@@ -23,6 +22,7 @@ import { readWhole } from '../observe/revision.ts';
 import { progressDeadlineSecondsOf } from '../spec/spec.ts';
 import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
 import { blocked, failed, type Gate, type GateResult, passed, waiting, withEffects, withPause } from './gate.ts';
+import { argumentsOf } from './run-arguments.ts';
 
 function templateFrom(wanted: ExperimentStepTemplate, { spec }: ReplicaSet): ExperimentTemplate {
   const { labels, annotations } = wanted.metadata ?? {};
@@ -73,7 +73,7 @@ function startExperiment(
 
   const analyses: ExperimentAnalysis[] = [];
   for (const analysis of step.analyses ?? []) {
-    const resolved = resolveRolloutArgs(analysis.args, { rollout, stableHash: stable.hash, latestHash: current.hash });
+    const resolved = argumentsOf(observed, analysis.args);
     if (!resolved.ok) return cannotStart(resolved.message);
     analyses.push({ ...analysis, args: resolved.args });
   }

@@ -73,3 +73,9 @@ export function describeStep(step: CanaryStep): string {
       return kind ?? 'invalid';
   }
 }
+
+/** Whether the steps up to this one ask for any pod of the canary. */
+export function hasCanaryPodsAt(canary: CanaryStrategy, index: number): boolean {
+  const scale = canaryScaleAt(canary, index);
+  return (scale?.replicas ?? scale?.weight ?? stepWeight(canary, index)) > 0;
+}

@@ -3,6 +3,7 @@ import type { Release } from '../../api/release/release.ts';
 import type { CanaryStep, CanaryStrategy } from '../../api/types.ts';
 import { backgroundAnalysisGate } from '../gates/analysis.ts';
 import { atZeroGate } from '../gates/at-zero.ts';
+import { evidenceGate } from '../gates/evidence.ts';
 import { experimentTrafficGate } from '../gates/experiment.ts';
 import { checkGates, type Gate, type GatesResult, until, waitReasonOf, withoutGates } from '../gates/gate.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
@@ -49,12 +50,13 @@ function canaryGates(
     stepGate(observed, step, hold),
     specPauseGate(observed),
   ];
-  if (step === undefined || step.pause !== undefined) return always;
+  if (step === undefined || step.pause !== undefined) return [...always, evidenceGate(observed, canary)];
   const movesPods = (step.setWeight ?? step.setCanaryScale ?? step.setHeaderRoute ?? step.setMirrorRoute) !== undefined;
   return [
     ...always,
     until('pods', () => hold.since === undefined),
     until('pods', (release) => !movesPods || inPlace(release)),
+    evidenceGate(observed, canary),
   ];
 }
 

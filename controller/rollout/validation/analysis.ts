@@ -1,7 +1,11 @@
 // A Rollout's use of analysis templates: the arguments that it gives, and whether the templates make a run.
+import { aimAt } from '../../analysis/addresses.ts';
+import { argumentFault } from '../../analysis/argument-faults.ts';
 import { experimentHashes } from '../../analysis/compare/metric.ts';
 import { mergeTemplates, type MergeRequest, type TemplateReference } from '../../analysis/merge.ts';
-import { resolveRolloutArgs, type RolloutArgument } from '../../analysis/rollout-args.ts';
+import { resolveRolloutArgs, type RolloutArgument, withWorkload } from '../../analysis/rollout-args.ts';
+import { REVISION } from '../../api/keys.ts';
+import type { Workload } from '../../api/objects.ts';
 import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import { lookUp, missingReference, type Lookup, type References } from '../../api/references.ts';
@@ -9,6 +13,10 @@ import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from '../../api/resour
 import type { AnalysisTemplate, Rollout } from '../../api/types.ts';
 import { BLUE_GREEN, CANARY, caution, refusal, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
+import { hasCanaryPodsAt } from '../spec/steps.ts';
+
+/** Stands in for the canary's hash. */
+const LATEST_HASH = 'latesthash';
 
 interface AnalysisBlock extends Pick<MergeRequest, 'dryRun' | 'measurementRetention' | 'hashes'> {
   readonly templates?: readonly TemplateReference[];
@@ -55,6 +63,30 @@ export function* analysisArgumentProblems(rollout: Rollout): Generator<Problem> 
   }
 }
 
+/** Whether the argument reads what `workloadRef` lends the Rollout. */
+function isLent({ spec }: Rollout, { valueFrom }: RolloutArgument): boolean {
+  return spec.workloadRef != null && /^spec\.(template|selector)\b/.test(valueFrom?.fieldRef?.fieldPath ?? '');
+}
+
+function deadEnd(arg: RolloutArgument, path: Path, rollout: Rollout): Problem | undefined {
+  const fieldPath = arg.valueFrom?.fieldRef?.fieldPath ?? '';
+  // The controller fills these in later.
+  if (fieldPath.startsWith('status.') || fieldPath.includes(REVISION)) return undefined;
+  const resolved = resolveRolloutArgs([arg], { rollout });
+  const hint = 'correct the path, or add the field that it names';
+  return resolved.ok ? undefined : stricter('InvalidValue', [...path, 'fieldRef', 'fieldPath'], resolved.message, hint);
+}
+
+export function* lentArgumentProblems(rollout: Rollout, workload: Workload): Generator<Problem> {
+  for (const { path, block } of analysisUses(rollout)) {
+    for (const [index, arg] of (block.args ?? []).entries()) {
+      const at = [...path, 'args', index, 'valueFrom'];
+      const problem = isLent(rollout, arg) ? deadEnd(arg, at, withWorkload(rollout, workload)) : undefined;
+      if (problem !== undefined) yield problem;
+    }
+  }
+}
+
 function argumentProblem(arg: RolloutArgument, path: Path, use: AnalysisUse, rollout: Rollout): Problem | undefined {
   const { podTemplateHashValue: hash, fieldRef } = arg.valueFrom ?? {};
   if (hash != null) {
@@ -62,8 +94,9 @@ function argumentProblem(arg: RolloutArgument, path: Path, use: AnalysisUse, rol
     const message = `${showValue(hash)} is not a revision`;
     return stricter('InvalidValue', [...path, 'podTemplateHashValue'], message, 'write Stable or Latest');
   }
-  // Any other path may lead into status, which is filled only later.
-  if (!fieldRef?.fieldPath?.startsWith('metadata') || resolveRolloutArgs([arg], { rollout }).ok) return undefined;
+  if (fieldRef?.fieldPath == null) return undefined;
+  if (!fieldRef.fieldPath.startsWith('metadata') || resolveRolloutArgs([arg], { rollout, lenient: true }).ok)
+    return isLent(rollout, arg) ? undefined : deadEnd(arg, path, rollout);
   const message = `Analyses arguments must refer to valid object metadata supported by downwardAPI, found ${showValue(fieldRef.fieldPath)}`;
   const hint = "write metadata.name, .namespace, .uid, .labels['key'] or .annotations['key']";
   const report = use.role === 'step' || use.role === 'experiment' ? refusal : stricter;
@@ -72,13 +105,17 @@ function argumentProblem(arg: RolloutArgument, path: Path, use: AnalysisUse, rol
 
 export function* analysisTemplateProblems(rollout: Rollout, references: References): Generator<Problem> {
   for (const use of analysisUses(rollout)) {
-    const problems = [...mergeProblems(use, references)];
+    const problems = [...mergeProblems(use, rollout, references)];
     // Argo Rollouts finds out about an experiment's templates only when the step has started.
     yield* use.role === 'experiment' ? problems.map((problem) => ({ ...problem, stricterThanArgo: true })) : problems;
   }
 }
 
-function* mergeProblems({ role, path, block }: AnalysisUse, references: References): Generator<Problem> {
+function* mergeProblems(
+  { role, path, block }: AnalysisUse,
+  rollout: Rollout,
+  references: References,
+): Generator<Problem> {
   const templates = block.templates ?? [];
   const where = role === 'experiment' ? [...path, 'templateName'] : [...path, 'templates'];
   const find = (name: string, clusterScope: boolean): Lookup<AnalysisTemplate> =>
@@ -100,7 +137,7 @@ function* mergeProblems({ role, path, block }: AnalysisUse, references: Referenc
   // What `valueFrom` yields is known only when the run starts. A 1 stands in, so that a count from it is finite.
   const args = (block.args ?? []).map(({ name, value, valueFrom }) => ({
     name,
-    value: valueFrom ? '1' : (value ?? ''),
+    value: valueFrom ? (valueFrom.podTemplateHashValue === 'Latest' ? LATEST_HASH : '1') : (value ?? ''),
   }));
   let lastLookup: Lookup<AnalysisTemplate> | undefined;
   const merged = mergeTemplates({ ...block, templates, args }, (name, clusterScope) => {
@@ -122,6 +159,16 @@ function* mergeProblems({ role, path, block }: AnalysisUse, references: Referenc
     const count = merged.spec.metrics?.find(({ name }) => name === metric)?.count ?? 0;
     const message = `AnalysisTemplate ${template} has metric ${metric} which runs indefinitely. Invalid value for count: ${count}`;
     yield refusal('EndlessMetric', where, message, 'give the metric a `count`, or use it as background analysis');
+  }
+
+  // These two are warnings, since the gate itself stops a release, and one that is past it must go on.
+  const fault = argumentFault(merged.spec);
+  if (fault !== undefined) yield caution('InvalidValue', [...path, 'args'], fault, 'every run would end in Error');
+  const { canary = {} } = rollout.spec.strategy ?? {};
+  if (role === 'step' && !hasCanaryPodsAt(canary, Number(path.at(-2)))) {
+    const aim = aimAt(merged.spec, { services: canary.canaryService ? [canary.canaryService] : [], hash: LATEST_HASH });
+    const hint = 'the step would never start: put a setWeight or setCanaryScale step before it';
+    if (aim !== undefined) yield caution('NoCanaryYet', path, `${aim}, but the canary has no pod at this step`, hint);
   }
 
   const declared = (merged.spec.args ?? []).map(({ name }) => name);

@@ -8,7 +8,7 @@ import { SERVICES, workloadResource } from '../../api/resources.ts';
 import type { PodTemplateSpec, Rollout } from '../../api/types.ts';
 import { BLUE_GREEN, CANARY, refusal } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
-import { analysisTemplateProblems } from './analysis.ts';
+import { analysisTemplateProblems, lentArgumentProblems } from './analysis.ts';
 import { labelMismatches } from './selector.ts';
 
 export function validateReferences(rollout: Rollout, references: References): Problem[] {
@@ -22,9 +22,10 @@ export function validateReferences(rollout: Rollout, references: References): Pr
 }
 
 function resolveTemplate(
-  { spec }: Rollout,
+  rollout: Rollout,
   references: References,
 ): { template?: PodTemplateSpec; problems: Problem[] } {
+  const { spec } = rollout;
   const reference = spec.workloadRef;
   if (reference == null) return { template: spec.template, problems: [] };
   const resource = workloadResource(reference);
@@ -39,7 +40,13 @@ function resolveTemplate(
   }
   const template = lookup.object.spec?.template ?? lookup.object.template;
   const selector = spec.selector ?? {};
-  return { template, problems: [...labelMismatches(selector, template?.metadata?.labels, ['spec', 'selector'])] };
+  return {
+    template,
+    problems: [
+      ...labelMismatches(selector, template?.metadata?.labels, ['spec', 'selector']),
+      ...lentArgumentProblems(rollout, lookup.object),
+    ],
+  };
 }
 
 export interface NamedService {

@@ -4,10 +4,12 @@ import { formatTime } from '../../../controller/api/time.ts';
 import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
 import { routerObjects } from '../../../controller/model/model-view.ts';
 import { hashOf, LOST_FIELD, podsOf, tagOfReplicaSet, templateOf } from './pods.ts';
+import { WITHOUT_EVIDENCE } from './runs.ts';
 import { serviceOf } from './setups.ts';
 import { changeSelector, deleteWorkload, putTemplate, scaleWorkload, templateIn } from './workload.ts';
 
 const nth = (items, n) => items[n % items.length];
+const VERDICTS = ['Successful', 'Cancelled', 'Failed', 'Inconclusive', ...WITHOUT_EVIDENCE];
 const TAGS = ['v1', 'v2', 'v3', 'v4'];
 
 export function release(world, tag, extra = {}) {
@@ -172,7 +174,7 @@ export const EVENTS = {
 
   dryRuns: [2, (world, n) => (n % 2 === 0 ? breakDryRuns : mendDryRuns)(world)],
   image: [3, (world, n) => world.images.set(nth(TAGS, n), nth(['good', 'never', 'crashing'], n >> 2))],
-  verdict: [3, (world, n) => (world.verdict = nth(['Successful', 'Cancelled', 'Failed', 'Inconclusive'], n))],
+  verdict: [3, (world, n) => (world.verdict = nth(VERDICTS, n))],
   podFails: [2, (world, n) => onPod(world, n, (pod) => setReady(world.api, pod, false))],
   podVanishes: [1, (world, n) => onPod(world, n, (pod) => world.api.remove('Pod', pod.metadata.name))],
   startPods: [3, (world, n) => world.startPods(1 + (n % 3))],

@@ -1,5 +1,6 @@
 // G2 and G4: a gate is passed only on evidence that was given for it, and by no revision that is crash-looping.
 import { isLooping, podsOf, replicaSetOf, hashOf } from './pods.ts';
+import { hasEvidence } from './runs.ts';
 import { demand } from './violation.ts';
 
 const revisionOf = (object) => object.metadata.annotations?.['rollout.argoproj.io/revision'];
@@ -24,7 +25,7 @@ export class GateLedger {
   private passed(kind, rollout, matches) {
     return this.world.api.all(kind).some((run) => {
       const fresh = Number(run.metadata.uid.slice(4)) > this.attemptSince && revisionOf(run) === revisionOf(rollout);
-      return fresh && matches(run) && run.status?.phase === 'Successful' && !run.spec.terminate;
+      return fresh && matches(run) && run.status?.phase === 'Successful' && !run.spec.terminate && hasEvidence(run);
     });
   }
 
@@ -77,6 +78,10 @@ export class GateLedger {
     if (becomesStable && canary)
       demand('G4', (is.currentStepIndex ?? 0) === steps.length, 'a promotion before the last step');
     if (becomesStable) this.demandHealth(after, is.stableRS, 'a promotion');
+    if (becomesStable && canary?.analysis && (canary.analysis.startingStep ?? 0) <= steps.length) {
+      const run = this.world.view.one('AnalysisRun', was.canary?.currentBackgroundAnalysisRunStatus?.name);
+      demand('G4', run !== undefined && hasEvidence(run), 'a promotion without evidence from its background analysis');
+    }
     if (becomesStable && blueGreen?.postPromotionAnalysis) {
       demand('G4', this.ranAs('PostPromotion', after), 'a promotion without its analysis');
     }

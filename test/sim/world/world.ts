@@ -11,6 +11,7 @@ import { buildSnapshot } from '../../../controller/rollout/build-snapshot.ts';
 import { plan } from '../../../controller/rollout/plan.ts';
 import { Guarantees } from './guarantees.ts';
 import { crashed, LOST_FIELD, tagOfPod } from './pods.ts';
+import { statusOfRun, WITHOUT_EVIDENCE } from './runs.ts';
 import { Violation } from './violation.ts';
 
 const MOST_ROUNDS = 600;
@@ -22,7 +23,7 @@ export class World {
   readonly guarantees = new Guarantees(this);
   /** By image tag: `good`, `never` (ready) or `crashing`. Absent means good. */
   readonly images = new Map();
-  /** How the next runs and Experiments end: in a phase, or `Cancelled` by a user. */
+  /** How the next runs and Experiments end: in a phase, `Cancelled` by a user, or as in `WITHOUT_EVIDENCE`. */
   verdict = 'Successful';
   /** By kind of question, what a service outside the cluster answers. */
   readonly outside = new Map();
@@ -191,8 +192,9 @@ export class World {
         this.api.merge(run.kind, run.metadata.name, { spec: { terminate: true } });
         continue;
       }
-      const phase = run.spec.terminate ? 'Successful' : run.status === undefined || endless ? 'Running' : this.verdict;
-      this.api.put({ ...run, status: { phase } });
+      const goesOn = run.status === undefined || endless || WITHOUT_EVIDENCE.includes(this.verdict);
+      const phase = run.spec.terminate ? 'Successful' : goesOn ? 'Running' : this.verdict;
+      this.api.put({ ...run, status: statusOfRun(run, phase, this.verdict) });
     }
   }
 

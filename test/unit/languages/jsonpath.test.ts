@@ -1,7 +1,7 @@
 // FUZZ_RUNS and FUZZ_SEED turn the properties into a long fuzz run.
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { valuesOfAnnotatedCsv } from '../../../controller/analysis/providers/annotated-csv.ts';
+import { seriesOfAnnotatedCsv } from '../../../controller/analysis/providers/annotated-csv.ts';
 import { findMatches, MOST_STEPS } from '../../../controller/languages/jsonpath/find.ts';
 import {
   DEEPEST_FILTER,
@@ -179,7 +179,7 @@ describe('annotated CSV', () => {
     const cells = fc.array(fc.string({ unit: fc.constantFrom('a', ',', '"', '\r\n', '\n', '#', ' ') }));
     const property = fc.property(cells, (values) => {
       const rows = values.map((value) => `,${/[",\n]/.test(value) ? `"${value.replaceAll('"', '""')}"` : value}`);
-      expect(valuesOfAnnotatedCsv(['#datatype,string', ',_value', ...rows].join('\r\n'))).to.deep.equal(values);
+      expect(seriesOfAnnotatedCsv(['#datatype,string', ',_value', ...rows].join('\r\n')).flat()).to.deep.equal(values);
     });
     fc.assert(property, runs);
   });

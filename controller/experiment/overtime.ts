@@ -1,0 +1,38 @@
+// An Experiment whose time is up, or whose required runs have passed, goes on until all its runs have shown something.
+import { missingEvidence } from '../analysis/evidence.ts';
+import { isFinal } from '../analysis/phase.ts';
+import { parseTime } from '../api/time.ts';
+import { type AnalysisState, analysisState } from './analyses.ts';
+import { DEFAULT_DEADLINE_SECONDS, endOf } from './objects.ts';
+import type { ExperimentSnapshot } from './snapshot.ts';
+
+export interface Overtime {
+  readonly why: string;
+  /** Absent for a required run, which takes as long as it takes. */
+  readonly until?: number;
+}
+
+function lackOf({ analysis, status, run }: AnalysisState): string[] {
+  if (isFinal(status?.phase)) return [];
+  const missing = run === undefined ? 'its run has not started' : missingEvidence(run);
+  return missing === undefined ? [] : [`analysis '${analysis.name}' has no evidence: ${missing}`];
+}
+
+/** Undefined unless the Experiment would end now but for its runs. */
+export function overtimeOf(snapshot: ExperimentSnapshot, now: number): Overtime | undefined {
+  const { experiment, findRun } = snapshot;
+  const availableAt = parseTime(experiment.status?.availableAt);
+  if (availableAt === undefined) return undefined;
+  const analyses = (experiment.spec.analyses ?? []).map((it) => analysisState(snapshot, it, availableAt, true));
+  const required = analyses.filter(({ analysis }) => analysis.requiredForCompletion);
+  const end = endOf(experiment, availableAt);
+  const unfinished = required.find(({ status }) => !isFinal(status?.phase));
+  if (unfinished !== undefined)
+    return now >= (end ?? Infinity) ? { why: `analysis '${unfinished.analysis.name}' has not ended` } : undefined;
+
+  const ends = required.map(({ status }) => parseTime(findRun(status?.analysisRun ?? '')?.status?.completedAt));
+  const since = required.length > 0 ? Math.max(...ends.map((it) => it ?? availableAt)) : end;
+  const [why] = analyses.flatMap(lackOf);
+  if (since === undefined || why === undefined || (required.length === 0 && now < since)) return undefined;
+  return { why, until: since + 1000 * (experiment.spec.progressDeadlineSeconds ?? DEFAULT_DEADLINE_SECONDS) };
+}
