@@ -10,6 +10,7 @@ import { text } from 'node:stream/consumers';
 import type { NoDataPolicy } from '../../controller/analysis/judge.ts';
 import { measure } from '../../controller/analysis/providers/measure.ts';
 import type { Measured } from '../../controller/analysis/questions.ts';
+import type { Settings } from '../../controller/api/settings.ts';
 import type { Measurement, Metric } from '../../controller/api/types.ts';
 import { ApiError, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { issueCertificate } from '../../controller/server/webhook/certificate.ts';
@@ -105,6 +106,8 @@ export interface Taking extends Partial<Metric> {
   readonly secrets?: Record<string, Record<string, string>>;
   readonly environment?: Record<string, string>;
   readonly noData?: NoDataPolicy;
+  readonly settings?: Settings;
+  readonly args?: Record<string, string>;
   /** To poll. */
   readonly measurement?: Measurement;
   readonly now?: number;
@@ -115,7 +118,17 @@ export async function take(
   provider: object,
   taking: Taking = {},
 ): Promise<Measurement & Omit<Measured, 'measurement'>> {
-  const { secrets = {}, environment, noData = 'evaluate', measurement, now = NOW, kube, ...fields } = taking;
+  const {
+    secrets = {},
+    environment,
+    noData = 'evaluate',
+    measurement,
+    now = NOW,
+    kube,
+    settings,
+    args = {},
+    ...fields
+  } = taking;
   if (environment?.AWS_ACCESS_KEY_ID) useAwsEnvironment(environment);
   const get = async ({ namespace, name }: { namespace?: string; name: string }): Promise<unknown> => {
     const values = secrets[`${namespace}/${name}`];
@@ -124,11 +137,14 @@ export async function take(
   };
   const run = {
     metadata: { name: 'run', namespace: 'shop', uid: '0b7e1c52-6c0e-4f0a-9d55-3f1d2a8c7e90' },
-    spec: { metrics: [{ name: 'check', provider, ...fields }] },
+    spec: {
+      metrics: [{ name: 'check', provider, ...fields }],
+      args: Object.entries(args).map(([name, value]) => ({ name, value })),
+    },
     status: { phase: 'Running', startedAt: '2026-03-04T04:00:00Z' },
   };
   const answer = await measure(
-    { run, metricIndex: 0, sequence: 1, noData, measurement },
+    { run, metricIndex: 0, sequence: 1, noData, settings, measurement },
     {
       now: () => now,
       signal: new AbortController().signal,

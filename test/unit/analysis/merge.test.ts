@@ -122,7 +122,6 @@ describe('resolveRolloutArgs', () => {
     [field('metadata.namespace'), 'shop'],
     [field('metadata.uid'), 'u'],
     [field("metadata.labels['a.b/c']"), 'v'],
-    [field("metadata.annotations['constructor']"), ''],
     [field('spec.template.spec.containers[0].image'), 'app:2'],
     [field('spec.replicas'), '1000000'],
     [field('spec.paused'), 'false'],

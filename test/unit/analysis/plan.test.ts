@@ -207,11 +207,6 @@ describe('the plan of an AnalysisRun', () => {
   describe('says so when it ends Successful without evidence', () => {
     const rows: [name: string, play: () => RunPlayer, message: string][] = [
       [
-        'with every failure tolerated',
-        () => single({ ...every, count: 3, failureLimit: 3 }, 'F').play(),
-        'no measurement was successful',
-      ],
-      [
         'cancelled after errors only',
         () => single(every, 'E').play(15).terminate().play(),
         'Run Terminated: no measurement was successful',
@@ -220,11 +215,6 @@ describe('the plan of an AnalysisRun', () => {
         'cancelled in its initial delay',
         () => single({ initialDelay: '1h' }).play(1).terminate().play(),
         'Run Terminated: no measurement was successful',
-      ],
-      [
-        'for one metric of two',
-        () => new RunPlayer({ metrics: [metric({ name: 'a' }), metric({ failureLimit: 1 })] }, { m: 'F' }).play(),
-        'no measurement of metric "m" was successful',
       ],
     ];
     for (const [name, play, message] of rows) {

@@ -7,7 +7,14 @@ import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
 import { formatTime } from '../../../controller/api/time.ts';
 import type { AnalysisRun, AnalysisRunSpec, Metric, MetricResult } from '../../../controller/api/types.ts';
 
-const PHASES: Record<string, string> = { S: 'Successful', F: 'Failed', I: 'Inconclusive', E: 'Error', R: 'Running' };
+const PHASES: Record<string, string> = {
+  S: 'Successful',
+  F: 'Failed',
+  I: 'Inconclusive',
+  E: 'Error',
+  R: 'Running',
+  N: 'NoData',
+};
 
 export const metric = (fields: Partial<Metric> = {}): Metric => ({
   name: 'm',
@@ -18,6 +25,9 @@ export const metric = (fields: Partial<Metric> = {}): Metric => ({
 export class RunPlayer {
   run: AnalysisRun;
   now = 0;
+  settings = DEFAULT_SETTINGS;
+  /** In place of a measurement's usual value. */
+  value?: string;
   deleted = false;
   writes = 0;
   readonly answers = new Map<string, Answer>();
@@ -25,7 +35,7 @@ export class RunPlayer {
   /** `<metric> <sequence> <what> at <second>` for each question that was answered. */
   readonly asked: string[] = [];
 
-  /** A script has a letter for each answer, and its last letter repeats. `R` is still running, and `-` never answers. */
+  /** A script has a letter for each answer, and its last letter repeats. `R` is still running, `N` has no data, and `-` never answers. */
   constructor(
     spec: AnalysisRunSpec,
     private readonly scripts: Record<string, string> = {},
@@ -38,10 +48,7 @@ export class RunPlayer {
   }
 
   plan(): Plan<RunQuestion> {
-    return planAnalysisRun(
-      { run: this.run, settings: DEFAULT_SETTINGS, answers: this.answers, failures: [] },
-      this.now,
-    );
+    return planAnalysisRun({ run: this.run, settings: this.settings, answers: this.answers, failures: [] }, this.now);
   }
 
   terminate(): this {
@@ -100,7 +107,11 @@ export class RunPlayer {
         pollAfterMs: 2000,
       };
     }
-    const said = phase === 'Error' ? { message: 'refused' } : { value: `[${question.sequence}]` };
+    if (phase === 'NoData') {
+      const measurement = { phase: 'Inconclusive', message: 'no data', startedAt, finishedAt: startedAt };
+      return { kind: 'measured', measurement, noData: true, held: true };
+    }
+    const said = phase === 'Error' ? { message: 'refused' } : { value: this.value ?? `[${question.sequence}]` };
     return { kind: 'measured', measurement: { phase, ...said, startedAt, finishedAt: startedAt } };
   }
 }

@@ -123,6 +123,12 @@ class World {
     });
   }
 
+  /** The run goes on, and has had a success. */
+  measured(name: string): this {
+    const metricResults = [{ name: 'm', phase: 'Running', successful: 1 }];
+    return this.change(`analysisruns/e-${name}`, { status: { phase: 'Running', metricResults } });
+  }
+
   run(name: string, phase: string): this {
     return this.change(`analysisruns/e-${name}`, { status: { phase, message: `${name} says ${phase}` } });
   }
@@ -135,7 +141,7 @@ describe('the plan of an Experiment', () => {
     expect([world.status.phase, world.objects.has('analysisruns/e-x')]).to.deep.equal(['Pending', false]);
     world.at(10).pods('b', 1);
     expect(world.status).to.include({ phase: 'Running', availableAt: '1970-01-01T00:00:10Z' });
-    expect(world.at(69).plan()).to.deep.include({ writes: [], wakeAt: 70_000 });
+    expect(world.measured('x').at(69).plan()).to.deep.include({ writes: [], wakeAt: 70_000 });
     expect(world.at(70).status.phase).to.equal('Successful');
     expect(world.get<AnalysisRun>('analysisruns/e-x').spec.terminate).to.equal(true);
     expect(world.events.map(({ reason }) => reason)).to.include.members([
@@ -143,6 +149,34 @@ describe('the plan of an Experiment', () => {
       'AnalysisRunTerminating',
       'ExperimentSuccessful',
     ]);
+  });
+
+  it('keeps its pods past its duration until a required run ends', () => {
+    const world = new World({ duration: '1s', analyses: [analysis('need', true)] }).pods('a', 1);
+    const replicas = () => world.get<ReplicaSet>('replicasets/e-a').spec.replicas;
+    world.at(1).at(5000);
+    expect([world.status.templateStatuses?.[0]?.status, replicas()]).to.deep.equal(['Running', 1]);
+    world.run('need', 'Successful').at(5030);
+    expect([world.status.phase, replicas()]).to.deep.equal(['Successful', 0]);
+  });
+
+  it('waits up to its deadline for a run that has shown nothing', () => {
+    const start = () =>
+      new World({ duration: '10s', progressDeadlineSeconds: 60, analyses: [analysis('x')] }).pods('a', 1).at(69);
+    expect(start().plan()).to.deep.include({ writes: [], wakeAt: 70_000 });
+    expect(start().measured('x').status.phase).to.equal('Successful');
+    expect(start().at(70).status).to.include({
+      phase: 'Inconclusive',
+      message: `analysis 'x' has no evidence: no measurement of metric "m" was successful`,
+    });
+  });
+
+  it("passes a run's warnings on to its Rollout", () => {
+    const ownerReferences = [controllerReference({ metadata: { name: 'web' } }, 'Rollout')];
+    const metricResults = [{ name: 'm', measurements: [{ phase: 'Error', message: 'refused' }] }];
+    const world = new World({ analyses: [analysis('x')] }, { ownerReferences }).pods('a', 1);
+    const [notice] = world.change('analysisruns/e-x', { status: { metricResults } }).plan().notices;
+    expect([notice?.message, notice?.regarding?.kind]).to.deep.equal(["Metric 'm' measured Error: refused", 'Rollout']);
   });
 
   it('keeps pods for the scale-down delay, and the Service for as long as one is available', () => {
@@ -183,16 +217,21 @@ describe('the plan of an Experiment', () => {
       ['from the worst run', () => start().run('also', 'Inconclusive'), 'Inconclusive', 'also says Inconclusive'],
       [
         'from required runs, before the duration ends',
-        () => start('1h').run('need', 'Successful'),
+        () => start('1h').measured('also').run('need', 'Successful'),
         'Successful',
         'Required AnalysisRuns completed',
       ],
       ['not from a run that is not required', () => start().run('also', 'Successful'), 'Running'],
-      ['not from the duration while a required run goes on', () => start('1s').at(9), 'Running'],
+      [
+        'not from the duration while a required run goes on',
+        () => start('1s').at(9),
+        'Running',
+        "Waiting, since analysis 'need' has not ended",
+      ],
       ['from that run afterwards', () => start('1s').at(9).run('need', 'Failed'), 'Failed', 'need says Failed'],
       [
         'for good',
-        () => start().run('need', 'Successful').run('also', 'Failed'),
+        () => start().measured('also').run('need', 'Successful').run('also', 'Failed'),
         'Successful',
         'Required AnalysisRuns completed',
       ],

@@ -139,7 +139,7 @@ describe('validateRollout', () => {
     ['scales the canary only with a router', { steps: [{ setCanaryScale: { weight: 1 } }] }, ['refused', '[0].setCanaryScale', 'SetCanaryScale requires TrafficRouting to be set']],
     ['takes the most steps', { steps: Array(MAX_STEPS).fill({ setWeight: 1 }) }],
     ['refuses one step more', { steps: Array(MAX_STEPS + 1).fill({ setWeight: 1 }) }, ['stricter', '', 'limit is 1000']],
-    ['takes a label and a status field as arguments', { steps: [{ analysis: analysis({ fieldRef: { fieldPath: "metadata.labels['a']" } }) }, { analysis: analysis({ fieldRef: { fieldPath: 'status.alb.ingress' } }) }] }],
+    ['takes a name and a status field as arguments', { steps: [{ analysis: analysis({ fieldRef: { fieldPath: 'metadata.name' } }) }, { analysis: analysis({ fieldRef: { fieldPath: 'status.alb.ingress' } }) }] }],
     ['refuses metadata that the Downward API lacks', { steps: [{ analysis: analysis({ fieldRef: { fieldPath: 'metadata.labels.a' } }) }] }, ['refused', '[0].analysis.args[0].valueFrom.fieldRef.fieldPath', 'must refer to valid object metadata supported by downwardAPI']],
     ['refuses an unknown revision as an argument', { steps: [{ analysis: analysis({ podTemplateHashValue: 'Canary' }) }] }, ['stricter', '[0].analysis.args[0].valueFrom.podTemplateHashValue', 'Stable or Latest']],
     ['checks an experiment', { steps: [experiment({ specRef: 'new' }, { duration: '1d' })] }, ['stricter', '[0].experiment.duration', '"1d"'], ['stricter', '[0].experiment.templates[0].specRef', 'stable or canary']],

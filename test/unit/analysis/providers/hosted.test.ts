@@ -57,7 +57,15 @@ describe('the datadog provider', () => {
     (...rest) => ask({ query: 'q' }, ...rest),
     [
       ['takes the last point of v1', series([1, 9], [2, 0.5]), 'result == 0.5', passes('0.5')],
-      ['does not read a null point as 0', series([1, 9], [2, null]), 'result == nil', nil],
+      ['does not read a null point as 0', series([1, null], [2, null]), 'result == nil', nil],
+      ['takes the last point that has a value', series([0, 0.4], [2e4, 0.5], [4e4, null]), 'true', passes('0.5')],
+      ['does not take a stale one', series([0, 0.4], [2e4, 0.5], [18e4, null]), 'result == nil', nil],
+      [
+        'judges every series that has a value',
+        { series: [0.01, null, 0.5].map((value) => ({ pointlist: [[1, value]] })) },
+        'result < 0.05',
+        { phase: 'Failed', value: '0.5', message: 'series 2 of 2 is Failed' },
+      ],
       ['has a nil result without a series', { status: 'ok', series: [] }, 'default(result, 7) == 7', nil],
       [
         'reports a query that v1 cannot parse',
@@ -79,7 +87,9 @@ describe('the datadog provider', () => {
   judges(
     (...rest) => ask({ apiVersion: 'v2', query: 'q' }, ...rest),
     [
-      ['takes the first number of v2', columns(numbers(null, 0, 3)), 'result == 0', passes('0')],
+      ['takes the number of v2', columns(numbers(null, 0)), 'result == 0', passes('0')],
+      ['judges every number of v2', columns(numbers(null, 0, 3)), 'result == 0', { phase: 'Failed', value: '3' }],
+      ['judges every group', columns(tags, numbers(1, null, 3)), 'result[0] < 2', { phase: 'Failed' }],
       ['has a nil result without a number', columns(numbers(null)), 'result == nil', nil],
       [
         'gives a list for groups, and names them',
@@ -177,7 +187,7 @@ describe('the newRelic provider', () => {
       'api.newrelic.com',
       'api.eu.newrelic.com',
     ]);
-    expect(() => nerdGraphOf({ region: 'mars' })).to.throw('write us or eu');
+    expect(() => nerdGraphOf({ region: 'mars' })).to.throw('write us, eu, jp, gov or fedramp');
   });
 
   it('names the keys that the Secret lacks', async () => {
@@ -206,9 +216,10 @@ describe('the graphite provider', () => {
   });
 
   judges(ask, [
+    ['judges every target', [target(1), target(9)], 'max(result) < 5', { phase: 'Failed', value: '[9.000000]' }],
     [
-      "takes the first target's numbers",
-      [target(1, null, '2.5'), target(9)],
+      "takes a target's numbers",
+      [target(1, null, '2.5'), target(null)],
       'result == [1, 2.5]',
       passes('[1.000000,2.500000]'),
     ],
