@@ -3,7 +3,9 @@ import { actOnEach } from './shared/act.ts';
 import { noun } from './shared/flags.ts';
 
 export function register(program: Command): void {
-  const retry = program.command('retry').description('Start an aborted update or an Experiment again');
+  const retry = program
+    .command('retry')
+    .description('Start an aborted update, an inconclusive analysis or an Experiment again');
   noun(retry, 'rollout')
     .description('Start an aborted update again from its first step')
     .argument('<rollout...>')

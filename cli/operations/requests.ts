@@ -8,6 +8,7 @@ import { isPromoted } from '../view/rollout-health.ts';
 import { patchAsRead, readForEdit, readForRequest, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { rolloutTarget } from './read.ts';
+import { retryPatch } from './retry-inconclusive.ts';
 
 /** A full promotion that was stored beside the abort would otherwise take effect. */
 const RETRY = { abort: false, promoteFull: null };
@@ -35,8 +36,11 @@ export function abort(client: KubeClient, named: Named, options: Expecting = {})
 
 export async function retry(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
   await retryOnConflict(async () => {
+    const rollout = await readForEdit(client, named, options);
+    const again = retryPatch(rollout);
+    if (again !== undefined) return patchAsRead(client, rollout, 'status', again);
     if (options.ifRevision === undefined) return patchStatus(client, named, RETRY);
-    return patchAsRead(client, (await readForRequest(client, named, options)).rollout, 'status', RETRY);
+    return patchAsRead(client, rollout, 'status', RETRY);
   });
   return { message: `rollout '${named.name}' retried` };
 }

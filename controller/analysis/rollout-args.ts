@@ -78,11 +78,16 @@ function metadataField({ rollout: { metadata }, lenient }: ArgumentSources, path
     .join('\n');
 }
 
+/** A key in quotes may have dots, as in `labels['app.kubernetes.io/name']`. */
+export function segmentsOf(path: string): string[] {
+  return [...path.matchAll(/'([^']*)'|"([^"]*)"|[^.[\]]+/g)].map(
+    ([plain, single, double]) => single ?? double ?? plain,
+  );
+}
+
 function walk(rollout: Rollout, path: string): Lookup {
   let here: unknown = rollout;
-  // A key in quotes may have dots, as in labels['app.kubernetes.io/name'].
-  for (const [plain, single, double] of path.matchAll(/'([^']*)'|"([^"]*)"|[^.[\]]+/g)) {
-    const segment = single ?? double ?? plain;
+  for (const segment of segmentsOf(path)) {
     if (Array.isArray(here)) {
       if (!/^[-+]?\d+$/.test(segment)) return { problem: `invalid index '${segment}'` };
       const index = Number(segment);

@@ -5,6 +5,7 @@ import type { AnalysisRun } from '../../controller/api/types.ts';
 import {
   ANALYSIS_RUNS,
   CLUSTER_ANALYSIS_TEMPLATES,
+  EVENTS,
   rollout,
   type RolloutOptions,
   scenario,
@@ -64,6 +65,22 @@ describe('analysis in a Rollout', () => {
     expect([run?.metadata.name, others]).to.deep.equal([`web-${hash}-2-1`, []]);
     expect(run?.metadata.labels).to.include({ 'rollout-type': 'Step', 'step-index': '1', [HASH_LABEL]: hash });
   });
+
+  scenario(
+    'a background run without data warns on the Rollout, and holds the last step until data comes',
+    async (ns) => {
+      const metrics = await MetricService.start(ns);
+      metrics.answer('rate', []);
+      const fields = { interval: '1s', successCondition: 'all(result, # < 1)', failureCondition: undefined };
+      await ns.apply(metrics.template('rate', fields));
+      const old = await release(ns, { steps: [{ setWeight: 50 }], canary: { analysis: using('rate') } });
+      await ns.waitForAny(EVENTS, { reason: 'MeasurementNoData', involvedObject: { kind: 'Rollout' } });
+      const held = { stableRS: old, currentStepIndex: 0, message: /waits for the background analysis/ };
+      const { status } = await ns.waitForStatus('web', held);
+      metrics.answer('rate', [0]);
+      await ns.waitForStatus('web', { phase: 'Healthy', stableRS: status?.currentPodHash });
+    },
+  );
 
   scenario('a failing step aborts with the value and the condition, and a retry measures afresh', async (ns) => {
     const metrics = await MetricService.start(ns);
@@ -128,7 +145,7 @@ describe('analysis in a Rollout', () => {
     },
   );
 
-  scenario('a run that is replaced or cancelled passes no gate', async (ns) => {
+  scenario('a run that is replaced or cancelled passes no gate, and retry runs it again', async (ns) => {
     const metrics = await MetricService.start(ns);
     await ns.apply(metrics.template('rate'));
     const options = { steps: [{ analysis: using('rate') }] };
@@ -148,6 +165,10 @@ describe('analysis in a Rollout', () => {
 
     await ns.outrider('terminate', 'analysisrun', status?.canary?.currentStepAnalysisRunStatus?.name ?? '');
     await ns.waitForStatus('web', { ...inconclusive, currentStepIndex: 0, stableRS: old });
+
+    metrics.answer('rate', 0);
+    await ns.outrider('retry', 'rollout', 'web');
+    await ns.waitForStatus('web', { phase: 'Healthy', stableRS: status?.currentPodHash });
   });
 
   scenario('blue-green switches only after pre-promotion, and switches back when post-promotion fails', async (ns) => {

@@ -3,14 +3,16 @@ import { aimAt } from '../../analysis/addresses.ts';
 import { argumentFault } from '../../analysis/argument-faults.ts';
 import { experimentHashes } from '../../analysis/compare/metric.ts';
 import { mergeTemplates, type MergeRequest, type TemplateReference } from '../../analysis/merge.ts';
-import { resolveRolloutArgs, type RolloutArgument, withWorkload } from '../../analysis/rollout-args.ts';
+import { resolveRolloutArgs, type RolloutArgument, segmentsOf, withWorkload } from '../../analysis/rollout-args.ts';
 import { REVISION } from '../../api/keys.ts';
 import type { Workload } from '../../api/objects.ts';
 import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import { lookUp, missingReference, type Lookup, type References } from '../../api/references.ts';
 import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from '../../api/resources.ts';
+import { childSchema, type Schema } from '../../api/schema.ts';
 import type { AnalysisTemplate, Rollout } from '../../api/types.ts';
+import { rolloutStatus } from '../../schema/kinds/rollout-status.ts';
 import { BLUE_GREEN, CANARY, caution, refusal, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
 import { hasCanaryPodsAt } from '../spec/steps.ts';
@@ -68,10 +70,19 @@ function isLent({ spec }: Rollout, { valueFrom }: RolloutArgument): boolean {
   return spec.workloadRef != null && /^spec\.(template|selector)\b/.test(valueFrom?.fieldRef?.fieldPath ?? '');
 }
 
+/** Only a warning, since the served CRD may have fields that ours lacks. The gate waits, under the progress deadline. */
+function unknownStatusField(name: string, fieldPath: string, path: Path): Problem | undefined {
+  const segments = segmentsOf(fieldPath).map((it) => (/^\d+$/.test(it) ? Number(it) : it));
+  if (segments.slice(1).reduce<Schema | undefined>(childSchema, rolloutStatus) !== undefined) return undefined;
+  const message = `args.${name}: a Rollout has no field ${fieldPath}`;
+  return caution('InvalidValue', [...path, 'fieldRef', 'fieldPath'], message, 'correct it, or the run cannot start');
+}
+
 function deadEnd(arg: RolloutArgument, path: Path, rollout: Rollout): Problem | undefined {
   const fieldPath = arg.valueFrom?.fieldRef?.fieldPath ?? '';
-  // The controller fills these in later.
-  if (fieldPath.startsWith('status.') || fieldPath.includes(REVISION)) return undefined;
+  // The controller fills in status and the revision later.
+  if (fieldPath.startsWith('status.')) return unknownStatusField(arg.name, fieldPath, path);
+  if (fieldPath.includes(REVISION)) return undefined;
   const resolved = resolveRolloutArgs([arg], { rollout });
   const hint = 'correct the path, or add the field that it names';
   return resolved.ok ? undefined : stricter('InvalidValue', [...path, 'fieldRef', 'fieldPath'], resolved.message, hint);

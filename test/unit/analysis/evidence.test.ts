@@ -107,7 +107,7 @@ describe('an argument', () => {
     const player = () => new RunPlayer({ args: [{ name: 'x', value }], metrics: [metric({ [field]: '{{args.x}}' })] });
     it(`that gives ${field} ${JSON.stringify(value)} is named in an Error, unless the run has begun`, () => {
       const { phase, message } = player().play().run.status;
-      expect([phase, message]).to.satisfy(() => phase === 'Error' && message.includes('args.x'));
+      expect(`${phase}: ${message}`).to.match(/^Error: .*args\.x/);
 
       const begun = player();
       begun.run.status = { phase: 'Running', startedAt: '1970-01-01T00:00:00Z' };

@@ -146,9 +146,17 @@ describe("a Rollout's arguments", () => {
     });
   }
 
+  it('warn of a field that status never has', () => {
+    const messages = ['status.noSuchField', 'status.albs[0].ingress'].map((path) =>
+      validateRollout(new Release(withArgument(path)).rollout).map(({ message }) => message),
+    );
+    expect(messages).to.deep.equal([['args.x: a Rollout has no field status.noSuchField'], []]);
+  });
+
   it('see the template of a workloadRef', async () => {
     const spec = withArgument("spec.template.metadata.labels['version']");
     const web = await released(spec);
+    web.stopChecking();
     const { selector } = web.rollout.spec;
     const workload = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'pods' } };
     web.api.put({ ...workload, spec: { selector, template: templateOf('v3') } });
