@@ -24,7 +24,7 @@ describe("the controller's flags", () => {
 
   it('set each setting', () => {
     const line =
-      '--compat=argo --hash-dialect v1.8 --dropped-fields=warn --crash-loop=ignore --abort-after-restarts=3 --drain-seconds=0 --at-zero=promote --no-data=fail --status-convention=kstatus';
+      '--compat=argo --hash-dialect v1.8 --dropped-fields=warn --crash-loop=ignore --abort-after-restarts=3 --drain-seconds=0 --at-zero=promote --no-data=fail --arguments=verbatim --status-convention=kstatus';
     expect(settingsFrom(parse(line))).to.deep.equal({
       policy: POLICIES.argo,
       hashDialect: 'v1.8',
@@ -34,6 +34,7 @@ describe("the controller's flags", () => {
       drainSeconds: 0,
       atZero: 'promote',
       noData: 'fail',
+      arguments: 'verbatim',
       statusConvention: 'kstatus',
     });
   });
