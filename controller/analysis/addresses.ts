@@ -1,5 +1,6 @@
 // Whether a run's metrics are aimed at a Service or a revision, which they then cannot measure before it serves.
 import type { AnalysisRunSpec, Metric } from '../api/types.ts';
+import { isComparison } from './compare/metric.ts';
 import { checkRun } from './run-rules.ts';
 import { mapStrings } from './substitute.ts';
 
@@ -19,6 +20,7 @@ export function aimAt(
     if (dryRun) continue;
     const service = wordsOf(metric, /[^a-z\d-]+/i).find((word) => services.includes(word));
     if (service !== undefined) return `metric '${metric.name}' addresses the Service ${service}`;
+    if (hash !== undefined && isComparison(metric)) return `metric '${metric.name}' compares the canary with stable`;
     // To a Job a hash is only a label, as for a migration that must come before the new pods.
     if (hash !== undefined && metric.provider.job === undefined && wordsOf(metric, /[^a-z\d]+/i).includes(hash))
       return `metric '${metric.name}' addresses the canary's hash`;

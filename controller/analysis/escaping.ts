@@ -11,7 +11,7 @@ interface Syntax {
 const EXPRESSION: Syntax = { quotes: '"\'`' };
 const PLAIN: Syntax = { quotes: '"\'' };
 const QUERY_LANGUAGES: readonly (readonly [field: RegExp, Syntax])[] = [
-  [/^provider\.prometheus\.query$/, { ...EXPRESSION, comments: ['#'] }],
+  [/^provider\.(prometheus\.query|plugin\.outrider\/compare\.\w+Query)$/, { ...EXPRESSION, comments: ['#'] }],
   [/^provider\.newRelic\.query$/, { ...EXPRESSION, comments: ['--', '//'] }],
   [/^provider\.influxdb\.query$/, { quotes: '"', comments: ['//'] }],
   [/^provider\.skywalking\.query$/, { quotes: '"', comments: ['#'] }],

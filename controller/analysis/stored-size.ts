@@ -2,6 +2,7 @@
 import { memoize } from '../api/memoize.ts';
 import type { StringMap } from '../api/objects.ts';
 import type { AnalysisRun, Measurement, MetricResult } from '../api/types.ts';
+import { PROGRESS_KEY } from './compare/progress.ts';
 
 /** For the results of all metrics, whatever the retention rules. */
 const MOST_RESULT_BYTES = 750_000;
@@ -33,7 +34,8 @@ export function countThatFit({ measurements = [], ...rest }: MetricResult, most:
 
 function cutTo<Holder extends Pick<Measurement, 'message' | 'value' | 'metadata'>>(length: number, it: Holder): Holder {
   const cut = (text: string): string => (text.length > length ? `${text.slice(0, length)}…` : text);
-  const cutAll = (map: StringMap): StringMap => Object.fromEntries(Object.entries(map).map(([k, v]) => [k, cut(v)]));
+  const cutAll = (map: StringMap): StringMap =>
+    Object.fromEntries(Object.entries(map).map(([k, v]) => [k, k === PROGRESS_KEY ? v : cut(v)]));
   const { message, value, metadata } = it;
   return {
     ...it,

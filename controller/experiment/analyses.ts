@@ -1,5 +1,6 @@
 // The AnalysisRuns of an Experiment. A run's name is stored before the run is made, so a crash makes no second one.
 import { experimentHashes } from '../analysis/compare/metric.ts';
+import { PROGRESS_KEY } from '../analysis/compare/progress.ts';
 import { missingEvidence } from '../analysis/evidence.ts';
 import { mergeTemplates, type MergeResult } from '../analysis/merge.ts';
 import { isFinal, passesGate } from '../analysis/phase.ts';
@@ -112,8 +113,9 @@ function statusOf(
 /** What the run's latest measurements have to say, such as an error or a lack of data. */
 export function runWarnings({ run }: AnalysisState): PlannedEvent[] {
   return (run?.status?.metricResults ?? []).flatMap(({ name, measurements }) => {
-    const { phase, message } = measurements?.at(-1) ?? {};
-    return message === undefined
+    const { phase, message, metadata } = measurements?.at(-1) ?? {};
+    const isRoutine = metadata?.[PROGRESS_KEY] !== undefined && phase !== 'Error';
+    return message === undefined || isRoutine
       ? []
       : [warning('MeasurementWarning', `Metric '${name}' measured ${phase}: ${message}`)];
   });
