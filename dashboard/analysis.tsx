@@ -1,25 +1,26 @@
 // An analysis run, with each metric's values drawn against the limits in its conditions.
 import type { VNode } from 'preact';
 import type { RunDetail } from '../cli/view/rollout-detail.ts';
+import { axisOf } from './axis.ts';
 import { ComparisonChart } from './comparison.tsx';
 import { Badge, toneOfPhase } from './status.tsx';
 
 type Metric = RunDetail['metrics'][number];
 
-const AREA = { left: 46, right: 372, top: 10, bottom: 86 };
-const short = (value: number): string => String(Number(value.toPrecision(4)));
+const AREA = { right: 372, top: 10, bottom: 86 };
+const DIGIT_WIDTH = 6.5;
 
 function Chart({ metric: { name, values, limits, measurements } }: { metric: Metric }): VNode {
-  const all = [0, ...values.flat(), ...limits];
-  const [low, high] = [all.reduce((a, b) => Math.min(a, b)), all.reduce((a, b) => Math.max(a, b))];
-  const x = (index: number): number => AREA.left + ((index + 0.5) / values.length) * (AREA.right - AREA.left);
+  const { low, high, label } = axisOf(values.flat(), limits);
+  const left = 12 + DIGIT_WIDTH * Math.max(...[low, high, ...limits].map((mark) => label(mark).length));
+  const x = (index: number): number => left + ((index + 0.5) / values.length) * (AREA.right - left);
   const y = (value: number): number => AREA.bottom - ((value - low) / (high - low || 1)) * (AREA.bottom - AREA.top);
   const ends = [...new Set([low, high])].filter((end) => limits.every((limit) => Math.abs(y(limit) - y(end)) > 11));
   const rule = (value: number, kind: string): VNode => (
     <g key={value} class={kind}>
-      <line x1={AREA.left} x2={AREA.right} y1={y(value)} y2={y(value)} />
-      <text x={AREA.left - 6} y={y(value) + 4}>
-        {short(value)}
+      <line x1={left} x2={AREA.right} y1={y(value)} y2={y(value)} />
+      <text x={left - 6} y={y(value) + 4}>
+        {label(value)}
       </text>
     </g>
   );

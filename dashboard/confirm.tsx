@@ -1,10 +1,13 @@
 // Asks before an action, and sends it for the state that was on screen when the user chose it.
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Action } from '../cli/dashboard-server/protocol.ts';
+import type { Action, ActionRequest } from '../cli/dashboard-server/protocol.ts';
 import type { OperationResult } from '../cli/operations/operation.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
-import { sendAction } from './api.ts';
+import { Refused, requestJson, Unauthorized } from './api.ts';
+import { RollBack } from './roll-back.tsx';
+import { showToast } from './toasts.tsx';
+import { sentence } from './words.ts';
 
 export const LABELS: Readonly<Record<Action['verb'], string>> = {
   promote: 'Promote',
@@ -14,7 +17,20 @@ export const LABELS: Readonly<Record<Action['verb'], string>> = {
   retry: 'Retry',
   restart: 'Restart',
   undo: 'Roll back',
+  rollback: 'Roll back',
   setImage: 'Set image',
+};
+
+const OUTCOMES: Readonly<Record<Action['verb'], string>> = {
+  promote: 'was promoted',
+  promoteFull: 'was fully promoted',
+  pause: 'was paused',
+  abort: 'was aborted',
+  retry: 'starts its release again',
+  restart: 'restarts its pods',
+  undo: 'has the template of revision',
+  rollback: 'was rolled back to revision',
+  setImage: 'has the new image',
 };
 
 export interface Proposal {
@@ -44,19 +60,29 @@ function effectOf({ action, detail }: Proposal): string {
     case 'restart':
       return 'Replaces every pod, a few at a time, without a new revision.';
     case 'undo':
-      return `Puts back the pod template of revision ${action.toRevision}, as a new revision.`;
+    case 'rollback':
+      return `Puts back the whole pod template of revision ${action.toRevision}, with these images:`;
     case 'setImage':
       return `Changes the image of “${action.container}”, which starts a new release.`;
   }
 }
 
-interface Props {
-  readonly proposal: Proposal;
-  readonly onClose: () => void;
-  readonly onDone: (result: OperationResult) => void;
+/** The server's own message is in the words that scripts expect. */
+function outcomeOf(action: Action, name: string, { unchanged, notes = [] }: OperationResult): string {
+  if (unchanged)
+    return `Nothing changed: ${name} already has that ${action.verb === 'setImage' ? 'image' : 'template'}.`;
+  const revision = 'toRevision' in action ? ` ${action.toRevision}` : '';
+  return [`${name} ${OUTCOMES[action.verb]}${revision}.`, ...notes.map(sentence)].join(' ');
 }
 
-export function Confirm({ proposal, onClose, onDone }: Props): VNode {
+function failureOf(error: Error): string {
+  const refused = error instanceof Unauthorized || (error instanceof Refused && error.status < 500);
+  if (refused) return `Refused: ${error.message}`;
+  const cause = error instanceof Refused ? ` (${error.message})` : '';
+  return `No answer came${cause}. See whether it was done before you try again.`;
+}
+
+export function Confirm({ proposal, onClose }: { proposal: Proposal; onClose: () => void }): VNode {
   const { detail } = proposal;
   const dialog = useRef<HTMLDialogElement>(null);
   const [action, setAction] = useState(proposal.action);
@@ -67,18 +93,20 @@ export function Confirm({ proposal, onClose, onDone }: Props): VNode {
   const submit = (event: Event): void => {
     event.preventDefault();
     setSending(true);
-    sendAction(detail.key, { ...action, seen: detail.seen }).then(
+    setFailure(undefined);
+    // A request cannot be called back, so its outcome must reach the user even if the dialog is gone by then.
+    const [id, title] = [Symbol(), `${LABELS[action.verb]}: ${detail.name}.`];
+    showToast(id, { state: 'sending', text: `${title} Sending…` });
+    const body = JSON.stringify({ ...action, seen: detail.seen } satisfies ActionRequest);
+    requestJson<OperationResult>(`rollouts/${detail.key}`, { method: 'POST', body }).then(
       (result) => {
         dialog.current?.close();
-        onDone(result);
+        showToast(id, { state: 'done', text: outcomeOf(action, detail.name, result) });
       },
       (error: Error) => {
         setSending(false);
-        setFailure(
-          error instanceof TypeError
-            ? 'No answer came. See whether it was done before you try again.'
-            : `Refused: ${error.message}`,
-        );
+        setFailure(failureOf(error));
+        showToast(id, dialog.current?.open ? undefined : { state: 'failed', text: `${title} ${failureOf(error)}` });
       },
     );
   };
@@ -105,6 +133,7 @@ export function Confirm({ proposal, onClose, onDone }: Props): VNode {
               Still held: {hold}
             </p>
           ))}
+        {'toRevision' in action && <RollBack action={action} detail={detail} onChange={setAction} />}
         {action.verb === 'setImage' && (
           <>
             <label>
@@ -128,6 +157,7 @@ export function Confirm({ proposal, onClose, onDone }: Props): VNode {
             </label>
           </>
         )}
+        {sending && <p class="note busy">It has been sent, and closing this does not call it back.</p>}
         {failure && (
           <p class="note bad" role="alert">
             {failure}
@@ -135,10 +165,10 @@ export function Confirm({ proposal, onClose, onDone }: Props): VNode {
         )}
         <div class="controls">
           <button type="button" onClick={() => dialog.current?.close()}>
-            Cancel
+            {sending ? 'Close' : 'Cancel'}
           </button>
           <button class={grave ? 'primary danger' : 'primary'} disabled={sending}>
-            {LABELS[action.verb]}
+            {sending ? 'Sending…' : LABELS[action.verb]}
           </button>
         </div>
       </form>

@@ -1,19 +1,19 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Action, DetailMessage } from '../cli/dashboard-server/protocol.ts';
-import type { OperationResult } from '../cli/operations/operation.ts';
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { Confirm, LABELS, type Proposal } from './confirm.tsx';
 import { Frame } from './frame.tsx';
 import { isCurrent, useStream } from './live.ts';
-import { PageLink } from './navigation.tsx';
+import { Log } from './log.tsx';
+import { listPlace, PageLink } from './navigation.tsx';
 import { Events, Steps, Traffic } from './progress.tsx';
 import { Revision } from './revision.tsx';
-import { StandingBadge, STANDINGS, Why } from './status.tsx';
+import { StandingBadge, STANDINGS, strategyOf, Why } from './status.tsx';
 
 /** The actions that would have an effect in the Rollout's current state. */
 function actionsFor(detail: RolloutDetail): Action[] {
-  const { standing, updating, aborted, pausedByUser, seen, steps } = detail;
+  const { standing, updating, aborted, pausedByUser, seen, steps, lastGoodRevision } = detail;
   const [first] = detail.containers;
   const running = updating && !aborted;
   const offered: (Action | false | undefined)[] = [
@@ -24,49 +24,50 @@ function actionsFor(detail: RolloutDetail): Action[] {
     running && { verb: 'promoteFull' },
     running && !pausedByUser && { verb: 'pause' },
     running && { verb: 'abort' },
+    lastGoodRevision !== undefined && { verb: 'rollback', toRevision: lastGoodRevision },
     { verb: 'restart' },
     first && { verb: 'setImage', container: first.name, image: first.image },
   ];
   return offered.filter((action) => typeof action === 'object');
 }
 
+/** Pods that are merely starting hold a release too, but only for a moment. */
+const isStuck = ({ holds, standing }: RolloutDetail): boolean =>
+  holds.length > 0 && (standing === 'held' || standing === 'degraded');
+
 function Reason({ detail }: { detail: RolloutDetail }): VNode | null {
-  const { holds, standing, message } = detail;
-  if (holds.length > 0 && standing !== 'degraded') {
-    const held = standing === 'held';
-    return (
-      <p class={`note ${held ? 'warn' : 'busy'}`}>
-        <strong>{held ? 'Held:' : 'Waiting for pods:'}</strong> {holds.join('; ')}
-      </p>
-    );
-  }
-  return message ? (
-    <p class={`note ${STANDINGS[standing].tone}`}>
+  const { holds, standing, why } = detail;
+  const untold = holds.filter((hold) => standing !== 'atZero' && !why.toLowerCase().includes(hold.toLowerCase()));
+  if (why === '' && untold.length === 0) return null;
+  return (
+    <div class={`note ${STANDINGS[standing].tone}`}>
+      {untold.length > 0 && (
+        <p>
+          <strong>{standing === 'progressing' ? 'Waiting for pods:' : 'Held:'}</strong> {untold.join('; ')}
+        </p>
+      )}
       <Why row={detail} />
-    </p>
-  ) : null;
+    </div>
+  );
 }
 
 export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
-  const [{ detail, problem }, setMessage] = useState<DetailMessage>({ type: 'detail' });
+  const [{ detail, problem, forbidden }, setMessage] = useState<DetailMessage>({ type: 'detail' });
   const [proposal, setProposal] = useState<Proposal>();
-  const [result, setResult] = useState<OperationResult>();
   const link = useStream(`rollouts/${rolloutKey}`, setMessage);
   const [namespace, name = ''] = rolloutKey.split('/');
 
   const button = (action: Action): VNode | null => {
     if (detail === undefined || link.pulse?.readOnly) return null;
     const leads = action.verb === 'retry' || (action.verb === 'promote' && detail.seen.paused);
-    const propose = (): void => {
-      setResult(undefined);
-      setProposal({ action, detail });
-    };
+    const lacks = forbidden?.[action.verb];
     return (
       <button
         key={action.verb}
         class={leads ? 'primary' : action.verb === 'abort' ? 'danger' : ''}
-        disabled={!isCurrent(link)}
-        onClick={propose}
+        disabled={!isCurrent(link) || forbidden === undefined || lacks !== undefined}
+        title={lacks && `This needs the right to ${lacks}`}
+        onClick={() => setProposal({ action, detail })}
       >
         {LABELS[action.verb]}
       </button>
@@ -75,7 +76,8 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
   return (
     <Frame link={link} title={name}>
       <nav class="muted" aria-label="Breadcrumb">
-        <PageLink to="">Rollouts</PageLink> / <PageLink to={`?namespace=${namespace}`}>{namespace}</PageLink>
+        <PageLink to={listPlace.search}>Rollouts</PageLink> /{' '}
+        <PageLink to={`?namespace=${namespace}`}>{namespace}</PageLink>
       </nav>
       <div class="heading">
         <div>
@@ -84,8 +86,8 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
           </h1>
           {detail && (
             <p class="muted">
-              {detail.strategy === 'BlueGreen' ? 'Blue-green' : detail.strategy} · revision {detail.seen.revision} ·{' '}
-              {detail.replicas.available} of {detail.replicas.desired} pods available, {detail.replicas.updated} updated
+              {strategyOf(detail)} · revision {detail.seen.revision} · pods: {detail.replicas.desired} desired,{' '}
+              {detail.replicas.available} available, {detail.replicas.updated} on this revision
             </p>
           )}
         </div>
@@ -97,10 +99,11 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
       {detail && (
         <div class="columns">
           <div>
-            <Traffic detail={detail} />
+            <Traffic traffic={detail.traffic} />
             <Steps detail={detail} />
           </div>
           <div>
+            {isStuck(detail) && <Log rolloutKey={rolloutKey} hold={detail.holds.join()} />}
             {detail.revisions.map((revision) => {
               const present = revision.revision === detail.seen.revision;
               const canReturn =
@@ -109,7 +112,8 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
                 (!present || detail.seen.invalidGeneration !== undefined);
               return (
                 <Revision key={revision.revision} revision={revision} present={present}>
-                  {canReturn && button({ verb: 'undo', toRevision: revision.revision })}
+                  {canReturn &&
+                    button({ verb: revision.proven && !present ? 'rollback' : 'undo', toRevision: revision.revision })}
                 </Revision>
               );
             })}
@@ -117,17 +121,7 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
           </div>
         </div>
       )}
-      {proposal && <Confirm proposal={proposal} onClose={() => setProposal(undefined)} onDone={setResult} />}
-      <div role="status">
-        {result && (
-          <p class="toast">
-            {[result.message, ...(result.notes ?? [])].join('. ')}
-            <button class="plain" aria-label="Dismiss" onClick={() => setResult(undefined)}>
-              ×
-            </button>
-          </p>
-        )}
-      </div>
+      {proposal && <Confirm proposal={proposal} onClose={() => setProposal(undefined)} />}
     </Frame>
   );
 }

@@ -5,7 +5,7 @@ import type { RolloutRow } from '../cli/view/rollout-row.ts';
 import { Frame } from './frame.tsx';
 import { useStream } from './live.ts';
 import { navigate } from './navigation.tsx';
-import { Rows } from './rows.tsx';
+import { Rows, textOf } from './rows.tsx';
 import { STANDINGS } from './status.tsx';
 
 type RowMap = ReadonlyMap<string, RolloutRow>;
@@ -23,16 +23,29 @@ function merge(before: RowMap | undefined, { reset, changed, removed }: RowsMess
 
 function search(rows: readonly RolloutRow[], query: string, namespace: string): RolloutRow[] {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const textOf = (row: RolloutRow): string => [row.key, row.message, ...row.images].join(' ').toLowerCase();
-  return rows.filter(
-    (row) => (!namespace || row.namespace === namespace) && words.every((word) => textOf(row).includes(word)),
-  );
+  const matches = (row: RolloutRow): boolean => {
+    const text = textOf(row).toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+  return rows.filter((row) => (!namespace || row.namespace === namespace) && (words.length === 0 || matches(row)));
+}
+
+function describeScope(namespaces: readonly string[]): string {
+  if (namespaces.length === 0) return 'No namespace was found in which you may watch Rollouts.';
+  const which = namespaces.length > 3 ? `${namespaces.length} namespaces` : namespaces.join(', ');
+  return `Your rights cover only ${which}.`;
 }
 
 export function ListPage({ filter }: { filter: URLSearchParams }): VNode {
   const [rows, setRows] = useState<RowMap>();
-  const link = useStream<RowsMessage>('rollouts', (message) => setRows((before) => merge(before, message)));
+  const [only, setOnly] = useState<readonly string[]>();
   const [query = '', namespace = '', state = ''] = ['q', 'namespace', 'state'].map((name) => filter.get(name) ?? '');
+  // The server may not know of the namespace in the address. One that is chosen later comes from its own rows.
+  const [asked] = useState(namespace);
+  const link = useStream<RowsMessage>(`rollouts?namespace=${encodeURIComponent(asked)}`, (message) => {
+    setRows((before) => merge(before, message));
+    setOnly(message.onlyNamespaces);
+  });
   const sorted = useMemo(() => [...(rows?.values() ?? [])].sort(byUrgency), [rows]);
   const found = useMemo(() => search(sorted, query, namespace), [sorted, query, namespace]);
   const namespaces = useMemo(
@@ -47,7 +60,6 @@ export function ListPage({ filter }: { filter: URLSearchParams }): VNode {
     else next.delete(name);
     navigate(next.size > 0 ? `?${next.toString()}` : '', 'replaceState');
   };
-  const only = link.pulse?.onlyNamespace;
   return (
     <Frame link={link} title="Rollouts">
       <div class="heading">
@@ -55,7 +67,7 @@ export function ListPage({ filter }: { filter: URLSearchParams }): VNode {
           <h1>Rollouts</h1>
           <p class="muted" role="status">
             {rows === undefined ? 'Loading…' : `${shown.length} of ${sorted.length}, the most urgent first.`}
-            {only && ` The dashboard may list only the namespace ${only}.`}
+            {only && ` ${describeScope(only)}`}
           </p>
         </div>
         <div class="controls">
@@ -63,7 +75,7 @@ export function ListPage({ filter }: { filter: URLSearchParams }): VNode {
             id="search"
             type="search"
             aria-label="Search"
-            placeholder="Search name, image or message  ( / )"
+            placeholder="Search name, image or state  ( / )"
             value={query}
             onInput={(event) => setFilter('q', event.currentTarget.value)}
           />
@@ -97,7 +109,7 @@ export function ListPage({ filter }: { filter: URLSearchParams }): VNode {
         })}
       </div>
       <Rows rows={shown} />
-      {rows && shown.length === 0 && (
+      {rows && shown.length === 0 && only?.length !== 0 && (
         <p class="empty">{sorted.length === 0 ? 'There are no Rollouts yet.' : 'No Rollout matches.'}</p>
       )}
     </Frame>

@@ -1,18 +1,25 @@
 // A stream from the server that reconnects by itself.
 import { useEffect, useState } from 'preact/hooks';
 import type { Pulse } from '../cli/dashboard-server/protocol.ts';
-import { request, Unauthorized } from './api.ts';
+import { Refused, request, Unauthorized } from './api.ts';
 import { setServerTime } from './time.tsx';
 
 export interface Link {
   readonly state: 'connecting' | 'live' | 'lost' | 'unauthorized';
   readonly pulse?: Pulse;
+  /** Why the server refused or ended the stream, if it said. */
+  readonly refusal?: string;
+}
+
+interface Line {
+  readonly type: string;
+  readonly error?: { readonly message: string };
 }
 
 const LONGEST_SILENCE_MS = 10_000;
 const RETRY_MS = 1000;
 
-async function read(path: string, stop: AbortSignal, onMessage: (message: { type: string }) => void): Promise<void> {
+async function read(path: string, stop: AbortSignal, onMessage: (message: Line) => void): Promise<void> {
   const silence = new AbortController();
   const watch = (): number => window.setTimeout(() => silence.abort(), LONGEST_SILENCE_MS);
   let timer = watch();
@@ -24,7 +31,10 @@ async function read(path: string, stop: AbortSignal, onMessage: (message: { type
     timer = watch();
     const lines = (rest + chunk.value).split('\n');
     rest = lines.pop() ?? '';
-    for (const line of lines) onMessage(JSON.parse(line) as { type: string });
+    for (const line of lines.map((it) => JSON.parse(it) as Line)) {
+      if (line.error) throw new Refused(response.status, line.error.message);
+      onMessage(line);
+    }
   }
 }
 
@@ -45,7 +55,7 @@ export function useStream<Message>(path: string, onMessage: (message: Message) =
   useEffect(() => {
     if (!visible) return undefined;
     const stop = new AbortController();
-    const receive = (message: { type: string }): void => {
+    const receive = (message: Line): void => {
       if (message.type !== 'pulse') return onMessage(message as Message);
       setServerTime((message as Pulse).now);
       setLink({ state: 'live', pulse: message as Pulse });
@@ -54,7 +64,12 @@ export function useStream<Message>(path: string, onMessage: (message: Message) =
       while (!stop.signal.aborted) {
         const error = await read(path, stop.signal, receive).catch((failure: unknown) => failure);
         if (stop.signal.aborted) return;
-        setLink(({ pulse }) => ({ state: error instanceof Unauthorized ? 'unauthorized' : 'lost', pulse }));
+        if (error instanceof Unauthorized) return setLink({ state: 'unauthorized', refusal: error.message });
+        setLink(({ pulse }) => ({
+          state: 'lost',
+          pulse,
+          refusal: error instanceof Refused ? error.message : undefined,
+        }));
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       }
     })();

@@ -3,6 +3,9 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ROOT } from './api.ts';
 
+/** Where the user was in the list when they opened a row. */
+export const listPlace = { search: '', scrollY: 0, key: '' };
+
 export function navigate(path: string, how: 'pushState' | 'replaceState' = 'pushState'): void {
   history[how](null, '', `${ROOT}/${path}`);
   dispatchEvent(new PopStateEvent('popstate'));
@@ -18,10 +21,16 @@ export function useAddress(): URL {
   return new URL(href);
 }
 
-export function PageLink(props: { to: string; class?: string; children: ComponentChildren }): VNode {
+export function PageLink(props: {
+  to: string;
+  class?: string;
+  onFollow?: () => void;
+  children: ComponentChildren;
+}): VNode {
   const follow = (event: MouseEvent): void => {
     if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
+    props.onFollow?.();
     navigate(props.to);
     scrollTo(0, 0);
   };

@@ -1,34 +1,53 @@
 // How far a release is: its traffic, steps and events.
 import type { VNode } from 'preact';
 import type { EventView, RolloutDetail } from '../cli/view/rollout-detail.ts';
-import { STANDINGS } from './status.tsx';
+import type { Share, TrafficView } from '../cli/view/traffic.ts';
+import { STANDINGS, type Tone } from './status.tsx';
 import { Ago, TimeLeft } from './time.tsx';
 
 const SOURCES = {
   router: 'As set on the traffic router',
-  pods: 'By share of the available pods',
+  pods: 'By share of the ready pods',
   service: 'By the active Service',
 };
 
-export function Traffic({ detail: { traffic, updating, strategy } }: { detail: RolloutDetail }): VNode {
-  const toNew = updating ? Number(traffic.toNew.toFixed(2)) : 0;
+const TONES: Readonly<Record<Share['role'], Tone>> = {
+  stable: 'good',
+  canary: 'busy',
+  new: 'busy',
+  superseded: 'warn',
+  experiment: 'ask',
+};
+
+export function Traffic({ traffic: { shares, by, unknown, services } }: { traffic: TrafficView }): VNode {
+  const toneOf = ({ role, unserved }: Share): Tone => (unserved ? 'bad' : TONES[role]);
   return (
     <section class="card" aria-label="Traffic">
       <h2>Traffic</h2>
       <div class="shares">
-        <span class="good">
-          <strong>{Number((100 - toNew).toFixed(2))}%</strong> stable
-        </span>
-        {updating && (
-          <span class="busy">
-            <strong>{toNew}%</strong> {strategy === 'Canary' ? 'canary' : 'new'}
+        {unknown && <strong class="quiet">Unknown</strong>}
+        {shares.map((share) => (
+          <span class={toneOf(share)}>
+            <strong>{Number(share.percent.toFixed(2))}%</strong> {share.role}
+            <small>
+              {share.revision !== undefined && `Revision ${share.revision}`}
+              {share.unserved && ', with no pod available'}
+            </small>
           </span>
-        )}
+        ))}
       </div>
       <div class="split">
-        <i style={{ width: `${toNew}%` }} />
+        {shares.map((share) => (
+          <i class={toneOf(share)} style={{ flexGrow: share.percent }} />
+        ))}
       </div>
-      <small>{SOURCES[traffic.by]}</small>
+      <small>{unknown ?? SOURCES[by]}</small>
+      {services.map(({ role, name, revision }) => (
+        <p key={role}>
+          {role} Service <code>{name}</code>
+          {revision !== undefined && <small>Selects revision {revision}</small>}
+        </p>
+      ))}
     </section>
   );
 }

@@ -84,7 +84,7 @@ interface Props {
 }
 
 export function Revision({ revision, present, children }: Props): VNode {
-  const { replicaSets, changes = [], changeCause, previous, experiments, runs } = revision;
+  const { replicaSets, changes = [], changeCause, previous, experiments, runs, proven, rejection } = revision;
   const [own] = replicaSets;
   return (
     <section class="card revision" aria-label={`Revision ${revision.revision}`}>
@@ -95,6 +95,8 @@ export function Revision({ revision, present, children }: Props): VNode {
             {tag}
           </Badge>
         ))}
+        {rejection && <Badge tone="bad">rejected</Badge>}
+        {proven && !own?.tags.includes('stable') && <Badge tone="quiet">was stable</Badge>}
         <span class="muted">
           {own && (own.desired === 0 ? 'scaled down' : `${own.available} of ${own.desired} available`)}
           {own?.scaleDownAt && own.desired > 0 && (
@@ -115,6 +117,12 @@ export function Revision({ revision, present, children }: Props): VNode {
         </code>
         {changeCause && ` · ${changeCause}`}
       </p>
+      {rejection && (rejection.by ?? rejection.why) && (
+        <p class="muted">
+          Rejected{rejection.by && ` by ${rejection.by}`}
+          {rejection.why && `: ${rejection.why}`}
+        </p>
+      )}
       {own?.message && <p class="note bad">{own.message}</p>}
       {changes.length > 0 && (
         <details open={present}>

@@ -2,19 +2,47 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { RolloutRow } from '../cli/view/rollout-row.ts';
-import { PageLink } from './navigation.tsx';
-import { StandingBadge, STANDINGS, Why } from './status.tsx';
+import { listPlace, PageLink } from './navigation.tsx';
+import { StandingBadge, STANDINGS, strategyOf, Why } from './status.tsx';
 
 /** Must match the height of `.row` in list.css. */
 const ROW_HEIGHT = 68;
 const SPARE_ROWS = 8;
 const MOVES: Readonly<Record<string, number>> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
 
+const isUnderWay = ({ step }: RolloutRow): boolean => step !== undefined && step.index < step.count;
+
+function cellsOf(row: RolloutRow): Record<'progress' | 'pods' | 'revision', string> {
+  const { step, replicas } = row;
+  return {
+    progress:
+      step && isUnderWay(row) ? `Step ${step.index + 1} of ${step.count} · weight ${row.setWeight}` : strategyOf(row),
+    // During a release there may be more pods than desired.
+    pods: `${replicas.available}${replicas.available < replicas.desired ? ` of ${replicas.desired}` : ''} available`,
+    revision: `Revision ${row.revision ?? '–'}`,
+  };
+}
+
+/** What the row shows, and the message as kubectl prints it. */
+export function textOf(row: RolloutRow): string {
+  const { key, standing, why, message, images } = row;
+  return [
+    key,
+    STANDINGS[standing].label,
+    why,
+    message,
+    strategyOf(row),
+    ...images,
+    ...Object.values(cellsOf(row)),
+  ].join(' ');
+}
+
 function Row({ row }: { row: RolloutRow }): VNode {
-  const { step, replicas, standing } = row;
-  const underWay = step !== undefined && step.index < step.count;
+  const { step, standing, key } = row;
+  const { progress, pods, revision } = cellsOf(row);
+  const keepPlace = (): void => void Object.assign(listPlace, { search: location.search, scrollY, key });
   return (
-    <PageLink to={`rollout/${row.key}`} class="row">
+    <PageLink to={`rollout/${key}`} class="row" onFollow={keepPlace}>
       <span class="name">
         <strong>{row.name}</strong>
         <small>{row.namespace}</small>
@@ -22,28 +50,23 @@ function Row({ row }: { row: RolloutRow }): VNode {
       <span class="state">
         <StandingBadge standing={standing} />
       </span>
-      <span class="why" title={row.message}>
+      <span class="why" title={row.why}>
         <span>
           <Why row={row} />
         </span>
         <small>{row.images.join(', ')}</small>
       </span>
       <span class="wide">
-        {underWay && (
+        {step && isUnderWay(row) && (
           <span class={`meter ${STANDINGS[standing].tone}`}>
             <i style={{ width: `${(100 * step.index) / step.count}%` }} />
           </span>
         )}
-        <small>
-          {underWay
-            ? `Step ${step.index + 1} of ${step.count} · weight ${row.setWeight}`
-            : row.strategy === 'BlueGreen'
-              ? 'Blue-green'
-              : row.strategy}
-        </small>
+        <small>{progress}</small>
       </span>
       <span class="wide numeric">
-        {replicas.available}/{replicas.desired} available<small>Revision {row.revision ?? '–'}</small>
+        {pods}
+        <small>{revision}</small>
       </span>
     </PageLink>
   );
@@ -70,7 +93,21 @@ export function Rows({ rows }: { rows: readonly RolloutRow[] }): VNode {
     setFirst(Math.max(0, Math.floor(-(list.current?.getBoundingClientRect().top ?? 0) / ROW_HEIGHT) - SPARE_ROWS));
     setCount(Math.ceil(innerHeight / ROW_HEIGHT) + 2 * SPARE_ROWS);
   };
-  useLayoutEffect(measure, [rows.length]);
+  // On the way back from a row: first scroll, which draws that row, and then focus it.
+  const returning = useRef(listPlace.key !== '' && listPlace.search === location.search);
+  const [returned, setReturned] = useState(false);
+  useLayoutEffect(() => {
+    if (returning.current && rows.length > 0) {
+      returning.current = false;
+      scrollTo(0, listPlace.scrollY);
+      setReturned(true);
+    }
+    measure();
+  }, [rows.length]);
+  useLayoutEffect(() => {
+    const link = list.current?.querySelector<HTMLElement>(`a[href$="/rollout/${listPlace.key}"]`);
+    if (returned) link?.focus({ preventScroll: true });
+  }, [returned]);
   useEffect(() => {
     const stop = new AbortController();
     for (const type of ['scroll', 'resize']) addEventListener(type, measure, { signal: stop.signal });

@@ -32,23 +32,18 @@ export function StandingBadge({ standing }: { standing: Standing }): VNode {
   return <Badge tone={STANDINGS[standing].tone}>{STANDINGS[standing].label}</Badge>;
 }
 
-const REASONS = new Map([
-  ['CanaryPauseStep', 'Waiting to be promoted to the next step'],
-  ['BlueGreenPause', 'The preview is waiting to be promoted'],
-  ['InconclusiveAnalysisRun', 'An analysis was inconclusive: promote or abort'],
-  ['InconclusiveExperiment', 'An experiment was inconclusive: promote or abort'],
-]);
+export const strategyOf = ({ strategy }: RolloutRow): string =>
+  strategy === 'BlueGreen' ? 'Blue-green' : (strategy ?? '');
 
-/** Stripped from messages, because this prefix would fill the row and hide the cause. */
-const ABORT_PREAMBLE = /^RolloutAborted: Rollout aborted update to revision \d+(: )?(?:[\w -]+ error\/failed: )?/;
-
-export function Why({ row: { standing, message = '', pauseEndsAt } }: { row: RolloutRow }): VNode {
-  if (standing === 'paused' && pauseEndsAt !== undefined)
-    return (
-      <>
-        Goes on by itself, <TimeLeft until={pauseEndsAt} />
-      </>
-    );
-  const cause = standing === 'held' ? message.slice(message.indexOf(': ') + 1).trim() : message;
-  return <>{REASONS.get(message) ?? cause.replace(ABORT_PREAMBLE, 'Aborted$1')}</>;
+export function Why({ row: { why, pauseEndsAt } }: { row: RolloutRow }): VNode {
+  return (
+    <>
+      {why}
+      {pauseEndsAt !== undefined && (
+        <>
+          , <TimeLeft until={pauseEndsAt} />
+        </>
+      )}
+    </>
+  );
 }

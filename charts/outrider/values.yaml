@@ -211,8 +211,27 @@ notifications:
 
 dashboard:
   enabled: false
-  # false shows the buttons, and grants the rights behind them.
+  # false shows the buttons. For the shared login it also grants the rights behind them.
   readonly: true
+  # shared: one token, and the rights of the dashboard's account. kubernetes: each person's own Kubernetes token.
+  # proxy: a proxy names each person, and the dashboard impersonates them.
+  login: shared
+  # Lets whoever has the shared token read the log of the container that holds a release.
+  podLogs: false
+  # For `login: proxy`.
+  proxy:
+    # The addresses or CIDR ranges that the proxy calls from, such as 127.0.0.1 for one in `extraContainers`.
+    trustedAddresses: []
+    # A Secret of yours, whose key `secret` the proxy must also send in X-Outrider-Proxy-Secret.
+    existingSecret: ''
+    # The port of a proxy in `extraContainers`. The Service then leads to it.
+    sidecarPort: null
+    userHeader: X-Forwarded-User
+    groupsHeader: X-Forwarded-Groups
+    # The users whom the dashboard may impersonate. Empty allows all.
+    users: []
+    # The groups that it may impersonate. Others in the header are dropped.
+    groups: []
   rootPath: ''
   # Host names that it answers to, besides those of its Service, Ingress and HTTPRoute.
   allowedHosts: []
@@ -249,6 +268,7 @@ dashboard:
     requests: { cpu: 10m, memory: 96Mi }
   extraArgs: []
   extraEnv: []
+  extraContainers: []
   volumes: []
   volumeMounts: []
   component: rollouts-dashboard

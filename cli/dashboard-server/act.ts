@@ -3,6 +3,7 @@ import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
 import type { OperationResult } from '../operations/operation.ts';
 import { promote } from '../operations/promote.ts';
 import { abort, pause, restart, retry } from '../operations/requests.ts';
+import { rollback } from '../operations/rollback.ts';
 import { setImage } from '../operations/set-image.ts';
 import { undo } from '../operations/undo.ts';
 import type { Seen } from '../view/rollout-detail.ts';
@@ -39,8 +40,9 @@ function run(
     case 'restart':
       return restart(client, named, '0s', expecting);
     case 'undo':
+    case 'rollback':
       if (!isCount(toRevision)) throw new HttpError(400, 'the revision to return to must be a whole number');
-      return undo(client, named, { ...expecting, toRevision });
+      return (verb === 'undo' ? undo : rollback)(client, named, { ...expecting, toRevision });
     case 'setImage':
       if (typeof container !== 'string' || typeof image !== 'string' || !/^\S+$/.test(image)) {
         throw new HttpError(400, 'name a container, and an image without spaces');
@@ -53,9 +55,8 @@ function run(
 
 export async function act(call: Call, action: JsonObject, seen?: Seen): Promise<OperationResult> {
   const result = await run(call, action, seen);
-  call.log(
-    `${new Date().toISOString()} ${call.request.socket.remoteAddress} ${call.named.namespace}: ${result.message}`,
-  );
+  const who = [call.request.socket.remoteAddress, call.user && JSON.stringify(call.user)].filter(Boolean).join(' ');
+  call.log(`${new Date().toISOString()} ${who} ${call.named.namespace}: ${result.message}`);
   return result;
 }
 

@@ -72,7 +72,8 @@ function put(path: string, actionOf: (params: Call['params'], body: JsonObject) 
   return ['PUT', `api/v1/rollouts/:namespace/:name/${path}`, handler];
 }
 
-function namespaces({ namespace, fleet }: Call): object {
+async function namespaces({ namespace, openFleet }: Call): Promise<object> {
+  const fleet = await openFleet();
   return { namespace, availableNamespaces: [...new Set(fleet.rows().map((row) => row.namespace))].sort() };
 }
 

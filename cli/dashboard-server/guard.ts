@@ -1,4 +1,4 @@
-// Who may talk to the dashboard. docs/dashboard.md gives the reasons.
+// Which sites may talk to the dashboard. docs/dashboard.md gives the reasons.
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { HttpError } from './http.ts';
@@ -30,7 +30,4 @@ export function checkSite({ host = '', origin }: IncomingHttpHeaders, allowed: r
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-export function checkToken({ authorization = '' }: IncomingHttpHeaders, token: string): void {
-  if (timingSafeEqual(digest(/^Bearer (.*)$/i.exec(authorization)?.[1] ?? ''), digest(token))) return;
-  throw new HttpError(401, 'the token is missing or wrong: send "Authorization: Bearer TOKEN"');
-}
+export const isSameSecret = (given: string, secret: string): boolean => timingSafeEqual(digest(given), digest(secret));

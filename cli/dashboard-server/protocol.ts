@@ -7,7 +7,7 @@ export interface Pulse {
   readonly type: 'pulse';
   readonly now: number;
   readonly readOnly: boolean;
-  readonly onlyNamespace?: string;
+  readonly user?: string;
   /** Why the server cannot follow the cluster. */
   readonly trouble?: string;
 }
@@ -18,6 +18,8 @@ export interface RowsMessage {
   readonly reset: boolean;
   readonly changed: readonly RolloutRow[];
   readonly removed: readonly string[];
+  /** Set if the viewer may not list every namespace. */
+  readonly onlyNamespaces?: readonly string[];
 }
 
 export interface DetailMessage {
@@ -25,11 +27,24 @@ export interface DetailMessage {
   readonly detail?: RolloutDetail;
   /** Why `detail` is absent or incomplete. */
   readonly problem?: string;
+  readonly forbidden?: Forbidden;
+}
+
+/** For each action that the viewer may not take, the right that is missing: `patch rollouts/status`. */
+export type Forbidden = Readonly<Partial<Record<Action['verb'], string>>>;
+
+export interface LogTail {
+  readonly pod: string;
+  readonly container: string;
+  /** The lines are those of the run that crashed last. */
+  readonly previous: boolean;
+  readonly started: boolean;
+  readonly lines: readonly string[];
 }
 
 export type Action =
   | { readonly verb: 'promote' | 'promoteFull' | 'pause' | 'abort' | 'retry' | 'restart' }
-  | { readonly verb: 'undo'; readonly toRevision: number }
+  | { readonly verb: 'undo' | 'rollback'; readonly toRevision: number }
   | { readonly verb: 'setImage'; readonly container: string; readonly image: string };
 
 export type ActionRequest = Action & { readonly seen: Seen };

@@ -5,14 +5,18 @@ import { Refusal } from '../operations/operation.ts';
 import { actForPage } from './act.ts';
 import { ARGO_ROUTES } from './argo-routes.ts';
 import { assetAt } from './assets.ts';
-import type { Context, Route } from './context.ts';
-import { checkSite, checkToken, SECURITY_HEADERS } from './guard.ts';
+import type { Context, Route, Viewer } from './context.ts';
+import { checkSite, SECURITY_HEADERS } from './guard.ts';
 import { HttpError, sendJson, sendLine, type Exchange } from './http.ts';
+import { logTail } from './log.ts';
 import { streamDetail, streamRows } from './streams.ts';
+import { withViewer } from './viewer.ts';
 
 const ROUTES: readonly Route[] = [
+  ['GET', 'api/page/user', ({ user }) => ({ user })],
   ['GET', 'api/page/rollouts', streamRows],
   ['GET', 'api/page/rollouts/:namespace/:name', streamDetail],
+  ['GET', 'api/page/rollouts/:namespace/:name/log', logTail],
   ['POST', 'api/page/rollouts/:namespace/:name', actForPage],
   ...ARGO_ROUTES,
 ];
@@ -32,15 +36,15 @@ function objectName(text: string | undefined): string {
   throw new HttpError(400, `${JSON.stringify(text)} is not a Kubernetes name`);
 }
 
-async function serveApi(context: Context, exchange: Exchange, path: string): Promise<void> {
+async function serveApi(context: Context, viewer: Viewer, exchange: Exchange, path: string): Promise<void> {
   const { request, response } = exchange;
-  checkToken(request.headers, context.token);
-  if (context.readOnly && request.method !== 'GET') throw new HttpError(403, 'this dashboard is read-only');
+  const { namespace, readOnly, log } = context;
+  if (readOnly && request.method !== 'GET') throw new HttpError(403, 'this dashboard is read-only');
   for (const [method, pattern, handler] of ROUTES) {
     const params = method === request.method ? match(pattern, path.split('/')) : undefined;
     if (params === undefined) continue;
     const named = { namespace: objectName(params.namespace), name: objectName(params.name) };
-    const body = await handler({ ...context, ...exchange, params, named });
+    const body = await handler({ namespace, readOnly, log, ...viewer, ...exchange, params, named });
     return body === undefined ? void response.end() : sendJson(response, body);
   }
   throw new HttpError(404, `there is no route ${request.method} ${path}`);
@@ -58,8 +62,9 @@ async function serve(context: Context, exchange: Exchange): Promise<void> {
   if (!path.startsWith(`${root}/`)) throw new HttpError(404, `there is no such page; the dashboard is at ${root}/`);
 
   const within = path.slice(root.length + 1);
-  if (within.startsWith('api/')) return serveApi(context, exchange, within);
-  const [type, body] = assetAt(root, within);
+  if (within.startsWith('api/'))
+    return withViewer(context, request, (viewer) => serveApi(context, viewer, exchange, within));
+  const [type, body] = assetAt(context, within);
   response.writeHead(200, { 'content-type': `${type}; charset=utf-8` }).end(body);
 }
 
@@ -67,7 +72,7 @@ function statusOf(error: unknown): number {
   if (error instanceof HttpError) return error.status;
   if (error instanceof Refusal) return 409;
   if (error instanceof URIError) return 400;
-  // The cluster's 401 is about the dashboard's credentials, not the caller's token.
+  // A 401 of the cluster that gets this far is about the dashboard's credentials, not the caller's token.
   return error instanceof ApiError && error.code !== 401 ? error.code : 502;
 }
 

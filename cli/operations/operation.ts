@@ -11,6 +11,8 @@ export interface OperationResult {
   readonly message: string;
   /** What else the user should know. */
   readonly notes?: readonly string[];
+  /** The object already was as asked. */
+  readonly unchanged?: boolean;
 }
 
 /** The action does not fit the object's present state. */

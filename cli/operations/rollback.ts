@@ -102,7 +102,10 @@ export async function rollback(
     return { rollout, chosen, request };
   });
   if (request === undefined && chosen.isPresent)
-    return { message: `skipped rollback (current template already matches revision ${chosen.revision})` };
+    return {
+      message: `skipped rollback (current template already matches revision ${chosen.revision})`,
+      unchanged: true,
+    };
 
   // The request is stored, so the rollback completes even if this fails.
   const target = templateTarget(rollout);

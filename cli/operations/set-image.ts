@@ -35,8 +35,9 @@ export function setImage(
     const target = templateTarget(rollout);
     const holder: Workload = target.resource === ROLLOUTS ? (rollout as Workload) : await client.get(target);
     assignImages(holder.spec?.template ?? holder.template, images);
-    await client.update(target.resource, holder);
+    const written = await client.update(target.resource, holder);
+    const unchanged = written.metadata.generation === holder.metadata.generation;
     const notes = await giveTemplateBack(client, target, holder);
-    return { message: `${target.resource.kind.toLowerCase()} "${target.name}" image updated`, notes };
+    return { message: `${target.resource.kind.toLowerCase()} "${target.name}" image updated`, notes, unchanged };
   });
 }

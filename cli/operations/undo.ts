@@ -52,7 +52,11 @@ export function undo(client: KubeClient, named: Named, options: UndoOptions = {}
     const chosen = undoTarget(rollout, workload, await readReplicaSets(client, named.namespace), options.toRevision);
     const notes = remarksOn(rollout, chosen);
     if (chosen.isPresent)
-      return { message: `skipped rollback (current template already matches revision ${chosen.revision})`, notes };
+      return {
+        message: `skipped rollback (current template already matches revision ${chosen.revision})`,
+        notes,
+        unchanged: true,
+      };
 
     const holder = workload ?? rollout;
     await replaceTemplate(client, target, holder, authoredTemplate(chosen.replicaSet, templateOf(rollout, workload)));

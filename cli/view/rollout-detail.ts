@@ -7,6 +7,7 @@ import { summarizePod } from '../../controller/pods/summarize-pod.ts';
 import { describeStep, maxWeightOf } from '../../controller/rollout/spec/steps.ts';
 import type { AnalysisRunView, MetricView } from './analysis-run-view.ts';
 import type { ExperimentSummary } from './experiment-view.ts';
+import { afterUndo, lastGoodRevision, type AfterUndo } from './going-back.ts';
 import { historyOf, type HistoryEntry } from './history.ts';
 import { holdsOf } from './holds.ts';
 import { plotOf, type Plot } from './plot.ts';
@@ -15,6 +16,7 @@ import type { ContainerView, PodView, ReplicaSetView } from './replica-set-view.
 import { invalidSpecOf, isPromoted, positionOf, type Position } from './rollout-health.ts';
 import { rolloutRow, type RolloutRow } from './rollout-row.ts';
 import { rolloutView, type RevisionView } from './rollout-view.ts';
+import { trafficOf, type TrafficView } from './traffic.ts';
 
 export interface KubeEvent extends KubeObject {
   readonly type?: string;
@@ -44,7 +46,10 @@ export interface RunDetail extends AnalysisRunView {
   readonly metrics: readonly (MetricView & Plot)[];
 }
 
-export interface RevisionDetail extends Pick<HistoryEntry, 'revision' | 'changes' | 'changeCause'> {
+export interface RevisionDetail
+  extends Pick<HistoryEntry, 'revision' | 'changes' | 'changeCause'>, Pick<RevisionView, 'proven' | 'rejection'> {
+  /** Absent without a ReplicaSet to return to. */
+  readonly afterUndo?: AfterUndo;
   /** The revision that `changes` are against. */
   readonly previous?: number;
   readonly replicaSets: readonly (Omit<ReplicaSetView, 'pods'> & { readonly pods: readonly PodDetail[] })[];
@@ -66,10 +71,10 @@ export interface RolloutDetail extends RolloutRow {
   readonly pausedByUser: boolean;
   readonly holds: readonly string[];
   readonly steps: readonly string[];
-  /** In percent. Without a router, a canary's share is that of the available pods. */
-  readonly traffic: { readonly toNew: number; readonly by: 'router' | 'pods' | 'service' };
+  readonly traffic: TrafficView;
   readonly containers: readonly ContainerView[];
   readonly revisions: readonly RevisionDetail[];
+  readonly lastGoodRevision?: number;
   readonly events: readonly EventView[];
 }
 
@@ -85,14 +90,6 @@ function stepLabel(step: CanaryStep, maxWeight: number): string {
   return step.experiment ? 'Experiment' : describeStep(step);
 }
 
-function trafficOf({ spec, status }: Rollout, weight = 0): RolloutDetail['traffic'] {
-  const canary = spec.strategy?.canary;
-  if (canary == null) {
-    return { toNew: status?.blueGreen?.activeSelector === status?.currentPodHash ? 100 : 0, by: 'service' };
-  }
-  return { toNew: (100 * weight) / maxWeightOf(canary), by: canary.trafficRouting == null ? 'pods' : 'router' };
-}
-
 function revisionDetail(view: RevisionView, history: readonly HistoryEntry[], pods: Map<string, Pod>): RevisionDetail {
   const index = history.findIndex((entry) => entry.revision === view.revision);
   const podDetail = (pod: PodView): PodDetail => ({
@@ -101,6 +98,8 @@ function revisionDetail(view: RevisionView, history: readonly HistoryEntry[], po
   });
   return {
     revision: view.revision,
+    proven: view.proven,
+    rejection: view.rejection,
     previous: history[index - 1]?.revision,
     changes: history[index]?.changes,
     changeCause: history[index]?.changeCause,
@@ -150,12 +149,23 @@ export function rolloutDetail(
   const { actualWeight, containers, revisions: views, images, ...summary } = rolloutView(rollout, related, now);
   const history = historyOf(rollout, related.replicaSets);
   const pods = new Map(related.pods.map((pod) => [pod.metadata.name, pod]));
-  const revisions = views.map((view) => revisionDetail(view, history, pods));
+  const revisions = views.map((view) => {
+    const own = related.replicaSets.find((it) => it.metadata.name === view.replicaSets[0]?.name);
+    return {
+      ...revisionDetail(view, history, pods),
+      afterUndo: own && afterUndo(rollout, related.replicaSets, own, now),
+    };
+  });
   const canary = spec.strategy?.canary ?? {};
   const invalid = invalidSpecOf(rollout) !== undefined;
   const aborted = abortStands(readRelease(rollout));
+  const row = rolloutRow(rollout, summary);
+  const holds = invalid || aborted ? [] : holdsOf(rollout, related, now);
+  // The status gives a pod a few seconds to recover. Someone who is about to approve is told at once.
+  const held = holds.length > 0 && (row.standing === 'approval' || row.standing === 'paused');
   return {
-    ...rolloutRow(rollout, summary),
+    ...row,
+    standing: held ? 'held' : row.standing,
     seen: {
       ...positionOf(rollout),
       uid: metadata.uid ?? '',
@@ -165,11 +175,12 @@ export function rolloutDetail(
     updating: Boolean(status?.stableRS) && !isPromoted(rollout),
     aborted,
     pausedByUser: spec.paused === true,
-    holds: invalid || aborted ? [] : holdsOf(rollout, related, now),
+    holds,
     steps: (canary.steps ?? []).map((step) => stepLabel(step, maxWeightOf(canary))),
-    traffic: trafficOf(rollout, actualWeight),
+    traffic: trafficOf(rollout, related.replicaSets),
     containers,
     revisions,
+    lastGoodRevision: lastGoodRevision(rollout, related.replicaSets),
     events: eventViews(rollout, revisions, events),
   };
 }

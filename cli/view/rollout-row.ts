@@ -4,7 +4,9 @@ import { pausesOf } from '../../controller/api/release/release.ts';
 import { blamesPods, waitsAtZero } from '../../controller/api/release/wording.ts';
 import { parsePauseDuration, parseTime } from '../../controller/api/time.ts';
 import type { Rollout } from '../../controller/api/types.ts';
+import { containerViews } from './replica-set-view.ts';
 import { rolloutSummary, type RolloutSummary } from './rollout-summary.ts';
+import { whyOf } from './rollout-words.ts';
 
 /** `held` is a release that waits for pods which are not getting ready. */
 export type Standing = 'degraded' | 'held' | 'approval' | 'paused' | 'atZero' | 'progressing' | 'healthy';
@@ -12,6 +14,9 @@ export type Standing = 'degraded' | 'held' | 'approval' | 'paused' | 'atZero' | 
 export interface RolloutRow extends RolloutSummary {
   readonly key: string;
   readonly standing: Standing;
+  /** The message, for people. */
+  readonly why: string;
+  /** Those of app containers first. */
   readonly images: readonly string[];
   readonly pauseEndsAt?: number;
 }
@@ -39,11 +44,12 @@ function pauseEnd(rollout: Rollout): number | undefined {
 
 /** Never throws, like the summary. */
 export function rolloutRow(rollout: Rollout, summary = rolloutSummary(rollout)): RolloutRow {
-  const row = { ...summary, key: `${summary.namespace}/${summary.name}`, standing: standingOf(summary), images: [] };
+  const key = `${summary.namespace}/${summary.name}`;
+  const row = { ...summary, key, standing: standingOf(summary), why: String(summary.message ?? ''), images: [] };
   try {
-    const images = (rollout.spec.template?.spec?.containers ?? []).map(({ image }) => String(image ?? ''));
+    const images = containerViews(rollout.spec.template).map(({ image }) => String(image));
     const timed = summary.status === 'Paused' && !summary.awaitsApproval;
-    return { ...row, images, pauseEndsAt: timed ? pauseEnd(rollout) : undefined };
+    return { ...row, why: whyOf(rollout, summary), images, pauseEndsAt: timed ? pauseEnd(rollout) : undefined };
   } catch {
     return row;
   }

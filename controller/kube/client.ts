@@ -59,10 +59,9 @@ const PATCH_TYPES = {
 } as const;
 
 /** Reads the kubeconfig, or the pod's service account. Nothing is sent until the first request. */
-export function connect(options: ClientOptions = {}): Client {
+export function connect(options: ClientOptions = {}, connection = resolveConnection(options)): Client {
   const { clock = systemClock, maxInFlight = DEFAULT_LIMITS.maxInFlight } = options;
   const { qps = DEFAULT_LIMITS.qps, burst = DEFAULT_LIMITS.burst } = options;
-  const connection = resolveConnection(options);
   const limiter = new Limiter({ maxInFlight, qps, burst }, clock);
   const transport = new Transport(connection, clock);
   const closing = new AbortController();
@@ -97,6 +96,11 @@ export class Client implements KubeClient {
   /** The same connections and limits, with another priority among the waiting requests. */
   inLane(lane: Lane): Client {
     return new Client(this.shared, lane);
+  }
+
+  /** The same server as another user, over connections of its own. The caller closes it. */
+  withUser(user: Connection['user']): Client {
+    return connect(this.shared.options, { ...this.connection, user });
   }
 
   request<Body>(request: RawRequest): Promise<Reply<Body>> {

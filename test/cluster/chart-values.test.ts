@@ -129,6 +129,25 @@ describe('the chart', () => {
     expect(images).to.deep.equal(['outrider:20260115', 'outrider:20260115']);
   });
 
+  it('gives a dashboard with logins no right over Rollouts, and leads its Service to a proxy beside it', async () => {
+    const login = (...values: string[]) =>
+      render(...['enabled=true', 'readonly=false', ...values].map((value) => `--set=dashboard.${value}`));
+    const asked = (objects: Manifest[]) => rights(find(objects, 'ClusterRole', '-dashboard')?.rules as PolicyRule[]);
+    expect(asked(await login('login=kubernetes'))).to.deep.equal(['list namespaces.']);
+    const proxy = ['trustedAddresses={127.0.0.1}', 'sidecarPort=4180', 'existingSecret=mine'].map(
+      (it) => `proxy.${it}`,
+    );
+    const objects = await login('login=proxy', 'extraContainers[0].name=login', ...proxy);
+    expect(asked(objects)).to.deep.equal(['list namespaces.', 'impersonate users.']);
+    expect(valueAt(find(objects, 'Service', '-dashboard'), ['spec', 'ports', 0, 'targetPort'])).to.equal(4180);
+    const [dashboard, sidecar] = valueAt(find(objects, 'Deployment', '-dashboard'), ARGS.slice(0, -2));
+    expect([dashboard.env.map(({ name }) => name), sidecar]).to.deep.equal([
+      ['OUTRIDER_DASHBOARD_PROXY_SECRET'],
+      { name: 'login' },
+    ]);
+    expect(await login('login=proxy').catch(String)).to.include('dashboard.proxy.trustedAddresses: name the addresses');
+  });
+
   it('gives a dashboard with buttons the writes that they make, and no other', async () => {
     const objects = await render('--set=dashboard.enabled=true,dashboard.readonly=false');
     const asked = rights(find(objects, 'ClusterRole', '-dashboard')?.rules as PolicyRule[]);

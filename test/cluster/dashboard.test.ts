@@ -1,8 +1,8 @@
 import { expect } from 'chai';
-import type { Browser, Locator, Page } from 'playwright-core';
-import { launchChromium } from '../../hack/cluster/browser.ts';
+import type { Page } from 'playwright-core';
 import { createControllerAccount } from '../../hack/cluster/role.ts';
 import { startDashboard } from '../support/dashboard.ts';
+import { FaultProxy } from '../support/fault-proxy.ts';
 import {
   appImage,
   freePort,
@@ -14,6 +14,7 @@ import {
   type TestNamespace,
 } from '../support/index.ts';
 import { MetricService } from '../support/metric-service.ts';
+import { button, confirm, enterToken, region, sees, useChromium } from '../support/page.ts';
 
 const GATED = [{ setWeight: 50 }, { pause: {} }];
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>';
@@ -22,32 +23,13 @@ const setImage = (ns: TestNamespace, image: string, name = 'web') =>
   ns.patch(ROLLOUTS, name, [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: image }], {
     type: 'json',
   });
-const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
-const region = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
-const sees = (within: Page | Locator, text: string | RegExp) => within.getByText(text).first().waitFor();
-
-async function confirm(page: Page, name: string, within: Page | Locator = page): Promise<void> {
-  await button(within, name).click();
-  await button(page.getByRole('dialog'), name).click();
-  await page.getByRole('dialog').waitFor({ state: 'detached' });
-}
 
 describe('the dashboard', () => {
-  let browser: Browser;
-  before(async () => (browser = await launchChromium()));
-  after(() => browser.close());
-
-  async function open(ns: TestNamespace, address: string): Promise<Page> {
-    const page = await browser.newPage();
-    page.setDefaultTimeout(90_000);
-    ns.defer(() => page.close());
-    await page.goto(address);
-    return page;
-  }
+  const open = useChromium();
 
   async function openRollout(ns: TestNamespace): Promise<Page> {
     const { base, token } = await startDashboard(ns);
-    return open(ns, `${base}rollout/${ns.name}/web#token=${token}`);
+    return open(ns, `${base}rollout/${ns.name}/web/#token=${token}`);
   }
 
   scenario('shows which sidecar blocks a canary, promotes it, aborts another and rolls back', async (ns) => {
@@ -59,10 +41,14 @@ describe('the dashboard', () => {
     expect(await page.locator('.row .name strong').allTextContents()).to.deep.equal(['web', 'api']);
     expect(await page.locator('.row .badge').allTextContents()).to.deep.equal(['Held', 'Healthy']);
 
+    await page.getByRole('searchbox').fill('proxy:v2-nopull held');
+    await sees(page, /^1 of \d+,/);
+    await page.getByRole('searchbox').blur();
     for (const key of ['/', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
     await sees(region(page, 'Revision 2').locator('.problem'), 'sidecar "proxy" cannot pull');
     expect(page.url()).to.match(new RegExp(`/rollouts/rollout/${ns.name}/web$`));
     expect(await page.locator('del, ins').allTextContents()).to.deep.equal([proxyImage('v1'), proxyImage('v2-nopull')]);
+    await sees(region(page, 'Log'), 'It has not started');
 
     await ns.setImageBehaviour(proxyImage('v2-nopull'), 'ready');
     await sees(page, 'Needs approval');
@@ -71,13 +57,23 @@ describe('the dashboard', () => {
     await sees(page.locator('h1'), 'Healthy');
     await sees(region(page, 'Events'), 'RolloutCompleted');
 
+    await confirm(page, 'Set image');
+    await sees(page, 'Nothing changed: web already has that image.');
     await button(page, 'Set image').click();
     await page.getByRole('textbox', { name: 'Image' }).fill(appImage('v3'));
     await page.keyboard.press('Enter');
     await sees(page, 'Needs approval');
     await confirm(page, 'Abort');
     await sees(page.locator('h1'), 'Degraded');
-    await confirm(page, 'Roll back', region(page, 'Revision 2'));
+    await button(region(page, 'Revision 1'), 'Roll back').click();
+    const dialog = page.getByRole('dialog');
+    expect(await dialog.locator('ins').allTextContents()).to.deep.equal([appImage('v1'), proxyImage('v1')]);
+    await sees(dialog, 'No step, pause or analysis will run');
+    await dialog.getByRole('checkbox').uncheck();
+    await sees(dialog, 'every step, pause and analysis will run');
+    await button(dialog, 'Cancel').click();
+    await confirm(page, 'Roll back', page.locator('.heading'));
+    await sees(page, 'web was rolled back to revision 2.');
     await sees(page.locator('h1'), 'Healthy');
     const { containers, initContainers } = (await ns.rollout()).spec.template.spec;
     expect([containers[0].image, initContainers[0].image]).to.deep.equal([appImage('v1'), proxyImage('v2-nopull')]);
@@ -101,6 +97,53 @@ describe('the dashboard', () => {
     await sees(dialog, "Refused: rollout 'web' is at revision 3, not 2; nothing was changed");
     await ns.barrier();
     expect((await ns.rollout()).status).to.include({ currentStepIndex: 0, phase: 'Paused' });
+
+    await button(dialog, 'Cancel').click();
+    await sees(page.locator('.heading'), 'revision 3');
+    await button(page, 'Promote fully').click();
+    await ns.patch(ROLLOUTS, 'web', { status: { abort: true } }, { subresource: 'status' });
+    await button(dialog, 'Promote fully').click();
+    await sees(dialog, /Refused: .*aborted/);
+  });
+
+  scenario('tells of an API server that hangs, and of a refusal that comes after Esc', async (ns) => {
+    await ns.deploy(rollout({ replicas: 1 }));
+    const proxy = await FaultProxy.start(ns.cluster.access);
+    ns.defer(() => proxy.close());
+    const { base, token } = await startDashboard(ns, [`--server=${proxy.url}`]);
+    const page = await open(ns, `${base}rollout/${ns.name}/web#token=${token}`);
+    await button(page, 'Restart').click();
+    let answer;
+    const hang = new Promise((resolve) => (answer = resolve));
+    proxy.fault = ({ verb }) => ({ before: () => hang, refuse: verb === 'patch' ? 403 : undefined });
+    await button(page.getByRole('dialog'), 'Restart').click();
+    await button(page, 'Sending…').waitFor();
+    await page.keyboard.press('Escape');
+    await sees(page.locator('.toast'), 'Restart: web. Sending…');
+    await sees(page.getByRole('alert'), 'the API server does not answer');
+    await page.getByRole('link', { name: 'Rollouts' }).click();
+    answer();
+    await sees(page.locator('.toast'), /Restart: web. Refused: fault \d+ of the test/);
+    await sees(page, /^Live$/);
+  });
+
+  scenario('returns from a row to the same place in the list', { controller: false }, async (ns) => {
+    await ns.apply(...Array.from({ length: 24 }, (_, index) => rollout({ name: `web-${index + 10}`, replicas: 0 })));
+    const { address } = await startDashboard(ns, ['-n', ns.name]);
+    const page = await open(ns, address, { viewport: { width: 1000, height: 300 } });
+    await page.getByRole('searchbox').fill('canary');
+    await sees(page, /^24 of/);
+    await page.evaluate('scrollTo(0, 1500)');
+    const place = () => page.evaluate('[location.search, scrollY, document.activeElement.href]');
+    await page.getByRole('link', { name: 'web-31' }).focus();
+    const before = await place();
+    for (const back of [() => page.goBack(), () => page.getByRole('link', { name: 'Rollouts' }).click()]) {
+      await page.keyboard.press('Enter');
+      await sees(page.locator('h1'), 'web-31');
+      await back();
+      await page.locator('.row:focus').waitFor();
+      expect(await place()).to.deep.equal(before);
+    }
   });
 
   scenario('plots an analysis, counts a pause down, shows markup as text, and runs the other actions', async (ns) => {
@@ -140,9 +183,11 @@ describe('the dashboard', () => {
     const first = await startDashboard(ns, args, env);
     expect(first.address).to.equal(`http://127.0.0.1:${first.port}/tools/releases/`);
     expect((await first.call('PUT', `api/v1/rollouts/${ns.name}/web/restart`)).status).to.equal(403);
-    const page = await open(ns, `${first.base}rollout/${ns.name}/web`);
-    await page.getByLabel('Token').fill(first.token);
-    await button(page, 'Open').click();
+    const page = await open(ns, `${first.base}rollout/${ns.name}/web#token=of-an-earlier-start`);
+    await sees(page, 'The token is wrong or outdated');
+    await enterToken(page, first.base);
+    await sees(page, 'That address holds no token');
+    await enterToken(page, `${first.base}#token=${first.token}`);
     await sees(page.locator('h1'), 'Healthy');
     expect(await page.locator('main button').count()).to.equal(0);
 
@@ -182,7 +227,17 @@ describe('the dashboard', () => {
     expect(await post({ verb: 'pause' })).to.equal(400);
     expect(await post({ verb: 'pause', seen, padding: 'x'.repeat(20_000) })).to.equal(413);
     expect(await post({ verb: 'pause', seen: { ...seen, uid: 'an earlier one' } })).to.equal(409);
-    for (const verb of ['promote', 'promoteFull', 'pause', 'abort', 'retry', 'restart', 'undo', 'setImage']) {
+    for (const verb of [
+      'promote',
+      'promoteFull',
+      'pause',
+      'abort',
+      'retry',
+      'restart',
+      'undo',
+      'rollback',
+      'setImage',
+    ]) {
       const stale = { verb, toRevision: 1, container: 'app', image: appImage('v2'), seen: { ...seen, revision: 0 } };
       expect(await post(stale), verb).to.equal(409);
     }

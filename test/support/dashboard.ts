@@ -19,9 +19,12 @@ export async function startDashboard(ns: TestNamespace, args: string[] = [], env
     call: (method: string, path: string, body?: unknown, headers: object = {}) =>
       fetch(base + path, { method, headers: { authorization, ...headers }, body: JSON.stringify(body) }),
     /** With exactly these headers, which fetch() does not allow for Host. */
-    statusOf: (path: string, headers: OutgoingHttpHeaders) =>
+    statusOf: (path: string, headers: OutgoingHttpHeaders, localAddress?: string) =>
       new Promise((resolve, reject) => {
-        get(new URL(path, base), { headers }, (response) => resolve(response.destroy().statusCode)).on('error', reject);
+        get(new URL(path, base), { headers, localAddress }, (response) => resolve(response.destroy().statusCode)).on(
+          'error',
+          reject,
+        );
       }),
   };
 }

@@ -40,4 +40,14 @@ An installer that makes no ClusterRole may lack the right to look. */}}
 {{- if and .Values.dashboard.enabled (eq .Values.dashboard.component .Values.controller.component) }}
 {{- $problems = append $problems "dashboard.component: it must differ from controller.component, or their Services would select each other's pods." }}
 {{- end }}
+{{- with .Values.dashboard }}
+{{- if and .enabled (eq .login "proxy") }}
+{{- if not .proxy.trustedAddresses }}
+{{- $problems = append $problems "dashboard.proxy.trustedAddresses: name the addresses that the proxy calls from, such as 127.0.0.1 for one in dashboard.extraContainers." }}
+{{- end }}
+{{- if and .createClusterRole (not $.Values.clusterInstall) }}
+{{- $problems = append $problems "dashboard.login: impersonation needs a ClusterRole, and clusterInstall is false. Use login: kubernetes, or grant it yourself and set dashboard.createClusterRole: false." }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- with $problems }}{{ fail (printf "these values cannot be honoured:\n- %s" (join "\n- " .)) }}{{ end }}

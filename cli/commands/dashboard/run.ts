@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { isIPv6, type AddressInfo } from 'node:net';
 import type { Command } from 'commander';
@@ -7,8 +6,9 @@ import { Fleet } from '../../dashboard-server/fleet.ts';
 import { dashboardServer } from '../../dashboard-server/server.ts';
 import { printable } from '../../terminal/printable.ts';
 import { withCluster } from '../shared/session.ts';
+import { loginOf, type LoginFlags } from './login.ts';
 
-interface Flags {
+interface Flags extends LoginFlags {
   readonly port: number;
   readonly address: string;
   readonly rootPath: string;
@@ -28,12 +28,6 @@ function hostOf(written: string): string {
   throw new Error(`--allowed-host ${JSON.stringify(written)} is not a host name: write it without scheme or port`);
 }
 
-function givenToken(): string | undefined {
-  const token = process.env.OUTRIDER_DASHBOARD_TOKEN?.trim();
-  if (token === undefined || /^[!-~]{16,}$/.test(token)) return token;
-  throw new Error('OUTRIDER_DASHBOARD_TOKEN must have 16 or more ASCII characters, and no space');
-}
-
 export async function runDashboard(command: Command): Promise<void> {
   const flags = command.optsWithGlobals<Flags>();
   if (flags.port > 65535) throw new Error(`--port ${flags.port} is not a port: write one up to 65535`);
@@ -41,26 +35,34 @@ export async function runDashboard(command: Command): Promise<void> {
   const everywhere = ['0.0.0.0', '::'].includes(flags.address);
   const host = everywhere ? 'localhost' : isIPv6(flags.address) ? `[${flags.address}]` : flags.address;
   const hosts = [host, ...(flags.allowedHost ?? [])].map(hostOf);
-  const given = givenToken();
-  const token = given ?? randomBytes(24).toString('base64url');
+  const login = loginOf(flags, process.env);
+  const isRandom = login.kind === 'shared' && process.env.OUTRIDER_DASHBOARD_TOKEN === undefined;
   const log = (line: string): void => console.error(printable(line));
 
   await withCluster(command, async ({ client, namespace }) => {
-    const fleet = new Fleet(client, namespace);
+    const { server: cluster } = client.connection;
+    // No token is sent over plain HTTP, so behind `kubectl proxy` everyone would act as its owner.
+    if (login.kind === 'kubernetes' && cluster.protocol !== 'https:') {
+      throw new Error(`--login=kubernetes needs an API server with https, and ${cluster.origin} has none`);
+    }
+    const sharedFleet = new Fleet(client, () => Promise.resolve([namespace]));
     const readOnly = flags.readOnly === true;
-    const server = dashboardServer({ client, namespace, fleet, root, hosts, token, readOnly, log });
+    const server = dashboardServer({ client, namespace, sharedFleet, root, hosts, login, readOnly, log });
     try {
-      await fleet.start();
+      if (login.kind === 'shared') await sharedFleet.start();
       await once(server.listen(flags.port, flags.address), 'listening').catch((error: unknown) => {
         throw new Error(`${messageOf(error)}. Choose another --port or --address.`);
       });
       const { port } = server.address() as AddressInfo;
       const filter = flags.namespace ? `?namespace=${encodeURIComponent(flags.namespace)}` : '';
-      console.log(`The dashboard is at http://${host}:${port}${root}/${filter}${given ? '' : `#token=${token}`}`);
-      if (fleet.onlyNamespace) log(`These credentials cannot watch every namespace, so it lists only ${namespace}.`);
+      console.log(
+        `The dashboard is at http://${host}:${port}${root}/${filter}${isRandom ? `#token=${login.token}` : ''}`,
+      );
+      if (sharedFleet.onlyNamespaces)
+        log(`These credentials cannot watch every namespace, so it lists only ${namespace}.`);
       await new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));
     } finally {
-      fleet.stop();
+      sharedFleet.stop();
       server.close().closeAllConnections();
     }
   });

@@ -59,10 +59,11 @@ function explain(
   verdict: PhaseReport,
 ): PhaseReport & { wakeAt?: number } {
   const { current, snapshot, specState, now } = observed;
-  const { release, hold, effects } = decision;
+  const { release, effects } = decision;
   const speaksOfPods = specState.kind === 'sound' && release.kind !== 'aborted' && verdict.phase !== 'Healthy';
-  const pods =
-    speaksOfPods && (verdict.phase !== 'Paused' || hold.since !== undefined) ? explainPods(current.pods, now) : {};
+  // Whoever is asked to approve a release should know of a pod that has turned unready.
+  const whilePaused = release.kind !== 'stable' && observed.settings.policy.holdsCrashLoops;
+  const pods = speaksOfPods && (verdict.phase !== 'Paused' || whilePaused) ? explainPods(current.pods, now) : {};
   const progressing = conditionOf(status.conditions, 'Progressing');
   const refusal =
     (progressing?.reason === 'ReplicaSetCreateError' ? progressing.message : undefined) ??

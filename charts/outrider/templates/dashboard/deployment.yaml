@@ -28,6 +28,19 @@
             {{- if $dashboard.readonly }}
             - --read-only
             {{- end }}
+            {{- if ne $dashboard.login "shared" }}
+            - --login={{ $dashboard.login }}
+            {{- end }}
+            {{- if eq $dashboard.login "proxy" }}
+            - {{ printf "--user-header=%s" $dashboard.proxy.userHeader | quote }}
+            - {{ printf "--groups-header=%s" $dashboard.proxy.groupsHeader | quote }}
+            {{- range $dashboard.proxy.trustedAddresses }}
+            - {{ printf "--trusted-proxy=%s" . | quote }}
+            {{- end }}
+            {{- range $dashboard.proxy.groups }}
+            - {{ printf "--allowed-group=%s" . | quote }}
+            {{- end }}
+            {{- end }}
             {{- range concat $hosts $dashboard.allowedHosts | uniq }}
             - {{ printf "--allowed-host=%s" . | quote }}
             {{- end }}
@@ -35,11 +48,19 @@
             - {{ quote . }}
             {{- end }}
           env:
+            {{- if eq $dashboard.login "shared" }}
             - name: OUTRIDER_DASHBOARD_TOKEN
               valueFrom:
                 secretKeyRef:
                   name: {{ $dashboard.token.existingSecret | default $name }}
                   key: {{ quote $dashboard.token.key }}
+            {{- else if and (eq $dashboard.login "proxy") $dashboard.proxy.existingSecret }}
+            - name: OUTRIDER_DASHBOARD_PROXY_SECRET
+              valueFrom:
+                secretKeyRef:
+                  name: {{ $dashboard.proxy.existingSecret }}
+                  key: secret
+            {{- end }}
             {{- with $dashboard.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -55,7 +76,10 @@
             periodSeconds: 5
             timeoutSeconds: 4
           {{- include "outrider.optional" (dict "resources" $dashboard.resources "securityContext" $dashboard.containerSecurityContext "volumeMounts" $dashboard.volumeMounts) | nindent 10 }}
-{{- if not $dashboard.token.existingSecret }}
+        {{- with $dashboard.extraContainers }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- if and (eq $dashboard.login "shared") (not $dashboard.token.existingSecret) }}
 ---
 apiVersion: v1
 kind: Secret

@@ -16,7 +16,7 @@ spec:
   ports:
     - name: {{ .portName }}
       port: {{ .port }}
-      targetPort: dashboard
+      targetPort: {{ $dashboard.proxy.sidecarPort | default "dashboard" }}
       {{- if and .nodePort (ne .type "ClusterIP") }}
       nodePort: {{ .nodePort }}
       {{- end }}
