@@ -64,6 +64,8 @@ controller:
   replicas: 2
   # "argo" turns every check that is stricter than Argo Rollouts into a warning. A migration starts there.
   compat: 'off'
+  # Obey freezes. They are ConfigMaps, so this lets the controller list and watch all of those.
+  freezes: true
   # Handle only objects with this instance label.
   instanceId: ''
   # Where the Lease is. Name the namespace of Argo Rollouts, and only one of the two controllers works at a time.

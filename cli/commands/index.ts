@@ -13,6 +13,7 @@ import { register as dashboard } from './dashboard/command.ts';
 import { register as debug } from './debug/command.ts';
 import { register as doctor } from './doctor/command.ts';
 import { register as eject } from './eject.ts';
+import { register as freeze } from './freeze/command.ts';
 import { register as get } from './get/command.ts';
 import { register as history } from './history.ts';
 import { register as lint } from './lint/command.ts';
@@ -47,6 +48,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   abort,
   retry,
   pause,
+  freeze,
   restart,
   set,
   undo,

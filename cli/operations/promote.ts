@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../controller/api/json.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
-import { abortCauseIn, waitsAtZero } from '../../controller/api/release/wording.ts';
+import { abortCauseIn, isUnderFreeze, waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { holdsOf, isHeldByCrashLoop } from '../view/holds.ts';
@@ -59,6 +59,7 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
     return { pauseConditions: null, ...(inconclusive && { controllerPause: false, currentStepIndex }) };
   }
   // Ending the user's own pause, or repeating a promotion that is still under way, is no reason to skip a step.
+  if (isUnderFreeze(rollout.status)) return undefined;
   if (spec.paused || release.resumed || abortStands(stored) || held || index >= steps) return undefined;
   return { pauseConditions: null, currentStepIndex };
 }

@@ -12,10 +12,28 @@ import { ageSince } from './tree.ts';
 export const ROLLOUT_COLUMNS = 'NAME STRATEGY STATUS STEP SET-WEIGHT READY DESIRED UP-TO-DATE AVAILABLE'.split(' ');
 export const EXPERIMENT_COLUMNS = 'NAME STATUS DURATION REMAINING AGE'.split(' ');
 
-export function rolloutRow({ name, strategy, status, step, setWeight, replicas }: RolloutSummary): string[] {
+export function rolloutRow({
+  name,
+  strategy,
+  status,
+  underFreeze,
+  step,
+  setWeight,
+  replicas,
+}: RolloutSummary): string[] {
   const { ready, current, desired, updated, available } = replicas;
   const progress = step && `${step.index}/${step.count}`;
-  const cells = [name, strategy, status, progress, setWeight, `${ready}/${current}`, desired, updated, available];
+  const cells = [
+    name,
+    strategy,
+    underFreeze ? `${status} (freeze)` : status,
+    progress,
+    setWeight,
+    `${ready}/${current}`,
+    desired,
+    updated,
+    available,
+  ];
   return cells.map((cell) => String(cell ?? '-'));
 }
 

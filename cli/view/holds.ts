@@ -1,8 +1,9 @@
 // What keeps a release from going on, other than the pause that a promotion lifts.
 import { HELD_SINCE } from '../../controller/api/keys.ts';
 import { isControlledBy, type ReplicaSet } from '../../controller/api/objects.ts';
+import { readFreezeExemption } from '../../controller/api/release/freeze-exemption.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
-import { waitsAtZero } from '../../controller/api/release/wording.ts';
+import { detailOf, isUnderFreeze, waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { crashLoopOf } from '../../controller/pods/crash-loop.ts';
 import { explainPods } from '../../controller/pods/explain-pods.ts';
@@ -35,6 +36,8 @@ export function holdsOf(rollout: Rollout, workers: Workers, now: number): string
   if (isPromoted(rollout)) return [];
   if (abortStands(readRelease(rollout))) return ['the update is aborted, until "retry rollout" starts it again'];
   if (waitsAtZero(rollout.status) && !rollout.status?.promoteFull) return ['replicas is 0, and its gates need pods'];
+  if (isUnderFreeze(rollout.status) && !readFreezeExemption(rollout))
+    return [`a freeze: ${detailOf(rollout.status ?? {})}`];
 
   // Someone who asks is told at once, without the patience that the status message has with a slow pod.
   const pods = currentPods(rollout, workers).map((pod) => ({ ...pod, readyChangedAt: -Infinity }));

@@ -2,9 +2,10 @@
 import { REVISION, WORKLOAD_GENERATION } from '../../controller/api/keys.ts';
 import type { KubeObject, Workload } from '../../controller/api/objects.ts';
 import { POLICIES, type Policy } from '../../controller/api/policy.ts';
+import { readFreezeExemption } from '../../controller/api/release/freeze-exemption.ts';
 import { needsAUser, readRelease } from '../../controller/api/release/read.ts';
 import { pausesOf } from '../../controller/api/release/release.ts';
-import { waitsAtZero } from '../../controller/api/release/wording.ts';
+import { isUnderFreeze, waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 
 export interface Health {
@@ -76,6 +77,7 @@ function pendingRequest(rollout: Rollout): string | undefined {
   }
   if (rollout.status?.phase !== 'Paused' || rollout.spec.paused) return undefined;
   if (commands.includes('abort')) return 'abort to be observed';
+  if (isUnderFreeze(rollout.status)) return readFreezeExemption(rollout) && 'the freeze to be ignored';
   const resumed = pausesOf(release).length === 0 && !waitsAtZero(rollout.status);
   return commands.includes('promoteFull') || resumed ? 'rollout to unpause' : undefined;
 }

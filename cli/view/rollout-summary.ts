@@ -1,6 +1,7 @@
 // One line of `list`: what a Rollout says about itself.
 import type { Workload } from '../../controller/api/objects.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
+import { isUnderFreeze } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { stepWeight } from '../../controller/rollout/spec/steps.ts';
 import { healthOf, revisionOf, type Health } from './rollout-health.ts';
@@ -14,6 +15,8 @@ export interface RolloutSummary extends Health {
   /** For a canary with steps. `index` counts the finished ones. */
   readonly step?: { readonly index: number; readonly count: number };
   readonly setWeight?: number;
+  /** Set while a freeze holds its release. */
+  readonly underFreeze?: true;
   readonly replicas: {
     readonly desired: number;
     readonly current: number;
@@ -41,7 +44,13 @@ export function rolloutSummary(rollout: Rollout, workload?: Workload): RolloutSu
     available: count(status?.availableReplicas),
   };
   try {
-    return { ...basics, ...healthOf(rollout, workload), ...progressOf(rollout), replicas };
+    return {
+      ...basics,
+      ...healthOf(rollout, workload),
+      ...progressOf(rollout),
+      ...(isUnderFreeze(status) && { underFreeze: true }),
+      replicas,
+    };
   } catch {
     return { ...basics, status: 'Unknown', message: 'the Rollout is malformed', awaitsApproval: false, replicas };
   }

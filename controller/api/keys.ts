@@ -44,6 +44,10 @@ export const WITH_SPARE = 'outrider/with-spare';
 
 /** On a Rollout: JSON of a rollback that the controller has yet to carry out. */
 export const ROLLBACK = 'outrider/rollback';
+/** On a Rollout: JSON of the one release that may pass a freeze, with who allowed that and why. */
+export const IGNORE_FREEZE = 'outrider/ignore-freeze';
+/** A ConfigMap with this label, of any value, is a freeze. */
+export const FREEZE_LABEL = 'outrider/freeze';
 
 /** On an AnalysisRun: its owner's `progressDeadlineSeconds`, which is how long a metric may go without data. */
 export const DATA_DEADLINE = 'outrider/data-deadline-seconds';

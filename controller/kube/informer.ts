@@ -1,9 +1,9 @@
+import { parseLabelSelector } from '../api/label-selector.ts';
 import { type KubeObject } from '../api/objects.ts';
 import { selectorMatches } from '../api/selector.ts';
 import type { LabelSelector } from '../api/types.ts';
 import { type Clock, systemClock } from './clock.ts';
 import { messageOf } from './errors.ts';
-import { parseLabelSelector } from './label-selector.ts';
 import { isNewer, keyOf, Store } from './store.ts';
 import { type WatchClient, Watcher, type WatchScope, type WatchSink } from './watcher.ts';
 

@@ -8,6 +8,7 @@ export interface ControllerOptions extends ConnectionOptions, SettingValues {
   readonly selector?: string;
   readonly controllers?: readonly string[];
   readonly rolloutResync: number;
+  readonly freezes: boolean;
   readonly loglevel?: string;
   readonly logformat: string;
   readonly bindAddress?: string;

@@ -7,6 +7,7 @@ import { foundOrAbsent } from '../api/references.ts';
 import {
   ANALYSIS_RUNS,
   ANALYSIS_TEMPLATES,
+  CONFIG_MAPS,
   EXPERIMENTS,
   PODS,
   REPLICA_SETS,
@@ -20,19 +21,28 @@ import { cacheReplicaSet, rolloutNameIn } from '../pods/identity/cached-replica-
 import type { PodSummary } from '../pods/pod-summary.ts';
 import type { TemplateVerdict } from '../pods/template/verdict.ts';
 import type { ClusterView } from '../rollout/build-snapshot.ts';
+import { binds, isFreeze, readFreeze } from '../rollout/freeze/freeze.ts';
 import { DEFAULT_ROUTER_OPTIONS } from '../traffic/core/router.ts';
 import type { ModelObjects } from './model-api.ts';
 
-const OWN_KINDS = [ROLLOUTS, REPLICA_SETS, PODS, SERVICES, ANALYSIS_RUNS, ANALYSIS_TEMPLATES, EXPERIMENTS].map(
-  ({ kind }) => kind,
-);
+const OWN_KINDS = [
+  ROLLOUTS,
+  REPLICA_SETS,
+  PODS,
+  SERVICES,
+  ANALYSIS_RUNS,
+  ANALYSIS_TEMPLATES,
+  EXPERIMENTS,
+  CONFIG_MAPS,
+].map(({ kind }) => kind);
 const cached = memoize((replicaSet: ReplicaSet) => cacheReplicaSet(replicaSet));
 
 export function routerObjects(objects: ModelObjects): KubeObject[] {
   return objects.allKinds().flatMap((kind) => (OWN_KINDS.includes(kind) ? [] : objects.all(kind)));
 }
 
-export function modelView(objects: ModelObjects, { metadata }: Rollout): ClusterView {
+export function modelView(objects: ModelObjects, rollout: Rollout): ClusterView {
+  const { metadata } = rollout;
   const { namespace } = metadata;
   const inNamespace = <Item extends KubeObject>({ kind }: Resource): Item[] =>
     objects.all<Item>(kind).filter((it) => it.metadata.namespace === namespace);
@@ -49,6 +59,12 @@ export function modelView(objects: ModelObjects, { metadata }: Rollout): Cluster
       ),
     orphanReplicaSets: () => replicaSets.filter((it) => controllerOf(it) === undefined),
     namesakeReplicaSets: () => replicaSets.filter((it) => rolloutNameIn(it) === metadata.name),
+    freezes: () =>
+      objects
+        .all(CONFIG_MAPS.kind)
+        .filter(isFreeze)
+        .map(readFreeze)
+        .filter((it) => binds(it, rollout, undefined)),
     managedServices: () =>
       inNamespace<Service>(SERVICES).filter((it) => it.metadata.annotations?.[MANAGED_BY] === metadata.name),
   };

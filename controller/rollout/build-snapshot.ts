@@ -22,6 +22,7 @@ import type { CachedReplicaSet } from '../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../pods/pod-summary.ts';
 import type { RouterWorld } from '../traffic/core/router.ts';
 import { applyCompat } from '../validation/compat.ts';
+import type { Freeze } from './freeze/freeze.ts';
 import type { RolloutSnapshot } from './observe/snapshot.ts';
 import { namedServices, validateReferences } from './validation/references.ts';
 import { validateRollout } from './validation/rollout.ts';
@@ -42,6 +43,8 @@ export interface ClusterView extends References {
   namesakeReplicaSets?(): readonly CachedReplicaSet[];
   /** Those whose managed-by annotation names the Rollout. */
   managedServices(): readonly Service[];
+  /** The freezes that bind the Rollout. Without this method, none. */
+  freezes?(): readonly Freeze[];
   /** The API server's message, if `find` answers `unknown` because the read was refused. */
   refusal?(resource: Resource, name: string): string | undefined;
   /** What an outdated CRD drops from the Rollout. Without this method, nothing. */
@@ -78,6 +81,7 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
     leftBehind: (cluster.namesakeReplicaSets?.() ?? []).filter((it) => belongsToFormerSelf(it, rollout)),
     pods: new Map(replicaSets.map((it) => [it.metadata.uid ?? '', controlledBy<PodSummary>(it, PODS)])),
     services: new Map([...named, ...cluster.managedServices()].map((it) => [it.metadata.name, it])),
+    freezes: cluster.freezes?.() ?? [],
     analysisRuns: controlledBy<AnalysisRun>(rollout, ANALYSIS_RUNS),
     experiments: controlledBy<Experiment>(rollout, EXPERIMENTS),
     findTemplate: (name, clusterScope) =>

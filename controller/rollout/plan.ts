@@ -12,6 +12,7 @@ import { takeInCommands } from './release/commands.ts';
 import { insideRollbackWindow } from './release/fast-track.ts';
 import { releaseNotices } from './release/notices.ts';
 import { applyCommand, type ReleaseState } from './release/state.ts';
+import { watchFreezes } from './release/under-freeze.ts';
 import { planEphemeralMetadata } from './revisions/ephemeral-metadata.ts';
 import { trimHistory } from './revisions/history.ts';
 import { updateRecords } from './revisions/records.ts';
@@ -56,6 +57,7 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
     tidyChildren(observed, release),
     releaseUnnamedServices(observed),
     trimHistory(observed),
+    watchFreezes(observed, release),
     atZeroWaiver(observed, commanded.release),
     { notices: releaseNotices(observed, state) },
   );

@@ -1,8 +1,9 @@
 // Puts a pass's writes in order. A gate that is passed is stored first, under the Rollout's resourceVersion, and
 // whatever it allows comes after. So an abort that a user wrote meanwhile is neither overtaken nor overwritten.
 import { jsonEqual, mergePatchBetween } from '../api/json.ts';
-import { REVISION, ROLLBACK, WORKLOAD_GENERATION } from '../api/keys.ts';
+import { IGNORE_FREEZE, REVISION, ROLLBACK, WORKLOAD_GENERATION } from '../api/keys.ts';
 import { type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
+import type { Release } from '../api/release/release.ts';
 import { detailOf } from '../api/release/wording.ts';
 import { isStoredIn } from '../api/release/write.ts';
 import { ROLLOUTS } from '../api/resources.ts';
@@ -10,21 +11,24 @@ import type { RolloutStatus } from '../api/types.ts';
 import { dependingOn, STATUS_WRITE } from './observe/effects.ts';
 import type { ObservedRollout } from './observe/observed-rollout.ts';
 import { type ReleaseState, restartOf } from './release/state.ts';
+import { exemptionOf } from './release/under-freeze.ts';
 
 const METADATA_WRITE = 'rollout';
 const DEBOUNCE_MS = 1000;
 const UPDATE_DEBOUNCE_MS = 3000;
 
-function metadataWrite(
-  { rollout, current, matched, rollback, replicas, specState }: ObservedRollout,
-  status: RolloutStatus,
-): Write | undefined {
+function metadataWrite(observed: ObservedRollout, release: Release, status: RolloutStatus): Write | undefined {
+  const { rollout, current, matched, rollback, replicas, specState } = observed;
   const { annotations = {}, resourceVersion } = rollout.metadata;
-  const before = Object.fromEntries([REVISION, WORKLOAD_GENERATION, ROLLBACK].map((key) => [key, annotations[key]]));
+  const before = Object.fromEntries(
+    [REVISION, WORKLOAD_GENERATION, ROLLBACK, IGNORE_FREEZE].map((key) => [key, annotations[key]]),
+  );
   const changed = mergePatchBetween(before, {
     [REVISION]: matched === undefined ? before[REVISION] : String(current.number),
     [WORKLOAD_GENERATION]: status.workloadObservedGeneration,
+    // A request is removed once it has been carried out.
     [ROLLBACK]: rollback && before[ROLLBACK],
+    [IGNORE_FREEZE]: exemptionOf(observed, release) && before[IGNORE_FREEZE],
   });
   // The scale subresource cannot answer without `replicas`. An invalid spec may not have found what it takes over.
   const spec = rollout.spec.replicas === undefined && specState.kind !== 'invalid' ? { replicas } : undefined;
@@ -77,7 +81,7 @@ export function orderWrites(observed: ObservedRollout, { state, after, status, e
   const silent = specState.kind === 'frozen' || (specState.kind === 'unchecked' && specState.error === undefined);
   if (silent) return [...writes];
 
-  const metadata = metadataWrite(observed, status);
+  const metadata = metadataWrite(observed, state.release, status);
   const first = metadata === undefined ? [] : [metadata];
   const changes = mergePatchBetween(stored, status);
   if (changes === undefined) return [...first, ...writes];

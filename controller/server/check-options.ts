@@ -1,5 +1,5 @@
+import { parseLabelSelector } from '../api/label-selector.ts';
 import { messageOf } from '../kube/errors.ts';
-import { parseLabelSelector } from '../kube/label-selector.ts';
 import type { ControllerOptions } from '../manager/options.ts';
 
 /** Throws for flags that each parse, but whose values or combination cannot work. */

@@ -27,6 +27,7 @@ export const FLAGS: readonly Flag[] = [
   flag('instance-id', 'text', 'handle only objects with this instance label (default: only those without one)'),
   flag('selector', 'text', 'handle only Rollouts that match this label selector, under a Lease of their own'),
   flag('controllers', 'list', '"analysis" runs AnalysisRuns and nothing else'),
+  flag('freezes', 'switch', 'obey freezes, which needs the right to list and watch ConfigMaps', true),
   flag('rollout-resync', 'number', 'seconds between fresh lists of everything (0: never)', 900),
 
   flag('hash-dialect', ['detect', 'v1.8', 'v1.9'], 'the Argo Rollouts release whose hashes to write', DEFAULT_VALUES.hashDialect),

@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { parseLabelSelector } from '../api/label-selector.ts';
 import { formatSelector } from '../api/selector.ts';
 import { type Logger, worthLogging } from '../engine/log.ts';
 import type { Client } from '../kube/client.ts';
 import type { Clock } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
-import { parseLabelSelector } from '../kube/label-selector.ts';
 import { Election } from '../kube/lease.ts';
 import type { ControllerOptions } from '../manager/options.ts';
 

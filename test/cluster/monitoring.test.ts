@@ -43,6 +43,7 @@ const CASES: [alert: string, series: string, labels: object, healthy: string, tr
   ['RolloutLostFields', 'outrider_rollout_lost_fields', { ...WEB, cause: 'crd' }, '1 1 stale', '2+0x30', { ...WEB, cause: 'crd' }, 'shop/web lost fields to the crd. Its status message names them.'],
   ['RolloutBlockedBySidecar', 'outrider_rollout_sidecar_blocked_pods', { ...WEB, container: 'proxy' }, '_x27 1 1 1 1', '1+0x30', { ...WEB, container: 'proxy' }, 'The sidecar proxy keeps pods of shop/web from being ready.'],
   ['RolloutFailed', 'rollout_info', { namespace: 'ops', exported_namespace: 'shop', name: 'web', phase: 'Abort' }, '1 1 stale', '1+0x30', { namespace: 'ops', exported_namespace: 'shop', name: 'web', phase: 'Abort' }, 'shop/web is in the phase Abort.'],
+  ['RolloutAwaitsApproval', 'outrider_rollout_awaiting_approval_seconds', WEB, '80000+60x30', '86000+60x30', WEB, 'shop/web has waited a day for someone to promote or abort it.'],
   ['RolloutReconcileErrors', 'rollout_reconcile_error', WEB, '4+0x30', '0+1x30', WEB, 'Passes over shop/web keep failing. See its events.'],
 ];
 
@@ -100,8 +101,9 @@ describe('the alerts and the Grafana dashboard', () => {
       .map((expr) => expr.replaceAll(/\{.*?\}|\b(by|on) \(.*?\)/g, ''))
       .flatMap((expr) => expr.match(/\b[a-z]+_\w+\b(?!\()/g) ?? []);
     expect(names).to.include.members(['rollout_reconcile_error', 'workqueue_depth']);
-    // This one takes a replaced CRD. outages.test.ts sees it served.
-    for (const name of new Set(names.filter((it) => it !== 'outrider_rollout_frozen'))) {
+    // These take a replaced CRD and a pause. outages.test.ts and freeze.test.ts see them served.
+    const elsewhere = ['outrider_rollout_frozen', 'outrider_rollout_awaiting_approval_seconds'];
+    for (const name of new Set(names.filter((it) => !elsewhere.includes(it)))) {
       await eventually(name, async () => new RegExp(`^${name}[{ ]`, 'm').test(await controller.metrics()));
     }
   });

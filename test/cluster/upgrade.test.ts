@@ -23,7 +23,7 @@ const ROUTES = [TRAFFIC_SPLITS, ...ISTIO_SUBSETS.resources];
 const CREATED = [PODS, REPLICA_SETS, ANALYSIS_RUNS, EXPERIMENTS];
 const PROGRESS = [
   ...['phase', 'currentPodHash', 'stableRS', 'currentStepHash', 'currentStepIndex'],
-  ...['pauseConditions', 'abort', 'abortedAt', 'promoteFull'],
+  ...['pauseConditions', 'abort', 'abortedAt'],
 ];
 
 /** An object's name begins with that of its Rollout. The longest match tells `aborted` from `aborted-with-…`. */
@@ -45,6 +45,8 @@ async function currentState(ns: TestNamespace): Promise<Record<string, object>> 
         drainingSince: metadata.annotations?.[TRAFFIC_SINCE],
         // A pod's spec and phase change as it is scheduled and starts.
         ...(resource !== PODS && { spec, ...Object.fromEntries(PROGRESS.map((key) => [key, status[key]])) }),
+        // One that was stored beside an abort is discarded.
+        promoteFull: status.abort ? undefined : status.promoteFull,
         measured: status.metricResults?.map(({ measurements }) => measurements[0]),
       };
     }

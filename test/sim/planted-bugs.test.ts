@@ -63,6 +63,7 @@ const BUGS = [
   ['G7', 'an edit lifts an abort', withoutPolicy('keepsRejections')],
   ['G7', 'a pause stops an abort', withoutPolicy('goesBackWhilePaused')],
   ['G7', 'no rejection is recorded', eachWrite((it) => (it.id.startsWith('record/') ? [] : it))],
+  ['freeze', 'freezes are not read', { snapshot: (it) => ({ ...it, freezes: [] }) }],
   ['G8', 'stableService loses its last pod', withoutPolicy('keepsServingPods')],
 ];
 
@@ -97,7 +98,7 @@ describe('a planted bug', () => {
     });
   }
 
-  it('is caught by G4 when an abort races a gate: status is written without a precondition', async () => {
+  it('is caught by G7 when an abort races a gate: status is written without a precondition', async () => {
     const bug = eachWrite((it) => (it.subresource ? applyMergePatch(it, { patch: { metadata: null } }) : it));
     const setup = setupOf({ canary: { steps: [{ setWeight: 25 }, { setWeight: 75 }] } });
     const outcomes = async (options) => {
@@ -108,7 +109,7 @@ describe('a planted bug', () => {
       }
       return [...found];
     };
-    expect(await outcomes({ bug })).to.include('G4');
+    expect(await outcomes({ bug })).to.include('G7');
     expect(await outcomes({})).to.deep.equal([undefined]);
   });
 });

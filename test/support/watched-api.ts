@@ -1,11 +1,11 @@
 // The model's API server as unit tests of the controller need it: with watches, a log of calls, and injected faults.
+import { parseLabelSelector } from '../../controller/api/label-selector.ts';
 import type { KubeObject } from '../../controller/api/objects.ts';
 import type { Target } from '../../controller/api/plan.ts';
 import type { Resource } from '../../controller/api/resources.ts';
 import { selectorMatches } from '../../controller/api/selector.ts';
 import type { RawRequest, Scope } from '../../controller/kube/client-interface.ts';
 import type { Client, WatchEvent, WatchRequest } from '../../controller/kube/client.ts';
-import { parseLabelSelector } from '../../controller/kube/label-selector.ts';
 import { ModelApi, type ModelChange, ModelObjects } from '../../controller/model/model-api.ts';
 
 export interface Call {

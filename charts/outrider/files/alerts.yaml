@@ -58,6 +58,12 @@ groups:
           severity: warning
         annotations:
           summary: '{{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.name }} is in the phase {{ $labels.phase }}.'
+      - alert: RolloutAwaitsApproval
+        expr: max by (namespace, exported_namespace, name) (outrider_rollout_awaiting_approval_seconds) > 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.name }} has waited a day for someone to promote or abort it.'
       - alert: RolloutReconcileErrors
         expr: sum by (namespace, exported_namespace, name) (rate(rollout_reconcile_error[5m])) > 0
         for: 15m

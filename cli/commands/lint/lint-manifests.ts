@@ -14,6 +14,7 @@ import type { Rollout } from '../../../controller/api/types.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
 import type { FileProblem } from '../../../controller/languages/yaml/problems.ts';
 import { checkPodTemplate } from '../../../controller/pods/template/check.ts';
+import { type FreezeConfigMap, isFreeze, readFreeze } from '../../../controller/rollout/freeze/freeze.ts';
 import { applyCompat } from '../../../controller/validation/compat.ts';
 import { caution, refusal } from '../../../controller/validation/rule.ts';
 import { closest, showValue } from '../../../controller/validation/suggest.ts';
@@ -57,6 +58,11 @@ export function lintManifests({ manifests, problems }: Manifests, context: LintC
     const { object } = manifest;
     const mistyped = typeProblem(object);
     if (mistyped !== undefined) report(manifest, [mistyped]);
+    const configMap = object as unknown as FreezeConfigMap;
+    if (isFreeze(configMap)) {
+      checked.add(manifest);
+      report(manifest, readFreeze(configMap).problems);
+    }
     if (object.apiVersion !== API_VERSION || !VALIDATED_KINDS.includes(object.kind)) continue;
 
     const full = { ...context, references: index.referencesFrom(manifest) };

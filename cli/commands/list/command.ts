@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { noun, outputOption } from '../shared/flags.ts';
 
 export function register(program: Command): void {
-  const list = program.command('list').description('List Rollouts or Experiments');
+  const list = program.command('list').description('List Rollouts, Experiments or freezes');
   noun(list, 'rollout', 'rollouts')
     .description('List Rollouts')
     .option('-A, --all-namespaces', 'in every namespace')
@@ -16,4 +16,11 @@ export function register(program: Command): void {
     .option('-A, --all-namespaces', 'in every namespace')
     .addOption(outputOption())
     .action(async (_options, command: Command) => (await import('./run.ts')).listExperiments(command));
+  list
+    .command('freezes')
+    .alias('freeze')
+    .description('List freezes, and whether each is in force')
+    .option('-A, --all-namespaces', 'in every namespace')
+    .addOption(outputOption())
+    .action(async (_options, command: Command) => (await import('../freeze/run.ts')).listFreezes(command));
 }

@@ -1,5 +1,5 @@
 // The one reader of the status fields that hold a release. The controller, the CLI and the dashboard all use it.
-import type { Rollout, RolloutStatus } from '../types.ts';
+import type { PauseCondition, Rollout, RolloutStatus } from '../types.ts';
 import { pausesOf, type Progressing, recordOf, type Release, type StatusCommand } from './release.ts';
 
 export interface StoredRelease {
@@ -66,12 +66,14 @@ export function abortStands({ release, commands }: StoredRelease): boolean {
   return release.kind === 'aborted' ? !commands.includes('retry') : commands.includes('abort');
 }
 
-/** Whether the release is paused in a way that only a user can end. */
-export function needsAUser({ spec }: Rollout, release: Release): boolean {
+/** Whether a timer ends the pause. */
+export function endsByItself({ spec }: Rollout, release: Release, { reason }: PauseCondition): boolean {
   const { canary, blueGreen } = spec.strategy ?? {};
-  const endsByItself = (reason: string): boolean =>
-    reason === 'CanaryPauseStep'
-      ? canary?.steps?.[release.stepIndex ?? 0]?.pause?.duration != null
-      : reason === 'BlueGreenPause' && blueGreen?.autoPromotionEnabled !== false;
-  return spec.paused === true || pausesOf(release).some(({ reason }) => !endsByItself(reason));
+  if (reason === 'CanaryPauseStep') return canary?.steps?.[release.stepIndex ?? 0]?.pause?.duration != null;
+  return reason === 'BlueGreenPause' && blueGreen?.autoPromotionEnabled !== false;
+}
+
+/** Whether the release is paused in a way that only a user can end. */
+export function needsAUser(rollout: Rollout, release: Release): boolean {
+  return rollout.spec.paused === true || pausesOf(release).some((pause) => !endsByItself(rollout, release, pause));
 }

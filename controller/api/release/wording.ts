@@ -48,6 +48,12 @@ export function waitsAtZero(status: RolloutStatus | undefined): boolean {
   return status?.phase === 'Paused' && status.message?.startsWith(SCALED_TO_ZERO) === true;
 }
 
+export const UNDER_FREEZE = 'UnderFreeze';
+
+export function isUnderFreeze(status: RolloutStatus | undefined): boolean {
+  return status?.phase === 'Paused' && status.message?.startsWith(UNDER_FREEZE) === true;
+}
+
 /** `status.message`: the words that programs match, then what the release waits for, then standing warnings. */
 export function statusMessage(
   headline?: string,

@@ -1,5 +1,6 @@
 // The caches that every reconciler shares.
 import { HASH_LABEL, INSTANCE_ID_LABEL, MANAGED_BY } from '../../api/keys.ts';
+import { parseLabelSelector } from '../../api/label-selector.ts';
 import { controllerOf, type KubeObject, type ReplicaSet, type Service } from '../../api/objects.ts';
 import {
   ANALYSIS_RUNS,
@@ -18,7 +19,6 @@ import { trimObject, trimReplicaSet, trimService } from '../../engine/trim.ts';
 import type { AnyInformer, Watches } from '../../engine/watches.ts';
 import { hasCode } from '../../kube/client-interface.ts';
 import type { Informer, InformerOptions } from '../../kube/informer.ts';
-import { parseLabelSelector } from '../../kube/label-selector.ts';
 import { objectKey } from '../../kube/store.ts';
 import { type CachedReplicaSet, rolloutNameIn } from '../../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../../pods/pod-summary.ts';

@@ -1,5 +1,5 @@
+import { parseLabelSelector } from '../../api/label-selector.ts';
 import type { KubeObject, StringMap } from '../../api/objects.ts';
-import { parseLabelSelector } from '../../kube/label-selector.ts';
 import { type Config, readConfig } from '../config.ts';
 
 /** A ConfigMap or a Secret. Only a manifest has `stringData`. */

@@ -10,6 +10,7 @@ import { lossesOf } from '../../manager/caches/ingest-rollout.ts';
 import { explainGaps, pathsOf } from '../../pods/template/manifest-gaps.ts';
 import type { RouterCache } from '../../traffic/cache/router-cache.ts';
 import { type ClusterView, workloadNamedBy } from '../build-snapshot.ts';
+import type { FreezeLookup } from './freezes.ts';
 import { frozenReason } from './frozen.ts';
 import type { ServedCrds } from './served-crds.ts';
 
@@ -19,6 +20,7 @@ export interface CacheSources {
   readonly crds: ServedCrds;
   readonly routers: RouterCache;
   readonly fleetDialect: () => HashDialect;
+  readonly freezesOf: FreezeLookup;
 }
 
 /** A workload is watched only once a Rollout names it. Until that watch has listed or been refused, no pass can run. */
@@ -55,6 +57,7 @@ export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources): 
     orphanReplicaSets: () => caches.orphanReplicaSetsIn(rollout.metadata.namespace ?? ''),
     namesakeReplicaSets: () => caches.replicaSetsNamedAfter(keyOf(rollout)),
     managedServices: () => caches.servicesManagedBy(keyOf(rollout)),
+    freezes: () => sources.freezesOf(rollout),
     pruning(owned) {
       const { sinceApply } = lossesOf(rollout);
       const causes = sinceApply && explainGaps(sinceApply, crds.rollouts, owned);

@@ -16,10 +16,12 @@ import { awaitsWorkload, type CacheSources, cacheView } from './cache-view.ts';
 import { cleanUpAfterRollouts } from './deleted.ts';
 import { fleetDialectOf } from './dialect.ts';
 import { trackFindings } from './finding-metrics.ts';
+import { watchFreezeObjects } from './freezes.ts';
 import { rolloutPriority, rolloutPriorityAtStart } from './priority.ts';
 import { recheckQuietReleases } from './recheck.ts';
 import { createRouterCache, routerAnswerers } from './routers.ts';
 import { ServedCrds } from './served-crds.ts';
+import { addWaitMetrics } from './wait-metrics.ts';
 
 const DIALECT_PERIOD_MS = 60_000;
 
@@ -32,6 +34,7 @@ export function reconcileRollouts(manager: Manager): void {
     crds: new ServedCrds(manager, () => loop.wakeAll()),
     routers: createRouterCache(manager, (key) => loop.wake(key)),
     fleetDialect: () => dialect,
+    freezesOf: watchFreezeObjects(manager, (key) => loop.wake(key)),
   };
   const recordFindings = trackFindings(manager);
   const notifier = new Notifier(manager, (key) => loop.wake(key));
@@ -65,6 +68,7 @@ export function reconcileRollouts(manager: Manager): void {
     manager.beforeFirstPass(detect);
     manager.every(DIALECT_PERIOD_MS, 'detect the hash dialect', detect);
   }
+  addWaitMetrics(manager);
   cleanUpAfterRollouts(manager);
   recheckQuietReleases(manager);
 }

@@ -26,7 +26,9 @@ export type WaitReason =
   /** For pods or traffic to be in place. */
   | 'pods'
   /** For `replicas` to rise above 0. */
-  | 'scaledToZero';
+  | 'scaledToZero'
+  /** For a freeze to end. */
+  | 'freeze';
 
 export type GateAnswer =
   | { readonly kind: 'passed' }
@@ -83,11 +85,6 @@ export interface GatesResult {
 
 export function waitReasonOf(answer: GateAnswer | undefined): WaitReason | undefined {
   return answer?.kind === 'waiting' ? answer.why : undefined;
-}
-
-/** For a fast track. */
-export function withoutGates(state: ReleaseState): GatesResult {
-  return { state, answer: { kind: 'passed' }, effects: {} };
 }
 
 export function checkGates(

@@ -6,6 +6,7 @@ import type { AnalysisRun, AnalysisTemplate, Experiment, Rollout } from '../../a
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../../pods/pod-summary.ts';
 import type { RouterWorld } from '../../traffic/core/router.ts';
+import type { Freeze } from '../freeze/freeze.ts';
 
 /** Everything that one pass over one Rollout may read. */
 export interface RolloutSnapshot extends PreviousResults {
@@ -32,6 +33,8 @@ export interface RolloutSnapshot extends PreviousResults {
   readonly pods: ReadonlyMap<string, readonly PodSummary[]>;
   /** By name: those that the spec names, and those whose managed-by annotation names this Rollout. */
   readonly services: ReadonlyMap<string, Service>;
+  /** Those that bind this Rollout, whether or not they are in force now. */
+  readonly freezes: readonly Freeze[];
   readonly analysisRuns: readonly AnalysisRun[];
   readonly experiments: readonly Experiment[];
   readonly findTemplate: (name: string, clusterScope: boolean) => AnalysisTemplate | undefined;

@@ -4,6 +4,7 @@ import { readRelease } from '../../api/release/read.ts';
 import { pauseOf, type Progressing, type Release } from '../../api/release/release.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Command, type Facts, transition } from './transitions.ts';
+import { freezeOn } from './under-freeze.ts';
 
 export interface Transition {
   readonly kind: 'transition';
@@ -63,9 +64,13 @@ export function isPausedBySpec({ rollout, settings }: ObservedRollout, release: 
   return rollout.spec.paused === true && (goesForward || !settings.policy.goesBackWhilePaused);
 }
 
-/** `spec.paused` and an inconclusive run stop scaling and Service switches. A pause step does not. */
+/** `spec.paused`, a freeze and an inconclusive run stop scaling and Service switches. A pause step does not. */
 export function isHalted(observed: ObservedRollout, release: Release): boolean {
-  return isPausedBySpec(observed, release) || pauseOf(release, 'InconclusiveAnalysisRun') !== undefined;
+  return (
+    isPausedBySpec(observed, release) ||
+    freezeOn(observed, release) !== undefined ||
+    pauseOf(release, 'InconclusiveAnalysisRun') !== undefined
+  );
 }
 
 /** A `retry` counts only for the revision that status showed as aborted. */

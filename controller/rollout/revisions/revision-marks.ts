@@ -34,6 +34,7 @@ const NOT_COPIED: readonly string[] = [
   keys.RESTARTING,
   keys.WITH_SPARE,
   keys.ROLLBACK,
+  keys.IGNORE_FREEZE,
 ];
 /** Annotations have a size limit, and a ReplicaSet may be returned to without end. */
 const LONGEST_HISTORY = 100;

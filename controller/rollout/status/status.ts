@@ -1,14 +1,16 @@
 // The next status as a whole, and the events that go with its changes.
 import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import { pausesOf } from '../../api/release/release.ts';
-import { SCALED_TO_ZERO, statusMessage } from '../../api/release/wording.ts';
+import { SCALED_TO_ZERO, statusMessage, UNDER_FREEZE } from '../../api/release/wording.ts';
 import type { RolloutStatus } from '../../api/types.ts';
 import { explainPods } from '../../pods/explain-pods.ts';
+import { describeFreeze } from '../freeze/freeze.ts';
 import { isSuspension } from '../gates/suspension.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { releaseEvents } from '../release/events.ts';
 import { restartOf } from '../release/state.ts';
+import { freezeOn } from '../release/under-freeze.ts';
 import { planHandOver } from '../revisions/hand-over.ts';
 import type { Decision } from '../strategies/decision.ts';
 import { conditionOf, nextConditions } from './conditions.ts';
@@ -36,10 +38,17 @@ function prunedClause({ snapshot }: ObservedRollout): string | undefined {
   return `an earlier CRD pruned ${unexplainedPaths.join(', ')} from what was applied, or an edit removed it: apply the Rollout again`;
 }
 
-const AT_ZERO: PhaseReport = {
-  phase: 'Paused',
-  message: statusMessage(SCALED_TO_ZERO, 'its gates need pods, so the release goes on when replicas is above 0'),
-};
+/** A suspended release is Paused, without a pause condition to say why. */
+function suspensionPhase(observed: ObservedRollout, { release, waitingFor }: Decision): PhaseReport | undefined {
+  const paused = (reason: string, why: string): PhaseReport => ({
+    phase: 'Paused',
+    message: statusMessage(reason, why),
+  });
+  const freeze = waitingFor === 'freeze' ? freezeOn(observed, release) : undefined;
+  if (freeze !== undefined) return paused(UNDER_FREEZE, describeFreeze(freeze, observed.now));
+  if (waitingFor !== 'scaledToZero' || observed.rollout.spec.paused === true) return undefined;
+  return paused(SCALED_TO_ZERO, 'its gates need pods, so the release goes on when replicas is above 0');
+}
 
 /** The counts in status can look whole when the pods of the present template are not. */
 function doubtHealth({ specState, current, replicas }: ObservedRollout, verdict: PhaseReport): PhaseReport {
@@ -120,8 +129,8 @@ export function report(observed: ObservedRollout, decision: Decision, restartedA
   const conditions = nextConditions(observed, decision, { available, healthy }, progress.condition);
   const status = { conditions, ...fields };
 
-  const atZero = decision.waitingFor === 'scaledToZero' && rollout.spec.paused !== true;
-  const verdict = atZero ? AT_ZERO : doubtHealth(observed, phaseOf(rollout, status));
+  const usual = doubtHealth(observed, phaseOf(rollout, status));
+  const verdict = usual.phase === 'Degraded' ? usual : (suspensionPhase(observed, decision) ?? usual);
   const { wakeAt, ...explained } = explain(observed, decision, status, verdict);
   const next = { conditions: withConvention(conditions, settings, explained, now), ...fields, ...explained };
 

@@ -3,7 +3,8 @@ import type { BlueGreenStrategy } from '../../api/types.ts';
 import { verifyTargets } from '../../traffic/routers/alb/verify-targets.ts';
 import { promotionAnalysisGate } from '../gates/analysis.ts';
 import { atZeroGate } from '../gates/at-zero.ts';
-import { checkGates, type Gate, type GatesResult, withoutGates } from '../gates/gate.ts';
+import { checkFastTrack, freezeGate } from '../gates/freeze.ts';
+import { checkGates, type Gate, type GatesResult } from '../gates/gate.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { previewPauseGate, specPauseGate } from '../gates/pause.ts';
 import { combine } from '../observe/effects.ts';
@@ -71,7 +72,7 @@ function afterCutover(
 
   const live = applyCommand(observed, state, { kind: 'completeCutover' });
   const gates = [promotionAnalysisGate(observed, 'PostPromotion', strategy.postPromotionAnalysis, ready)];
-  const analysis = isProgressing(live) ? checkGates(observed, live, gates) : withoutGates(live);
+  const analysis = isProgressing(live) ? checkGates(observed, live, gates) : checkFastTrack(observed, live);
   const effects = combine(analysis.effects, targets, { obstacle });
   const stripped = selectedHash(snapshot.services.get(serviceName)) === undefined;
   if (analysis.answer.kind !== 'passed' || !ready || isPausedBySpec(observed, release) || stripped)
@@ -82,8 +83,9 @@ function afterCutover(
 
 export function advanceBlueGreen(observed: ObservedRollout, strategy: BlueGreenStrategy, state: ReleaseState): Advance {
   if (!isUnderway(observed, state.release)) return { state };
-  const atZero = isProgressing(state) ? checkGates(observed, state, [atZeroGate(observed)]) : undefined;
-  if (atZero?.answer.kind === 'waiting') return atZero;
+  const suspensions = [atZeroGate(observed), freezeGate(observed)];
+  const held = isProgressing(state) ? checkGates(observed, state, suspensions) : checkFastTrack(observed, state);
+  if (held.answer.kind !== 'passed') return held;
   const isActive = activeHashOf(observed, strategy) === observed.current.hash;
   return (isActive ? afterCutover : beforeCutover)(observed, strategy, state, assessHold(observed, state.release));
 }

@@ -8,6 +8,7 @@ import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Revision, sizedFor } from '../observe/revision.ts';
 import { isHalted, type ReleaseState } from '../release/state.ts';
+import { freezeOn } from '../release/under-freeze.ts';
 import { readDrain } from '../revisions/drain.ts';
 import { retireAborted, retireOld } from '../revisions/retirement.ts';
 import {
@@ -61,7 +62,8 @@ function sizeCurrent(
   const trafficHasLeft = active !== undefined || observed.stable.available >= replicas;
   if (release.kind === 'aborted') return retireAborted(observed, trafficHasLeft, strategy.abortScaleDownDelaySeconds);
   const kept = Math.min(current.size, replicas);
-  if (observed.specState.kind !== 'sound') return sized(current.size === sizedFor(current, replicas) ? replicas : kept);
+  const isKept = observed.specState.kind !== 'sound' || freezeOn(observed, release) !== undefined;
+  if (isKept) return sized(current.size === sizedFor(current, replicas) ? replicas : kept);
 
   const cleared = isCleared(release) || release.kind === 'stable';
   const size = cleared ? replicas : (strategy.previewReplicaCount ?? replicas);

@@ -5,7 +5,8 @@ import { backgroundAnalysisGate } from '../gates/analysis.ts';
 import { atZeroGate } from '../gates/at-zero.ts';
 import { evidenceGate } from '../gates/evidence.ts';
 import { experimentTrafficGate } from '../gates/experiment.ts';
-import { checkGates, type Gate, type GatesResult, until, waitReasonOf, withoutGates } from '../gates/gate.ts';
+import { checkFastTrack, freezeGate } from '../gates/freeze.ts';
+import { checkGates, type Gate, type GatesResult, until, waitReasonOf } from '../gates/gate.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { recordPause, withoutStalePause } from '../gates/pause-record.ts';
 import { specPauseGate } from '../gates/pause.ts';
@@ -40,6 +41,7 @@ function canaryGates(
   const inPlace = (release: Release): boolean => move(observed, canary, release, hold).reached;
   const always = [
     atZeroGate(observed),
+    freezeGate(observed),
     // After a suspension, timers and runs start again only when the pods are back.
     until(
       'pods',
@@ -62,7 +64,7 @@ function canaryGates(
 
 /** Completes every step whose gates are passed, and stops at the first whose gates are not. */
 function runSteps(observed: ObservedRollout, canary: CanaryStrategy, state: ReleaseState, hold: Hold): GatesResult {
-  if (!isProgressing(state)) return withoutGates(state);
+  if (!isProgressing(state)) return checkFastTrack(observed, state);
   const step = canary.steps?.[state.release.stepIndex ?? 0];
   const result = checkGates(observed, state, canaryGates(observed, canary, step, hold));
   if (result.answer.kind !== 'passed' || step === undefined) return result;

@@ -11,6 +11,7 @@ import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { rescaledSize, type Revision, sizedFor } from '../observe/revision.ts';
 import { stepsAreUnchanged } from '../release/commands.ts';
 import { isHalted } from '../release/state.ts';
+import { freezeOn } from '../release/under-freeze.ts';
 import { retireAborted, retireOld } from '../revisions/retirement.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS, meetsThreshold } from '../spec/spec.ts';
 import { canaryScaleAt, maxWeightOf, stepWeight } from '../spec/steps.ts';
@@ -32,7 +33,7 @@ function goalOf(observed: ObservedRollout, canary: CanaryStrategy, release: Rele
     const walksBack = sizing.dynamic && observed.specState.kind === 'sound' && !isHalted(observed, release);
     return { kind: 'abort', weight: walksBack ? stepBack(sizing, weights, covered) : 0 };
   }
-  if (observed.specState.kind !== 'sound') return { kind: 'keep' };
+  if (observed.specState.kind !== 'sound' || freezeOn(observed, release)) return { kind: 'keep' };
   if (release.kind === 'fastTrack') return { kind: 'fastTrack' };
 
   const index = release.stepIndex ?? 0;

@@ -3,6 +3,7 @@ import { controllerReference } from '../../../controller/api/objects.ts';
 import { formatTime } from '../../../controller/api/time.ts';
 import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
 import { routerObjects } from '../../../controller/model/model-view.ts';
+import { freeze, thaw } from './freezes.ts';
 import { hashOf, LOST_FIELD, podsOf, tagOfReplicaSet, templateOf } from './pods.ts';
 import { WITHOUT_EVIDENCE } from './runs.ts';
 import { serviceOf } from './setups.ts';
@@ -163,6 +164,7 @@ export const EVENTS = {
   deleteWorkload: [1, (world, n) => deleteWorkload(world, nth([0, 3, undefined], n))],
   scaleWorkload: [1, (world, n) => scaleWorkload(world, nth([0, 1, 2, 5], n))],
   switchStrategy: [1, switchStrategy],
+  freeze: [2, (world, n) => (n % 3 === 0 ? thaw(world) : freeze(world))],
   scaleToZero: [1, (world) => world.edit({ spec: { replicas: 0 } })],
   pause: [2, (world, n) => world.edit({ spec: { paused: n % 3 === 0 || null } })],
   invalidate: [2, (world, n) => world.edit({ spec: { revisionHistoryLimit: n % 3 === 0 ? -1 : 1 } })],

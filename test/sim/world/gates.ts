@@ -18,6 +18,10 @@ export class GateLedger {
 
   constructor(private readonly world) {}
 
+  wasStable(hash) {
+    return this.proven.has(hash);
+  }
+
   onResume({ status }) {
     if (status?.pauseConditions?.length > 0) this.approval = placeOf(status);
   }

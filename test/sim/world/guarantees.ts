@@ -1,5 +1,6 @@
 // The guarantees, checked at each write. They share no code with the plan.
 import { jsonEqual } from '../../../controller/api/json.ts';
+import { demandStandstill } from './freezes.ts';
 import { GateLedger } from './gates.ts';
 import { hashOf, LOST_FIELD, replicaSetOf, sizeOf, strategyIsInForce, tagOfReplicaSet } from './pods.ts';
 import { RejectionLedger } from './rejections.ts';
@@ -33,6 +34,7 @@ export class Guarantees {
     if (kind === 'Rollout') demandFoundSize(this.world, object);
     if (kind === 'Rollout') this.gates.onStatus(this.world.rolloutBeforeWrite, object);
     if (kind === 'Rollout' && write.subresource) this.rejections.onStatus(this.world.rolloutBeforeWrite, object);
+    demandStandstill(this.world, kind, before, object);
     absorb();
     if (kind !== 'Rollout' && kind !== 'ReplicaSet') this.traffic.onShift(flows);
     if (kind === 'Service') this.gates.onSelector(before, object);

@@ -1,5 +1,6 @@
 // A history: a random Rollout, random events, and then calm, in which the release must end well.
 import { EVENTS, forgetRecords, mendDryRuns, release, resume, retry } from './events.ts';
+import { thaw } from './freezes.ts';
 import { hashOf, replicaSetOf, tagOfReplicaSet } from './pods.ts';
 import { randomSetup } from './setups.ts';
 import { demand } from './violation.ts';
@@ -45,6 +46,7 @@ async function calm(world) {
   world.guarantees.rejections.afterAbort();
 
   mendDryRuns(world);
+  thaw(world);
   world.images.clear();
   world.verdict = 'Successful';
   release(world, templateIn(world.api)?.metadata.labels.version.replace('v9', 'v1') ?? 'v1');

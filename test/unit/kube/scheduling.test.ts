@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { parseLabelSelector } from '../../../controller/kube/label-selector.ts';
+import { parseLabelSelector } from '../../../controller/api/label-selector.ts';
 import { formatSelector } from '../../../controller/api/selector.ts';
 import { type Lane, Limiter, type Limits } from '../../../controller/kube/limiter.ts';
 import { WorkQueue } from '../../../controller/kube/queue.ts';

@@ -37,6 +37,11 @@
   resources: [secrets, configmaps]
   resourceNames: [argo-rollouts-notification-secret, argo-rollouts-notification-configmap]
   verbs: [get, list, watch]
+{{- if .Values.controller.freezes }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [list, watch]
+{{- end }}
 - apiGroups: [""]
   resources: [endpoints]
   verbs: [get]

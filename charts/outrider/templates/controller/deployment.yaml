@@ -50,6 +50,9 @@
             {{- if $controller.awsVerifyTargetGroup }}
             - --aws-verify-target-group
             {{- end }}
+            {{- if not $controller.freezes }}
+            - --freezes=false
+            {{- end }}
             {{- if $controller.selfServiceNotification }}
             - --self-service-notification-enabled
             {{- end }}

@@ -10,6 +10,7 @@ import type {
   Rollout,
 } from '../../../../controller/api/types.ts';
 import type { PodSummary } from '../../../../controller/pods/pod-summary.ts';
+import type { FreezeConfigMap } from '../../../../controller/rollout/freeze/freeze.ts';
 import type { PodSchema } from '../../../../controller/schema/pod-schema.ts';
 import type { Manifest } from '../../../manifests/manifest.ts';
 import type { Target } from '../../lint/choose-schema.ts';
@@ -100,6 +101,8 @@ export interface Objects {
   readonly clusterTemplates: Read<readonly AnalysisTemplate[]>;
   readonly runs: Read<readonly AnalysisRun[]>;
   readonly experiments: Read<readonly Experiment[]>;
+  /** Read only for a hand-back. */
+  readonly freezes?: Read<readonly FreezeConfigMap[]>;
   /** The latest revision of each release that holds a Rollout or one of the CRDs. */
   readonly releases: readonly HelmRelease[];
   /** Why there may be others. */

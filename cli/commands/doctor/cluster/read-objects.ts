@@ -1,5 +1,5 @@
 // Reads the objects that the checks need, with list and get requests only.
-import { HASH_LABEL } from '../../../../controller/api/keys.ts';
+import { FREEZE_LABEL, HASH_LABEL } from '../../../../controller/api/keys.ts';
 import type { KubeObject, ReplicaSet, Service, Workload } from '../../../../controller/api/objects.ts';
 import { valueAt } from '../../../../controller/api/paths.ts';
 import * as api from '../../../../controller/api/resources.ts';
@@ -10,6 +10,7 @@ import { messageOf } from '../../../../controller/kube/errors.ts';
 import { collectionPath } from '../../../../controller/kube/paths.ts';
 import { summarizePod } from '../../../../controller/pods/summarize-pod.ts';
 import { servedPodSchema } from '../../../../controller/pods/template/template-checker.ts';
+import type { FreezeConfigMap } from '../../../../controller/rollout/freeze/freeze.ts';
 import { servedSchemaOf } from '../../../../controller/schema/crd-skew.ts';
 import { KINDS } from '../../../../controller/schema/kinds/index.ts';
 import { leaseName } from '../../../../controller/server/leadership.ts';
@@ -157,5 +158,6 @@ export async function readObjects(client: KubeClient, request: Request): Promise
     clusterTemplates,
     runs,
     experiments,
+    freezes: request.handBack && (await attempt(list<FreezeConfigMap>(api.CONFIG_MAPS, FREEZE_LABEL))),
   };
 }

@@ -1,4 +1,4 @@
-import type { LabelSelector } from '../api/types.ts';
+import type { LabelSelector } from './types.ts';
 
 const WORD = String.raw`[\w./-]`;
 const TERM = new RegExp(
