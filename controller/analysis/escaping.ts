@@ -1,5 +1,5 @@
 // Keeps an argument's value inside the quoted string or the query parameter that it is put in.
-import { keepInLiteral } from '../languages/string-literal.ts';
+import { keepInLiteral, keepInParameter } from '../languages/string-literal.ts';
 import { findTags } from './substitute.ts';
 
 interface Syntax {
@@ -49,7 +49,7 @@ function inParameter(text: string, impliedStart: string): Escape {
     const address = impliedStart + before;
     const query = address.indexOf('?');
     if (query < 0 || !address.includes('=', Math.max(query, address.lastIndexOf('&')))) return value;
-    return quoted(value, start, before).replace(/[&#+]|%(?![\da-f]{2})/gi, encodeURIComponent);
+    return keepInParameter(quoted(value, start, before));
   };
 }
 

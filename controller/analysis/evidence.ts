@@ -2,14 +2,14 @@
 import { DATA_DEADLINE } from '../api/keys.ts';
 import type { StringMap } from '../api/objects.ts';
 import { earliest } from '../api/plan.ts';
-import { parseTime } from '../api/time.ts';
+import { parseDuration, parseTime } from '../api/time.ts';
 import type { AnalysisRun, Metric, MetricResult } from '../api/types.ts';
 import { dueAt, unfinishedMeasurement } from './metric-result.ts';
 import { isFinal } from './phase.ts';
 import { checkRun } from './run-rules.ts';
 
 const DEFAULT_DEADLINE_SECONDS = 600;
-/** How late a measurement may be. It leaves room for a provider's timeout, and for a change of leader. */
+/** How late a measurement may be. It leaves room for a provider's default timeout, and for a change of leader. */
 const OVERDUE_MS = 120_000;
 
 export function deadlineAnnotation(seconds = DEFAULT_DEADLINE_SECONDS): StringMap {
@@ -39,11 +39,18 @@ export function missingEvidence(run: AnalysisRun): string | undefined {
   return unproven.length === 0 ? undefined : `no measurement of metric ${names} was successful`;
 }
 
+function timeoutMsOf({ provider: { web, prometheus, newRelic, datadog } }: Metric): number {
+  const seconds = web?.timeoutSeconds ?? prometheus?.timeout ?? newRelic?.timeout ?? 0;
+  return parseDuration(datadog?.requestTimeout ?? '') ?? 1000 * Math.max(seconds, 0);
+}
+
 /** When the run counts as having stopped, unless it stores another measurement first. */
 export function overdueAt(run: AnalysisRun): number | undefined {
   const startedAt = parseTime(run.status?.startedAt ?? run.metadata.creationTimestamp);
   if (startedAt === undefined || isFinal(run.status?.phase)) return undefined;
   // Work that is under way, such as a Job, is stored only when it ends.
   const idle = gatingMetrics(run).filter(({ result }) => !isFinal(result?.phase) && !unfinishedMeasurement(result));
-  return earliest(...idle.map(({ metric, result }) => dueAt(metric, result, startedAt) + OVERDUE_MS));
+  return earliest(
+    ...idle.map(({ metric, result }) => dueAt(metric, result, startedAt) + timeoutMsOf(metric) + OVERDUE_MS),
+  );
 }

@@ -1,6 +1,6 @@
 // Removes secrets from text that will be stored or logged, in every form in which a service may echo them.
 import { escapeCharacter } from '../languages/expression/print.ts';
-import { keepInLiteral } from '../languages/string-literal.ts';
+import { keepInLiteral, keepInParameter } from '../languages/string-literal.ts';
 
 export const MASK = '*****';
 /** A secret that was cut short is still recognised by this many of its first characters. */
@@ -60,6 +60,7 @@ function formsOf(secret: string): string[] {
     html,
     html.replaceAll('&quot;', '&#34;'),
     ...percentEncoded(secret),
+    ...percentEncoded(keepInParameter(secret)),
     ...[...base64Encoded(secret), Buffer.from(secret).toString('hex')].filter((it) => it.length >= SHORTEST_ENCODED),
   ];
 }

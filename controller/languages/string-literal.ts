@@ -8,3 +8,8 @@ export function keepInLiteral(value: string, quote: string): string {
     return found === quote || found === '\\' ? `\\${found}` : found;
   });
 }
+
+/** Escapes what would end or change the value of a URL's query parameter. Existing `%XX` escapes stay. */
+export function keepInParameter(value: string): string {
+  return value.replace(/[&#+]|%(?![\da-f]{2})/gi, encodeURIComponent);
+}

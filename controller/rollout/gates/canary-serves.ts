@@ -15,7 +15,7 @@ function canaryServices({ rollout }: ObservedRollout, { stablePingPong }: Progre
 export function tooEarly(
   observed: ObservedRollout,
   release: Progressing,
-  slot: RunSlot,
+  slot: RunSlot | 'Experiment',
   spec: AnalysisRunSpec,
 ): string | undefined {
   const { current, snapshot, replicas } = observed;
@@ -23,6 +23,7 @@ export function tooEarly(
   const hasPods = current.available > 0;
   const serves = (name = ''): boolean => hasPods && selectedHash(snapshot.services.get(name)) === current.hash;
   const services = canaryServices(observed, release).filter((name): name is string => !!name && !serves(name));
-  const aim = aimAt(spec, { services, hash: hasPods ? undefined : current.hash });
+  // An Experiment has pods of its own, with their own hashes.
+  const aim = aimAt(spec, { services, hash: hasPods || slot === 'Experiment' ? undefined : current.hash });
   return aim && `${aim}, where no new pod serves`;
 }

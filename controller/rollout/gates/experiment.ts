@@ -1,4 +1,6 @@
 // The `experiment` step: the Experiment that it makes, its result, and its share of the traffic.
+import { experimentHashes } from '../../analysis/compare/metric.ts';
+import { mergeTemplates } from '../../analysis/merge.ts';
 import { isFinal } from '../../analysis/phase.ts';
 import { isControlledBy, type ReplicaSet } from '../../api/objects.ts';
 import { answerTo, normal, warning, type Write } from '../../api/plan.ts';
@@ -20,6 +22,7 @@ import { combine } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { readWhole } from '../observe/revision.ts';
 import { progressDeadlineSecondsOf } from '../spec/spec.ts';
+import { tooEarly } from './canary-serves.ts';
 import { childMetadata, findChild, freeChildName, isForCurrentRevision } from './children.ts';
 import { blocked, failed, type Gate, type GateResult, passed, waiting, withEffects, withPause } from './gate.ts';
 import { argumentsOf } from './run-arguments.ts';
@@ -76,6 +79,12 @@ function startExperiment(
     const resolved = argumentsOf(observed, analysis.args);
     if (!resolved.ok) return cannotStart(resolved.message);
     analyses.push({ ...analysis, args: resolved.args });
+
+    const hashes = experimentHashes(step.templates);
+    const merged = mergeTemplates({ templates: [analysis], args: resolved.args, hashes }, snapshot.findTemplate);
+    const early = merged.ok ? tooEarly(observed, release, 'Experiment', merged.spec) : undefined;
+    if (early !== undefined && observed.settings.policy.waitsForTheCanary) return cannotStart(early);
+    if (early !== undefined) notices.push(waiver(`the step would wait: ${early}`));
   }
 
   const name = freeChildName(observed, `-${release.stepIndex}`, '-', snapshot.experiments, taken);

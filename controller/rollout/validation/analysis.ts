@@ -176,8 +176,9 @@ function* mergeProblems(
   const fault = argumentFault(merged.spec);
   if (fault !== undefined) yield caution('InvalidValue', [...path, 'args'], fault, 'every run would end in Error');
   const { canary = {} } = rollout.spec.strategy ?? {};
-  if (role === 'step' && !hasCanaryPodsAt(canary, Number(path.at(-2)))) {
-    const aim = aimAt(merged.spec, { services: canary.canaryService ? [canary.canaryService] : [], hash: LATEST_HASH });
+  if ((role === 'step' || role === 'experiment') && !hasCanaryPodsAt(canary, Number(path[CANARY.length + 1]))) {
+    const hash = role === 'step' ? LATEST_HASH : undefined;
+    const aim = aimAt(merged.spec, { services: canary.canaryService ? [canary.canaryService] : [], hash });
     const hint = 'the step would never start: put a setWeight or setCanaryScale step before it';
     if (aim !== undefined) yield caution('NoCanaryYet', path, `${aim}, but the canary has no pod at this step`, hint);
   }

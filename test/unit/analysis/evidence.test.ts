@@ -3,6 +3,7 @@ import { nerdGraphOf } from '../../../controller/analysis/providers/new-relic.ts
 import { resolveMetric } from '../../../controller/analysis/resolve-metric.ts';
 import { controllerReference } from '../../../controller/api/objects.ts';
 import { settingsFrom } from '../../../controller/api/settings.ts';
+import { redactor } from '../../../controller/clients/redact.ts';
 import { cleanUpAfterEach, inTurn, mock, reply, take } from '../../support/mock-service.ts';
 import { metric, RunPlayer } from './run-player.ts';
 
@@ -79,6 +80,12 @@ describe('a measurement', () => {
 });
 
 describe('an argument', () => {
+  it('that is a Secret is recognised after its escaping', () => {
+    const provider = { web: { url: 'http://a/?key={{args.x}}' } };
+    const { url } = resolveMetric({ name: 'm', provider }, new Map([['x', 'a+b/c d=']])).provider.web;
+    expect(redactor(['a+b/c d='])(new URL(url).search)).to.equal('?key=*****');
+  });
+
   // prettier-ignore
   const rows = [
     ['web.url', 'http://a/?q=$', 'a&b=%2F 5%', 'http://a/?q=a%26b=%2F 5%25'],

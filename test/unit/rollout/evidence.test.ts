@@ -94,6 +94,14 @@ describe('a gate', () => {
     expect([pausesOf(web), runsOf(web).length]).to.deep.equal([['CanaryPauseStep'], 2]);
   });
 
+  it('waits for a measurement as long as its own timeout allows', async () => {
+    const spec = { ...places.step, progressDeadlineSeconds: 30, progressDeadlineAbort: true };
+    const provider = { web: { url: 'http://127.0.0.1', timeoutSeconds: 900 } };
+    const web = await released(spec, { verdict: 'NeverEnds', provider });
+    await web.wait(900);
+    expect(web.status.abort).to.equal(undefined);
+  });
+
   it('ends under the deadline if its run never measures', async () => {
     const spec = { ...places.step, progressDeadlineSeconds: 30, progressDeadlineAbort: true };
     const web = await released(spec, { verdict: 'NeverEnds' });
@@ -127,6 +135,15 @@ describe('a run that addresses the canary', () => {
       expect(web.notices.join()).to.include('the canary has no pod at this step');
     });
   }
+
+  it("does not start as an Experiment's analysis either", async () => {
+    const analyses = [{ name: 'check', templateName: 'check' }];
+    const steps = [{ experiment: { templates: [{ name: 'trial', specRef: 'canary' }], duration: '1s', analyses } }];
+    const web = await released({ canary: { ...SERVICES, steps } }, { provider: byService });
+    expect(web.api.all('Experiment')).to.deep.equal([]);
+    expect(web.status.message).to.include('addresses the Service canary, where no new pod serves');
+    expect(web.notices.join()).to.include('the canary has no pod at this step');
+  });
 
   it('is no pre-flight Job, which waits for nothing', async () => {
     expect(isPromoted(await released(first, { provider: job('migrate', '{{args.x}}') }))).to.equal(true);
