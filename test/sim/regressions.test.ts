@@ -94,6 +94,11 @@ const CASES = [
     { replicas: 2, canary: { stableService: 'stable', steps: [{ setWeight: 100 }, { pause: {} }] } },
     'settle release:3 settle release:1 settle rollBack:831',
   ],
+  [
+    "a workload that is created again is not taken for the template of another controller's ReplicaSet",
+    { canary: { steps: [{ setWeight: 5 }] } },
+    'changeSelector:350 settle takeOver changeSelector:895',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

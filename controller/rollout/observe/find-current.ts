@@ -14,6 +14,7 @@ export interface CurrentQuery {
   readonly replicaSets: readonly CachedReplicaSet[];
   /** The `metadata.generation` of what `workloadRef` names. */
   readonly workloadGeneration?: number;
+  readonly workloadCreatedAt?: string;
 }
 
 export interface Current {
@@ -69,7 +70,7 @@ function preferred({ status }: Rollout, matches: CachedReplicaSet[]): CachedRepl
 
 /** The controller before us saw this very spec, found it valid and named a ReplicaSet for it. */
 function vouchedByStatus(
-  { rollout, workloadGeneration }: CurrentQuery,
+  { rollout, workloadGeneration, workloadCreatedAt = '' }: CurrentQuery,
   candidates: readonly CachedReplicaSet[],
 ): CachedReplicaSet | undefined {
   const { metadata, spec, status } = rollout;
@@ -79,5 +80,7 @@ function vouchedByStatus(
   if (!observed(status?.observedGeneration, metadata.generation)) return undefined;
   if (spec.workloadRef != null && !observed(status?.workloadObservedGeneration, workloadGeneration)) return undefined;
   if (templateWasNotTaken(rollout)) return undefined;
-  return candidates.find((each) => labelOf(each) === status?.currentPodHash && stampOf(each) === '');
+  const named = candidates.find((each) => labelOf(each) === status?.currentPodHash && stampOf(each) === '');
+  // A workload that was created again counts its generations anew, so the same number may mean another template.
+  return workloadCreatedAt > (named?.metadata.creationTimestamp ?? '') ? undefined : named;
 }

@@ -105,8 +105,8 @@ function resolveTemplate(
 
   const { template } = source;
   const replicaSets = revisions.flatMap((revision) => revision.replicaSet ?? []);
-  const workloadGeneration = snapshot.workload?.metadata.generation;
-  const { replicaSet, digest } = findCurrent({ rollout, template, replicaSets, workloadGeneration });
+  const { generation: workloadGeneration, creationTimestamp: workloadCreatedAt } = snapshot.workload?.metadata ?? {};
+  const { replicaSet, digest } = findCurrent({ rollout, template, replicaSets, workloadGeneration, workloadCreatedAt });
   const match = revisions.find((revision) => revision.replicaSet === replicaSet);
   if (match !== undefined) {
     const specState = stateWith(problems);

@@ -34,7 +34,8 @@ export function demandStandstill(world, kind, before, after) {
   }
   if (status.stableRS === status.currentPodHash) return;
   if (kind === 'AnalysisRun' || kind === 'Experiment') demand('freeze', before !== undefined, `an ${kind} was started`);
-  if (kind === 'ReplicaSet' && hashOf(after) === status.currentPodHash) {
+  // A restart may add a spare pod.
+  if (kind === 'ReplicaSet' && spec.restartAt === status.restartedAt && hashOf(after) === status.currentPodHash) {
     const sizedFor = Number(before?.metadata.annotations['rollout.argoproj.io/desired-replicas']);
     const rescaled = view
       .all('ReplicaSet')

@@ -25,6 +25,7 @@ export class Guarantees {
     const before = this.world.view.one(kind, name);
     const rollout = this.world.view.one('Rollout', 'web');
     const flows = this.traffic.flows();
+    demandStandstill(this.world, kind, before, object);
     if (kind === 'ReplicaSet' && before === undefined && object !== undefined) this.onCreation(object);
     if (kind === 'ReplicaSet' && before !== undefined) demandServingPodsStay(this.world, before, object);
     if (kind === 'ReplicaSet' && before !== undefined) this.traffic.onResize(before, object, write);
@@ -34,7 +35,6 @@ export class Guarantees {
     if (kind === 'Rollout') demandFoundSize(this.world, object);
     if (kind === 'Rollout') this.gates.onStatus(this.world.rolloutBeforeWrite, object);
     if (kind === 'Rollout' && write.subresource) this.rejections.onStatus(this.world.rolloutBeforeWrite, object);
-    demandStandstill(this.world, kind, before, object);
     absorb();
     if (kind !== 'Rollout' && kind !== 'ReplicaSet') this.traffic.onShift(flows);
     if (kind === 'Service') this.gates.onSelector(before, object);

@@ -38,6 +38,7 @@ export class RejectionLedger {
         is.abort || (rolledBack && is.stableRS === is.currentPodHash),
         'an abort was lifted without a retry',
       );
+    if (wasAborted && !moved) demand('G7', !(is.currentStepIndex > was.currentStepIndex), 'an abort was overtaken');
     if (this.has(is.currentPodHash)) demand('G7', is.abort, 'a rejected revision is released again');
     demand('G7', !this.has(is.stableRS), 'a rejected revision became stable');
   }

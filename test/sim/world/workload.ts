@@ -10,6 +10,12 @@ function deploymentOf(spec) {
   return { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'web' }, spec };
 }
 
+/** Creation times have whole seconds, and nobody creates a Deployment twice in one. */
+function removeDeployment(api) {
+  api.remove('Deployment', 'web');
+  api.now += 1000;
+}
+
 /** The same setup as a hand-over from a Deployment of `size`. Without `sized`, the Rollout names no `replicas`. */
 export function handingOver(setup, { size, scaleDown, sized }) {
   const rollout = setup.objects.at(-1);
@@ -27,7 +33,7 @@ export function putTemplate(world, template, selectsVersion) {
   const { app, version } = template.metadata.labels;
   const had = before?.selector.matchLabels.version;
   const matchLabels = (selectsVersion ?? had) ? { app, version } : { app };
-  if (before !== undefined && had !== matchLabels.version) api.remove('Deployment', 'web');
+  if (before !== undefined && had !== matchLabels.version) removeDeployment(api);
   api.put(deploymentOf({ replicas: before?.replicas ?? 0, selector: { matchLabels }, template }));
 }
 
@@ -41,7 +47,7 @@ export function changeSelector(world, template, selectsVersion) {
 export function deleteWorkload(world, replicas) {
   const before = deploymentIn(world.api);
   if (before === undefined) return;
-  world.api.remove('Deployment', 'web');
+  removeDeployment(world.api);
   if (replicas !== undefined) world.api.put(deploymentOf({ ...before.spec, replicas }));
 }
 
