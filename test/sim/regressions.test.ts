@@ -99,6 +99,14 @@ const CASES = [
     { canary: { steps: [{ setWeight: 5 }] } },
     'changeSelector:350 settle takeOver changeSelector:895',
   ],
+  [
+    'a background run that is already inconclusive sets no timer for its evidence',
+    {
+      progressDeadlineSeconds: 40,
+      canary: { steps: [{ pause: { duration: 20 } }], analysis: { templates: [{ templateName: 'check' }] } },
+    },
+    'settle verdict:385 release:1 settle wait:4 settle wait:4 settle',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

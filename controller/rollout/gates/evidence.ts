@@ -44,6 +44,7 @@ export function evidenceGate(observed: ObservedRollout, { analysis, steps = [] }
         const needsPods = named === undefined && current.available === 0 && index < steps.length;
         return needsPods ? passed(release) : waiting(release, 'pods', { obstacle });
       }
+      if (named?.status === 'Inconclusive') return waiting(release, 'inconclusive');
       const wakeAt = evidenceDeadline(observed, run);
       return waiting(release, 'measuring', { obstacle, wakeAt, writes: wakeAt ? [] : [recordWait(run, now)] });
     },

@@ -58,7 +58,15 @@ export class Guarantees {
     const whole = canary === undefined || (canary.trafficRouting !== undefined && !canary.dynamicStableScale);
     const now = this.world.view.one('Rollout', 'web');
     const stable = replicaSetOf(this.world.view, status?.stableRS);
-    if (!whole || !strategyIsInForce(now) || stable === undefined || now.status.stableRS !== status.stableRS) return;
+    const rollsBack = now.metadata.annotations?.['outrider/rollback'] !== undefined;
+    if (
+      !whole ||
+      rollsBack ||
+      !strategyIsInForce(now) ||
+      stable === undefined ||
+      now.status.stableRS !== status.stableRS
+    )
+      return;
     demand(
       'G6',
       sizeOf(stable) === (spec.replicas ?? now.spec.replicas),

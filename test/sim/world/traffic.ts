@@ -95,6 +95,8 @@ export class TrafficLedger {
     const { replicas, strategy } = this.spec;
     const [hash, size] = [hashOf(before), after?.spec.replicas ?? 0];
     if (size >= before.spec.replicas || size >= replicas || (after && write.patch.spec.replicas !== size)) return;
+    // A restart's spare pod goes again.
+    if (before.metadata.annotations['outrider/with-spare'] && size === before.spec.replicas - 1) return;
     const rescaled = Number(before.metadata.annotations['rollout.argoproj.io/desired-replicas']) > replicas;
 
     if (strategy.canary !== undefined && strategy.canary.trafficRouting === undefined) {
