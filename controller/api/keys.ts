@@ -44,6 +44,8 @@ export const WITH_SPARE = 'outrider/with-spare';
 
 /** On a Rollout: JSON of a rollback that the controller has yet to carry out. */
 export const ROLLBACK = 'outrider/rollback';
+/** On a Rollout, with a copy on its ReplicaSets: JSON of the routing that is in force. */
+export const ROUTING = 'outrider/routing';
 /** On a Rollout: JSON of the one release that may pass a freeze, with who allowed that and why. */
 export const IGNORE_FREEZE = 'outrider/ignore-freeze';
 /** A ConfigMap with this label, of any value, is a freeze. */

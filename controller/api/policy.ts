@@ -39,6 +39,8 @@ const SAFE_POLICY = {
   deadlineAlwaysComes: true,
   /** Pods that serve are removed only when their replacements serve. */
   keepsServingPods: true,
+  /** Pods carry `activeMetadata` from when the active Service selects them, and not only once they are promoted. */
+  labelsActivePods: true,
 };
 
 export type Policy = Readonly<typeof SAFE_POLICY>;

@@ -14,6 +14,7 @@ import { type HashDialect, SETTING_PREFIX } from '../api/settings.ts';
 import { formatTime, parseDuration } from '../api/time.ts';
 import type { AnalysisRun, AnalysisRunSpec, Experiment, ExperimentTemplate } from '../api/types.ts';
 import { podTemplateHash } from '../pods/identity/hashes.ts';
+import { asServiceName } from '../validation/derived-names.ts';
 
 const EXPERIMENT_NAME = 'experiment.argoproj.io/name';
 export const TEMPLATE_NAME = 'experiment.argoproj.io/template-name';
@@ -22,7 +23,7 @@ export const DEFAULT_DEADLINE_SECONDS = 600;
 export const childName = (experiment: Experiment, name: string): string => `${experiment.metadata.name}-${name}`;
 
 export function serviceNameOf(experiment: Experiment, template: ExperimentTemplate): string {
-  return template.service?.name || childName(experiment, template.name);
+  return template.service?.name || asServiceName(childName(experiment, template.name));
 }
 
 function ownedBy(experiment: Experiment, name: string): ObjectMeta {

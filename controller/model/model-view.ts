@@ -22,6 +22,7 @@ import type { PodSummary } from '../pods/pod-summary.ts';
 import type { TemplateVerdict } from '../pods/template/verdict.ts';
 import type { ClusterView } from '../rollout/build-snapshot.ts';
 import { binds, isFreeze, readFreeze } from '../rollout/freeze/freeze.ts';
+import { claimKeys, claimRank } from '../rollout/validation/claims.ts';
 import { DEFAULT_ROUTER_OPTIONS } from '../traffic/core/router.ts';
 import type { ModelObjects } from './model-api.ts';
 
@@ -57,6 +58,10 @@ export function modelView(objects: ModelObjects, rollout: Rollout): ClusterView 
       (resource === REPLICA_SETS ? replicaSets : objects.all(resource.kind)).filter(
         (it) => controllerOf(it)?.uid === owner.metadata.uid,
       ),
+    holderOf: (claim) =>
+      inNamespace<Rollout>(ROLLOUTS)
+        .filter((it) => claimKeys(it).includes(claim))
+        .sort((a, b) => (claimRank(a, claim) < claimRank(b, claim) ? -1 : 1))[0]?.metadata.name,
     orphanReplicaSets: () => replicaSets.filter((it) => controllerOf(it) === undefined),
     namesakeReplicaSets: () => replicaSets.filter((it) => rolloutNameIn(it) === metadata.name),
     freezes: () =>

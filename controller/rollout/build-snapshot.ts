@@ -24,6 +24,7 @@ import type { RouterWorld } from '../traffic/core/router.ts';
 import { applyCompat } from '../validation/compat.ts';
 import type { Freeze } from './freeze/freeze.ts';
 import type { RolloutSnapshot } from './observe/snapshot.ts';
+import { checkClaims } from './validation/claims.ts';
 import { namedServices, validateReferences } from './validation/references.ts';
 import { validateRollout } from './validation/rollout.ts';
 
@@ -45,6 +46,8 @@ export interface ClusterView extends References {
   managedServices(): readonly Service[];
   /** The freezes that bind the Rollout. Without this method, none. */
   freezes?(): readonly Freeze[];
+  /** The name of the Rollout that holds a claim. Without this method, no claim is contested. */
+  holderOf?(claim: string): string | undefined;
   /** The API server's message, if `find` answers `unknown` because the read was refused. */
   refusal?(resource: Resource, name: string): string | undefined;
   /** What an outdated CRD drops from the Rollout. Without this method, nothing. */
@@ -60,15 +63,18 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
     cluster.controlledBy(owner, resource) as readonly Item[];
 
   const settings = settingsFor(rollout.metadata.annotations, cluster.flags);
+  const named = namedServices(rollout).flatMap(({ name }) => find<Service>(SERVICES, name) ?? []);
+  const services = new Map([...named, ...cluster.managedServices()].map((it) => [it.metadata.name, it]));
+  const claims = checkClaims(rollout, services, (claim) => cluster.holderOf?.(claim));
   const problems = [
     ...ownProblems(rollout),
+    ...claims.problems,
     ...validateReferences(rollout, cluster),
     ...refusedWorkload(rollout, cluster),
   ];
   const workload = workloadNamedBy(rollout);
   const owned = controlledBy<CachedReplicaSet>(rollout, REPLICA_SETS);
   const replicaSets = [...owned, ...cluster.orphanReplicaSets()];
-  const named = namedServices(rollout).flatMap(({ name }) => find<Service>(SERVICES, name) ?? []);
   return {
     rollout,
     ...previous,
@@ -80,13 +86,14 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
     replicaSets,
     leftBehind: (cluster.namesakeReplicaSets?.() ?? []).filter((it) => belongsToFormerSelf(it, rollout)),
     pods: new Map(replicaSets.map((it) => [it.metadata.uid ?? '', controlledBy<PodSummary>(it, PODS)])),
-    services: new Map([...named, ...cluster.managedServices()].map((it) => [it.metadata.name, it])),
     freezes: cluster.freezes?.() ?? [],
+    services,
     analysisRuns: controlledBy<AnalysisRun>(rollout, ANALYSIS_RUNS),
     experiments: controlledBy<Experiment>(rollout, EXPERIMENTS),
     findTemplate: (name, clusterScope) =>
       find<AnalysisTemplate>(clusterScope ? CLUSTER_ANALYSIS_TEMPLATES : ANALYSIS_TEMPLATES, name),
     routers: cluster.routers,
+    routesAreContested: claims.contested,
   };
 }
 

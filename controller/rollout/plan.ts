@@ -25,6 +25,7 @@ import { keepSplit } from './strategies/basic-canary.ts';
 import { decideBlueGreen } from './strategies/blue-green.ts';
 import { decideCanary } from './strategies/canary.ts';
 import type { Decision } from './strategies/decision.ts';
+import { leaveRoutes } from './strategies/routed-hand-over.ts';
 import { orderWrites } from './write-order.ts';
 
 /** Everything that is safe to do for one Rollout now. It reads no clock and no network. */
@@ -88,8 +89,11 @@ function decide(observed: ObservedRollout, state: ReleaseState): Decision {
   const { canary, blueGreen } = observed.rollout.spec.strategy ?? {};
   // Status says which strategy is in force, even if a spec that cannot be trusted names the other, or both.
   if (state.release.stepHash !== undefined) return decideCanary(observed, canary ?? {}, state);
+  const hold = assessHold(observed, state.release);
+  const leaving = leaveRoutes(observed, state.release, hold);
+  if (leaving !== undefined) return { ...state, hold, effects: leaving.effects, routing: leaving.routing };
   if (blueGreen !== undefined) return decideBlueGreen(observed, blueGreen, state);
-  return { ...state, hold: assessHold(observed, state.release), effects: keepSplit(observed, {}) };
+  return { ...state, hold, effects: keepSplit(observed, {}) };
 }
 
 function abortsAtDeadline(observed: ObservedRollout, release: Release): boolean {

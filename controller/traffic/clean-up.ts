@@ -10,6 +10,7 @@ import { managedKeys } from './routers/alb/actions.ts';
 import { releaseAlbIngress } from './routers/alb/clean-up.ts';
 import { DESTINATION_RULES, releaseDestinationRule, ruleManager } from './routers/istio/destination-rule.ts';
 import { canaryIngressOwner, releaseCanaryIngress } from './routers/nginx.ts';
+import { asRecorded } from './routing-record.ts';
 
 export function releasableResources(options: RouterOptions): Resource[] {
   return [INGRESSES, { ...DESTINATION_RULES, version: options.istioApiVersion }];
@@ -23,6 +24,13 @@ export function markedBy(object: KubeObject): string[] {
 
 /** The write, if any, that undoes what such Rollouts left. Pass all Rollouts of the namespace, of any instance id. */
 export function planRelease(object: KubeObject, rollouts: readonly Rollout[], options: RouterOptions): Write[] {
+  // A Rollout that still has the object in its record puts it back itself, in step with its pods.
+  const recorded = rollouts.map((rollout) => asRecorded(rollout) ?? rollout);
+  const writes = releaseFrom(object, rollouts, options);
+  return writes.length > 0 ? releaseFrom(object, recorded, options) : [];
+}
+
+function releaseFrom(object: KubeObject, rollouts: readonly Rollout[], options: RouterOptions): Write[] {
   return readable(() => {
     if (object.kind === DESTINATION_RULES.kind) return releaseDestinationRule(object, rollouts);
     if (object.kind !== INGRESSES.kind) return [];

@@ -1,20 +1,53 @@
 // Fans out over the routers that a Rollout names. A router that fails does not stop the others.
-import { earliest, warning, type PreviousResults, type Write, type WriteFailure } from '../api/plan.ts';
+import { jsonEqual } from '../api/json.ts';
+import {
+  earliest,
+  NO_PREVIOUS_RESULTS,
+  warning,
+  type PlannedEvent,
+  type PreviousResults,
+  type Write,
+  type WriteFailure,
+} from '../api/plan.ts';
 import type { Rollout } from '../api/types.ts';
-import type { Need, RouteResult, RouteRequest, Router } from './core/definition.ts';
+import type { Need, RouteClaim, RouteResult, RouteRequest, Router } from './core/definition.ts';
 import { routedRolloutOf } from './core/routed-rollout.ts';
-import type { ObservedTraffic, RouterOptions, RouterPlan, RouterVerdict, RouterWorld, Split } from './core/router.ts';
+import {
+  DEFAULT_ROUTER_OPTIONS,
+  type ManagedRoute,
+  type ObservedTraffic,
+  type RouterOptions,
+  type RouterPlan,
+  type RouterVerdict,
+  type RouterWorld,
+  type Split,
+} from './core/router.ts';
 import { attempt, pending, readable, rejected, worstOf } from './core/verdicts.ts';
 import { routersOf, unsupportedRouters } from './routers/registry.ts';
+import { asRecorded } from './routing-record.ts';
 
 export { verifyTargets } from './routers/alb/verify-targets.ts';
 
-/** The objects that `world` must hold for this Rollout. */
+/** The objects that `world` must hold for this Rollout: those that it names, and those that it has yet to put back. */
 export function routerNeeds(rollout: Rollout, options: RouterOptions): Need[] {
+  const named = namedNeeds(rollout, options);
+  const recorded = asRecorded(rollout);
+  const former = recorded ? namedNeeds(recorded, options) : [];
+  return [...named, ...former.filter((need) => !named.some((it) => jsonEqual(it, need)))];
+}
+
+function namedNeeds(rollout: Rollout, options: RouterOptions): Need[] {
   const routed = routedRolloutOf(rollout, { synced: true, options, objects: [] });
   return routersOf(routed.routing)
     .flatMap((router) => readable(() => router.needs(routed)))
     .filter(({ name }) => name !== '');
+}
+
+export function routerClaims(rollout: Rollout): RouteClaim[] {
+  return readable(() => {
+    const routed = routedRolloutOf(rollout, { synced: true, options: DEFAULT_ROUTER_OPTIONS, objects: [] });
+    return routersOf(routed.routing).flatMap((router) => readable(() => router.claims?.(routed) ?? []));
+  });
 }
 
 export function observeTraffic(rollout: Rollout, world: RouterWorld): ObservedTraffic {
@@ -70,6 +103,17 @@ export function planRouters({ rollout, world, split, previous, now, verify }: Ro
     ...(status && { status }),
     ...(wakeAt !== undefined && { wakeAt }),
   };
+}
+
+/** What would stop the next release, although the routes are fine at rest. Nothing of this plan is written. */
+export function foreseenFaults(request: RoutingRequest, routes: readonly ManagedRoute[]): PlannedEvent[] {
+  const { stable, canary, maxWeight } = request.split;
+  const shifted = { stable: { ...stable, weight: maxWeight - 1 }, canary: { ...canary, weight: 1 } };
+  const split = { ...request.split, ...shifted, routes };
+  const { verdict } = planRouters({ ...request, split, previous: NO_PREVIOUS_RESULTS, verify: false });
+  return verdict.kind === 'rejected'
+    ? [warning('TrafficRoutingError', `The next release would wait: ${verdict.reason}`)]
+    : [];
 }
 
 function planRouter(router: Router, request: RouteRequest): RouteResult[] {

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { HASH_LABEL, TEMPLATE_DIGEST } from '../../controller/api/keys.ts';
+import { HASH_LABEL, ROUTING, TEMPLATE_DIGEST } from '../../controller/api/keys.ts';
 import type { HashDialect } from '../../controller/api/settings.ts';
 import type { AnalysisRun, RolloutDuration, RolloutStatus } from '../../controller/api/types.ts';
 import { HASH_DIALECTS } from '../../controller/pods/identity/hashes.ts';
@@ -136,9 +136,10 @@ describe('taking over from Argo Rollouts', () => {
         const pods = await ns.record(PODS);
 
         await takeOver(ns);
-        // The two writes that a take-over does cost. A barrier does not wait for them.
+        // The writes that a take-over does cost. A barrier does not wait for them.
         await ns.waitForAny(REPLICA_SETS, { metadata: { annotations: { [TEMPLATE_DIGEST]: /./ } } });
         await ns.waitFor(ROLLOUTS, 'web', ({ spec, status }: Json) => status.HPAReplicas <= spec.replicas);
+        if (router) await ns.waitFor(ROLLOUTS, 'web', { metadata: { annotations: { [ROUTING]: /./ } } });
         await ns.expectNoWrites();
         expect(await whatMatters(ns, router)).to.deep.equal(before);
         expect((await pods.stop()).changesOf(PODS)).to.deep.equal([]);

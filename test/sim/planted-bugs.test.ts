@@ -2,6 +2,7 @@
 import { expect } from 'chai';
 import { applyMergePatch } from '../../controller/api/json.ts';
 import { POLICIES } from '../../controller/api/policy.ts';
+import { GATEWAY_HTTP, ISTIO_SUBSETS } from '../support/router-fixtures.ts';
 import { failureOf, play } from './world/history.ts';
 import { setupOf } from './world/setups.ts';
 import { handingOver } from './world/workload.ts';
@@ -13,6 +14,16 @@ const eachWrite = (change) => ({ writes: (writes, snapshot) => writes.flatMap((w
 const typedModel = { spec: { template: { spec: { fromTheFuture: null } } } };
 const resizes = (write) => write.resource.kind === 'ReplicaSet' && write.verb === 'patch';
 const empties = (write) => resizes(write) && applyMergePatch(write, { patch: { spec: { replicas: 0 } } });
+
+function inEveryRule(write) {
+  const [first, ...rest] = (write.resource.kind.endsWith('Route') && write.body?.spec.rules) || [];
+  const weighted = (rule) => ({
+    ...rule,
+    backendRefs: rule.backendRefs.map((it, at) => ({ ...it, weight: first.backendRefs[at].weight })),
+  });
+  const rules = rest.map((rule) => (rule.backendRefs.length > 1 ? weighted(rule) : rule));
+  return first ? applyMergePatch(write, { body: { spec: { rules: [first, ...rules] } } }) : write;
+}
 
 const BUGS = [
   [
@@ -95,6 +106,30 @@ describe('a planted bug', () => {
       expect(error?.guarantee).to.equal('G8');
       expect(error.message).to.match(message);
       expect(await play({ setup, events })).to.equal(undefined);
+    });
+  }
+
+  const unclaimed = (it) => ({
+    ...it,
+    problems: it.problems.filter(({ code }) => code !== 'Claimed'),
+    routesAreContested: false,
+  });
+  for (const [name, router, n, bug] of [
+    ['claims are not checked', ISTIO_SUBSETS, 3, { snapshot: unclaimed }],
+    ['a weight is written to every rule of a route', GATEWAY_HTTP, 1, eachWrite(inEveryRule)],
+  ]) {
+    it(`is caught by G9 beside a second Rollout: ${name}`, async () => {
+      const setup = setupOf({ router, canary: { steps: [{ setWeight: 25 }] } });
+      const history = {
+        setup,
+        events: [
+          ['settle', 0],
+          ['neighbour', n],
+          ['release', 1],
+        ],
+      };
+      expect((await play(history, { bug }))?.guarantee).to.equal('G9');
+      expect(await play(history)).to.equal(undefined);
     });
   }
 

@@ -64,9 +64,9 @@ export function pick(objects: readonly KubeObject[], { kind }: Resource, name = 
 
 const ROLES: Json = { [STABLE]: 'stable', [CANARY]: 'canary', 'web-ping': 'stable', 'web-pong': 'canary' };
 
-/** The Service `legacy` is another application's. */
+/** The Services `legacy` and `cart-…` are other applications'. */
 function shares(weights: readonly (readonly [service: string, weight: number])[]): Flow[] {
-  const ours = weights.filter(([service]) => service !== 'legacy');
+  const ours = weights.filter(([service]) => !/^(legacy$|cart-)/.test(service));
   const total = ours.reduce((sum, [, weight]) => sum + weight, 0);
   return ours.map(([service, weight]) => ({
     service,

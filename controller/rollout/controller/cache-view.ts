@@ -10,6 +10,7 @@ import { lossesOf } from '../../manager/caches/ingest-rollout.ts';
 import { explainGaps, pathsOf } from '../../pods/template/manifest-gaps.ts';
 import type { RouterCache } from '../../traffic/cache/router-cache.ts';
 import { type ClusterView, workloadNamedBy } from '../build-snapshot.ts';
+import type { ClaimIndex } from './claim-index.ts';
 import type { FreezeLookup } from './freezes.ts';
 import { frozenReason } from './frozen.ts';
 import type { ServedCrds } from './served-crds.ts';
@@ -19,6 +20,7 @@ export interface CacheSources {
   readonly settings: Settings;
   readonly crds: ServedCrds;
   readonly routers: RouterCache;
+  readonly claims: ClaimIndex;
   readonly fleetDialect: () => HashDialect;
   readonly freezesOf: FreezeLookup;
 }
@@ -48,6 +50,7 @@ export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources): 
       resource.clusterScoped && caches.scope.namespace !== undefined
         ? { kind: 'absent' }
         : pass.references.find(resource, ...rest),
+    holderOf: (claim) => sources.claims.holderOf(claim),
     refusal: (resource, name) => pass.refusal(resource, name),
     controlledBy({ metadata }, { kind }) {
       const index = byOwner[kind];

@@ -13,6 +13,7 @@ import type { TemplateQuestion } from '../../pods/template/verdict.ts';
 import { buildSnapshot } from '../build-snapshot.ts';
 import { plan } from '../plan.ts';
 import { awaitsWorkload, type CacheSources, cacheView } from './cache-view.ts';
+import { ClaimIndex } from './claim-index.ts';
 import { cleanUpAfterRollouts } from './deleted.ts';
 import { fleetDialectOf } from './dialect.ts';
 import { trackFindings } from './finding-metrics.ts';
@@ -33,6 +34,7 @@ export function reconcileRollouts(manager: Manager): void {
     settings: replica.settings,
     crds: new ServedCrds(manager, () => loop.wakeAll()),
     routers: createRouterCache(manager, (key) => loop.wake(key)),
+    claims: new ClaimIndex((key) => loop.wake(key)),
     fleetDialect: () => dialect,
     freezesOf: watchFreezeObjects(manager, (key) => loop.wake(key)),
   };
@@ -62,6 +64,8 @@ export function reconcileRollouts(manager: Manager): void {
     },
   });
   followDependents(manager, loop);
+  for (const rollout of caches.rollouts.store.values()) sources.claims.update(undefined, rollout);
+  caches.rollouts.store.onChange((before, after) => sources.claims.update(before, after));
 
   if (replica.settings.hashDialect === 'detect') {
     const detect = (): void => void (dialect = fleetDialectOf(caches));

@@ -40,4 +40,6 @@ export interface RolloutSnapshot extends PreviousResults {
   readonly findTemplate: (name: string, clusterScope: boolean) => AnalysisTemplate | undefined;
   /** Absent without `trafficRouting`. */
   readonly routers?: RouterWorld;
+  /** Another Rollout holds a claim on the routing, so this one may write to no route. */
+  readonly routesAreContested: boolean;
 }

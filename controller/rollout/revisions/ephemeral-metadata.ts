@@ -3,12 +3,14 @@ import { isJsonObject, jsonEqual, mergePatchBetween } from '../../api/json.ts';
 import { COVERED_METADATA, EPHEMERAL_METADATA, HASH_LABEL } from '../../api/keys.ts';
 import type { StringMap } from '../../api/objects.ts';
 import { targetOf, type Write } from '../../api/plan.ts';
+import { waiver } from '../../api/policy.ts';
 import type { Release } from '../../api/release/release.ts';
 import { PODS } from '../../api/resources.ts';
 import type { EphemeralMetadata } from '../../api/types.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf, type Revision } from '../observe/revision.ts';
+import { selectedHash } from './services.ts';
 
 const PARTS = ['labels', 'annotations'] as const;
 type Part = (typeof PARTS)[number];
@@ -111,9 +113,17 @@ export function planEphemeralMetadata(observed: ObservedRollout, release: Releas
   const forNew = canary?.canaryMetadata ?? blueGreen?.previewMetadata;
   const forStable = canary?.stableMetadata ?? blueGreen?.activeMetadata;
   const sets = [forNew, forStable].filter((set) => set !== undefined);
+  const active = selectedHash(observed.snapshot.services.get(blueGreen?.activeService ?? ''));
+  const { labelsActivePods } = observed.settings.policy;
   const wantedFor = (revision: Revision): EphemeralMetadata | undefined => {
+    if (revision.hash === active && labelsActivePods) return forStable;
     if (revision === observed.current) return release.kind === 'stable' ? forStable : forNew;
     return revision.hash === release.stableHash ? forStable : undefined;
   };
-  return combine(...observed.revisions.map((revision) => planRevision(observed, revision, wantedFor(revision), sets)));
+  const isLate =
+    forStable !== undefined && active === observed.current.hash && wantedFor(observed.current) !== forStable;
+  return combine(
+    ...observed.revisions.map((revision) => planRevision(observed, revision, wantedFor(revision), sets)),
+    isLate ? { notices: [waiver('the pods that the active Service selects would carry activeMetadata')] } : undefined,
+  );
 }

@@ -35,6 +35,7 @@ const NOT_COPIED: readonly string[] = [
   keys.WITH_SPARE,
   keys.ROLLBACK,
   keys.IGNORE_FREEZE,
+  keys.ROUTING,
 ];
 /** Annotations have a size limit, and a ReplicaSet may be returned to without end. */
 const LONGEST_HISTORY = 100;

@@ -17,7 +17,8 @@ import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { applyCommand, isPausedBySpec, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
 import { type CanaryMove, moveBasicCanary } from './basic-canary.ts';
 import type { Decision } from './decision.ts';
-import { moveRoutedCanary, type RoutedMove } from './routed-canary.ts';
+import type { RoutedMove } from './routed-canary.ts';
+import { moveByRouter } from './routed-hand-over.ts';
 
 function move(
   observed: ObservedRollout,
@@ -25,10 +26,7 @@ function move(
   release: Release,
   hold: Hold,
 ): CanaryMove & Partial<RoutedMove> {
-  // A spec that cannot be trusted may have lost its router while the weights are still in force.
-  const wasRouted = observed.specState.kind !== 'sound' && observed.stored.canary?.weights !== undefined;
-  const routed = canary.trafficRouting !== undefined || wasRouted;
-  return (routed ? moveRoutedCanary : moveBasicCanary)(observed, canary, release, hold);
+  return moveByRouter(observed, canary, release, hold) ?? moveBasicCanary(observed, canary, release, hold);
 }
 
 /** The gates of one step. Without a step, those before the promotion. */

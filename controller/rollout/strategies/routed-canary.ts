@@ -128,13 +128,18 @@ function retireUnused(
     atRest && serviceName !== undefined && old.some((revision) => revision.size > 0 && !isInUse(revision))
       ? verifyTargets({ rollout, serviceName, world, previous: snapshot, now })
       : undefined;
+  // Once everything selects stable, no weight leads to an old pod. So a faulty route does not keep those, or fail the deadline.
+  const isMoot =
+    atRest &&
+    pass.routers.verdict.kind === 'rejected' &&
+    traffic.selectors.every(({ hash }) => hash === observed.stable.hash);
   const delayed = atRest && !traffic.sizing.dynamic;
   const retirements = retireOld(observed, {
     revisions: old,
     delaySeconds: delayed ? (canary.scaleDownDelaySeconds ?? DEFAULT_SCALE_DOWN_DELAY_SECONDS) : 0,
     revisionLimit: canary.scaleDownDelayRevisionLimit,
     isInUse,
-    trafficIsKnown: pass.settled && (targets === undefined || targets.verdict.kind === 'inForce'),
+    trafficIsKnown: (pass.settled || isMoot) && (targets === undefined || targets.verdict.kind === 'inForce'),
   });
   return combine(retirements, targets);
 }
@@ -145,6 +150,15 @@ function lacksRouter({ specState }: ObservedRollout): boolean {
   return specState.kind === 'invalid' && specState.problems.some(isRouter);
 }
 
+export function sizingOf(canary: CanaryStrategy, replicas: number): Sizing {
+  return {
+    replicas,
+    maxWeight: maxWeightOf(canary),
+    dynamic: canary.dynamicStableScale === true,
+    minPods: canary.minPodsPerReplicaSet ?? 0,
+  };
+}
+
 export function moveRoutedCanary(
   observed: ObservedRollout,
   canary: CanaryStrategy,
@@ -152,13 +166,8 @@ export function moveRoutedCanary(
   hold: Hold,
 ): RoutedMove {
   const { current, stable, replicas, snapshot } = observed;
-  const sizing: Sizing = {
-    replicas,
-    maxWeight: maxWeightOf(canary),
-    dynamic: canary.dynamicStableScale === true,
-    minPods: canary.minPodsPerReplicaSet ?? 0,
-  };
-  const world = snapshot.routers;
+  const sizing = sizingOf(canary, replicas);
+  const world = snapshot.routesAreContested ? undefined : snapshot.routers;
   if (world?.synced !== true || canary.trafficRouting === undefined || lacksRouter(observed)) {
     return frozenMove(observed, canary, release, sizing);
   }

@@ -3,10 +3,17 @@ import { jsonEqual } from '../../api/json.ts';
 import { normal } from '../../api/plan.ts';
 import type { Release } from '../../api/release/release.ts';
 import type { CanaryStrategy, RolloutStatus, TrafficWeights } from '../../api/types.ts';
-import type { Destination, ManagedRoute, RouterWorld, Split, TargetsPlan } from '../../traffic/core/router.ts';
+import type {
+  Destination,
+  ManagedRoute,
+  RouterPlan,
+  RouterWorld,
+  Split,
+  TargetsPlan,
+} from '../../traffic/core/router.ts';
 import { type Goal, type Order, orderTraffic, type Selector, type Traffic } from '../../traffic/ordering.ts';
 import type { Sizing } from '../../traffic/routed-counts.ts';
-import { observeTraffic, planRouters, verifyTargets } from '../../traffic/routing.ts';
+import { foreseenFaults, observeTraffic, planRouters, verifyTargets } from '../../traffic/routing.ts';
 import { experimentDestinations } from '../gates/experiment.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, dependingOn, type Effects } from '../observe/effects.ts';
@@ -23,6 +30,7 @@ export interface TrafficPass {
   readonly traffic: Traffic;
   readonly order: Order;
   readonly drain: Drain;
+  readonly routers: RouterPlan;
   /** Nothing is being changed, and the routers have confirmed what is there. */
   readonly settled: boolean;
   /** Why a running Experiment does not get its weight. */
@@ -54,6 +62,13 @@ function wantedRoutes(
   const routes = routesAt(canary, release.stepIndex ?? 0);
   if (goal.kind === 'keep') return routes.filter(({ name }) => live.includes(name));
   return goal.kind === 'step' && goal.pods > 0 ? routes : [];
+}
+
+/** The header and mirror routes of the step that has the most. */
+function busiestRoutes(canary: CanaryStrategy): ManagedRoute[] {
+  return (canary.steps ?? [])
+    .map((step, index) => ((step.setHeaderRoute ?? step.setMirrorRoute) ? routesAt(canary, index) : []))
+    .reduce((most, routes) => (routes.length > most.length ? routes : most), []);
 }
 
 function splitOf(
@@ -149,8 +164,11 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
   };
   const wanted = weightsOf(canary, split);
   const verify = !jsonEqual(recorded, { verified: true, ...wanted });
-  const routers = planRouters({ rollout, split, world, previous: snapshot, now, verify });
+  const routing = { rollout, split, world, previous: snapshot, now, verify };
+  const routers = planRouters(routing);
   const { verdict } = routers;
+  const rehearses = goal.kind === 'rest' && routers.writes.length === 0 && verdict.kind !== 'rejected';
+  const foreseen = rehearses ? foreseenFaults(routing, busiestRoutes(canary)) : [];
 
   // Status says what the routers hold, so it follows their writes by one pass.
   const quiet = routers.writes.length === 0 && switches.length === 0;
@@ -172,7 +190,7 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
     {
       writes: [...switches, ...routers.writes.map((write) => dependingOn(write, ...needed))],
       questions: routers.questions,
-      notices: routers.notices,
+      notices: [...routers.notices, ...foreseen],
       events: shifted
         ? [normal('TrafficWeightUpdated', `Traffic weight updated ${from}to ${weights.canary.weight}`)]
         : [],
@@ -186,5 +204,5 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
   const { alb = stored.alb, albs = stored.albs } = routers.status ?? {};
   const weighted = split.additional.some(({ weight }) => weight > 0);
   const experimentRefusal = weighted && verdict.kind === 'rejected' ? verdict.reason : undefined;
-  return { traffic, order, drain, settled, experimentRefusal, status: { alb, albs, weights }, effects };
+  return { traffic, order, drain, routers, settled, experimentRefusal, status: { alb, albs, weights }, effects };
 }

@@ -8,6 +8,7 @@ import { caution, negatives, refusal, stricter } from '../../validation/rule.ts'
 import { showValue } from '../../validation/suggest.ts';
 import { analysisArgumentProblems } from './analysis.ts';
 import { labelMismatches, selectorProblems } from './selector.ts';
+import { unroutedExperiments } from './steps.ts';
 import { strategyProblems } from './strategy.ts';
 import { unsupportedFeatures } from './unsupported.ts';
 
@@ -27,6 +28,7 @@ export function validateRollout(rollout: Rollout): Problem[] {
     ...(spec.workloadRef == null ? ownTemplateProblems(spec) : workloadRefProblems(spec, spec.workloadRef)),
     ...strategyProblems(spec),
     ...routerProblems(rollout),
+    ...unroutedExperiments(spec),
     ...analysisArgumentProblems(rollout),
     ...unsupportedFeatures(rollout),
   ];

@@ -1,7 +1,7 @@
 import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import { parseDuration, parsePauseDuration } from '../../api/time.ts';
-import type { CanaryStep, CanaryStrategy } from '../../api/types.ts';
+import type { CanaryStep, CanaryStrategy, RolloutSpec } from '../../api/types.ts';
 import { CANARY, caution, negatives, refusal, repeatedAt, stricter } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
 import { STEP_KINDS } from '../spec/steps.ts';
@@ -111,6 +111,22 @@ function* experimentProblems(
     if (template.weight == null) continue;
     total += template.weight;
     yield* experimentWeightProblems(total, [...at, 'weight'], context);
+  }
+}
+
+/** An Experiment's pods have the Rollout's labels, and only a router's Services select by hash as well. */
+export function* unroutedExperiments({ strategy, selector }: RolloutSpec): Generator<Problem> {
+  if (strategy?.canary?.trafficRouting != null) return;
+  const selected = selector?.matchLabels ?? {};
+  for (const [index, step] of (strategy?.canary?.steps ?? []).entries()) {
+    const joins = step.experiment?.templates?.some(({ metadata }) =>
+      Object.entries(selected).every(([key, value]) => (metadata?.labels?.[key] ?? value) === value),
+    );
+    if (joins !== true) continue;
+    const message =
+      "without a router, the Experiment's pods join every Service that selects the Rollout's labels, and get users' requests";
+    const hint = "to keep them out, give a label of the selector another value in each template's `metadata.labels`";
+    yield caution('ExperimentJoinsService', [...CANARY, 'steps', index, 'experiment'], message, hint);
   }
 }
 

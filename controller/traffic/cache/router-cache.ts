@@ -1,5 +1,6 @@
 // The routers' objects for each Rollout's snapshot. A kind is watched only while a Rollout needs it.
 import { jsonEqual } from '../../api/json.ts';
+import { ROUTING } from '../../api/keys.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import type { Target } from '../../api/plan.ts';
 import type { Resource } from '../../api/resources.ts';
@@ -36,7 +37,8 @@ export class RouterCache {
   /** Call it once the Rollout cache has synced. */
   start(): void {
     this.unsubscribe = this.options.rollouts.onChange((before, after) => {
-      if (before && before.metadata.generation !== after?.metadata.generation) this.changed(before, after);
+      const routingOf = (it?: Rollout): string => [it?.metadata.generation, it?.metadata.annotations?.[ROUTING]].join();
+      if (before && routingOf(before) !== routingOf(after)) this.changed(before, after);
     });
     void this.leftovers.sweep();
   }
@@ -54,7 +56,7 @@ export class RouterCache {
    */
   worldFor(rollout: Rollout): RouterWorld | undefined {
     const { blueGreen, canary } = rollout.spec.strategy ?? {};
-    if (!blueGreen && !canary?.trafficRouting) return undefined;
+    if (!blueGreen && !canary?.trafficRouting && !rollout.metadata.annotations?.[ROUTING]) return undefined;
     const needs = routerNeeds(rollout, this.options.routers);
     this.follow(keyOf(rollout), needs);
 

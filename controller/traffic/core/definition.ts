@@ -70,6 +70,14 @@ export interface RouteResult {
   readonly wakeAt?: number;
 }
 
+/** A part of an object that only one Rollout of a namespace may write. */
+export interface RouteClaim {
+  /** Names the part, as the subject of a sentence. Two claims collide if this is equal. */
+  readonly what: string;
+  /** Relative to `trafficRouting`. */
+  readonly path: readonly PathSegment[];
+}
+
 export interface Router {
   /** Its key in `trafficRouting`. */
   readonly path: PathSegment;
@@ -77,6 +85,8 @@ export interface Router {
   /** Problems in the router's settings that can be found without reading the cluster. */
   check(routed: RoutedRollout): Fault[];
   needs(routed: RoutedRollout): Need[];
+  /** What it writes that is not told apart by the Rollout's Services, which are always claimed. */
+  claims?(routed: RoutedRollout): RouteClaim[];
   observe(routed: RoutedRollout): Partial<ObservedTraffic>[];
   plan(request: RouteRequest): RouteResult[];
   verifies?(request: RouteRequest): boolean;

@@ -1,6 +1,13 @@
 // Finding a router's objects, and writing them back. Objects are edited as raw JSON, so unknown fields survive.
 import { jsonEqual } from '../../api/json.ts';
-import { controllerReference, type KubeObject, type ObjectMeta, type StringMap } from '../../api/objects.ts';
+import {
+  controllerOf,
+  controllerReference,
+  isControlledBy,
+  type KubeObject,
+  type ObjectMeta,
+  type StringMap,
+} from '../../api/objects.ts';
 import { targetOf, type PlannedEvent, type Write } from '../../api/plan.ts';
 import { apiVersionOf, defineResource, type Resource } from '../../api/resources.ts';
 import { selectorMatches } from '../../api/selector.ts';
@@ -70,6 +77,29 @@ export function ownedObject(
   };
 }
 
+/**
+ * The object with the Rollout as its owner, or undefined if it is another's. One that has no owner, as after
+ * `kubectl delete --cascade=orphan`, is adopted only if the router recognises it as its own work.
+ */
+export function asOwned<Item extends KubeObject>(
+  { rollout }: RoutedRollout,
+  object: Item,
+  isRecognised: (orphan: Item) => boolean,
+): Item | undefined {
+  if (isControlledBy(object, rollout)) return object;
+  if (controllerOf(object) !== undefined || !isRecognised(object)) return undefined;
+  const ownerReferences = [...(object.metadata.ownerReferences ?? []), controllerReference(rollout, 'Rollout')];
+  return { ...object, metadata: { ...object.metadata, ownerReferences } };
+}
+
+/** Whether kubectl, Helm, Argo CD or Flux has marked the object as part of someone's manifests. */
+export function isFromManifest({ metadata }: KubeObject): boolean {
+  const keys = Object.keys({ ...metadata.labels, ...metadata.annotations });
+  return keys.some((key) =>
+    /^(\w+\.)*(kubectl\.kubernetes\.io|app\.kubernetes\.io|helm\.sh|argocd\.argoproj\.io|fluxcd\.io)\//.test(key),
+  );
+}
+
 /** An undefined value removes its key. A map that this empties goes too, so nothing of ours is left behind. */
 export function withEntries(map: StringMap | undefined, changes: Partial<StringMap>): StringMap | undefined {
   const entries = Object.entries({ ...map, ...changes }).filter(([, value]) => value !== undefined);
@@ -89,7 +119,7 @@ export function withMetadata<Item extends KubeObject>(
 
 /** `<name>-canary`, within the 253 characters of an object's name. */
 export function canaryName(name: string): string {
-  return `${name.slice(0, 246)}-canary`;
+  return `${name.slice(0, 246).replace(/\.$/, '')}-canary`;
 }
 
 /**

@@ -1,5 +1,5 @@
 // Ambassador and Emissary: while the canary has weight, each of the user's Mappings has a weighted copy.
-import { controllerOf, controllerReference, isControlledBy, type KubeObject } from '../../api/objects.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import { normal } from '../../api/plan.ts';
 import { defineResource, type Resource } from '../../api/resources.ts';
 import { formatTime, parseTime } from '../../api/time.ts';
@@ -11,9 +11,20 @@ import {
   type Router,
   type RoutedRollout,
 } from '../core/definition.ts';
-import { canaryName, create, find, mustFind, ownedObject, remove, update, withMetadata } from '../core/objects.ts';
+import {
+  asOwned,
+  canaryName,
+  create,
+  find,
+  isFromManifest,
+  mustFind,
+  ownedObject,
+  remove,
+  update,
+  withMetadata,
+} from '../core/objects.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
-import { attempt } from '../core/verdicts.ts';
+import { attempt, readable } from '../core/verdicts.ts';
 
 interface Mapping extends KubeObject {
   readonly spec?: { readonly service?: string; readonly weight?: number };
@@ -31,7 +42,7 @@ export const ambassador: Router = {
 
   observe: (routed) =>
     mappingsOf(routed).map((name) => {
-      const weight = find<Mapping>(routed.world, named(routed, canaryName(name)))?.spec?.weight ?? 0;
+      const weight = ownedCopy(routed, find(routed.world, named(routed, canaryName(name))))?.spec?.weight ?? 0;
       return { canaryWeights: [canaryShare(weight, 100, routed.maxWeight)] };
     }),
 
@@ -58,14 +69,26 @@ function named(routed: RoutedRollout, name: string): Need {
   return { resource: resourceOf(routed), namespace: routed.namespace, name };
 }
 
+/** `[scheme://]name[.namespace[.…]][:port]`. Without a namespace, Emissary takes that of the Mapping. */
+const ADDRESS = /^((?:\w+:\/\/)?)([^.:/]+)((?:\.([^.:/]+))?.*)$/;
+
+function leadsTo({ namespace: own }: RoutedRollout, { spec }: Mapping, service: string): boolean {
+  const [, , name, , namespace = own] = ADDRESS.exec(spec?.service ?? '') ?? [];
+  return name === service && namespace === own;
+}
+
 function canarySpec(routed: RoutedRollout, name: string): Mapping['spec'] {
-  const { spec } = mustFind<Mapping>(routed.world, named(routed, name));
+  const base = mustFind<Mapping>(routed.world, named(routed, name));
   const { stable, canary } = namedServices(routed);
-  if (spec?.weight) throw new RouteFault(`Ambassador mapping "${name}" can not define weight`);
-  if (!spec?.service?.includes(stable)) {
+  if (base.spec?.weight) throw new RouteFault(`Ambassador mapping "${name}" can not define weight`);
+  if (!leadsTo(routed, base, stable)) {
     throw new RouteFault(`Ambassador mapping "${name}" must have the stable Service "${stable}" in spec.service`);
   }
-  return { ...spec, service: spec.service.replace(stable, () => canary) };
+  const service = base.spec?.service?.replace(
+    ADDRESS,
+    (_all, scheme: string, _name, rest: string) => scheme + canary + rest,
+  );
+  return { ...base.spec, service };
 }
 
 function checkBase(routed: RoutedRollout, name: string): RouteResult {
@@ -73,36 +96,39 @@ function checkBase(routed: RoutedRollout, name: string): RouteResult {
   return {};
 }
 
+/** Argo Rollouts leaves its copies without an owner. */
+function ownedCopy(routed: RoutedRollout, live: Mapping | undefined): Mapping | undefined {
+  return (
+    live && asOwned(routed, live, (it) => leadsTo(routed, it, namedServices(routed).canary) && !isFromManifest(it))
+  );
+}
+
 function planCopy(request: RouteRequest, baseName: string): RouteResult {
   const resource = resourceOf(request);
   const name = canaryName(baseName);
   const weight = canaryShare(request.split.canary.weight, request.maxWeight, 100);
   const event = normal('CanaryMappingWeightUpdate', `Set canary mapping "${name}" weight to ${weight}`);
-  const spec = weight > 0 ? canarySpec(request, baseName) : undefined;
   const live = find<Mapping>(request.world, named(request, name));
-  if (!live) {
-    const copy = { ...ownedObject(request, resource, name), spec: { ...spec, weight } };
-    return weight > 0 ? { writes: create(resource, copy, event) } : {};
+  const owned = ownedCopy(request, live);
+  if (!live || !owned) {
+    if (weight === 0) return {};
+    if (live) throw new RouteFault(`Mapping "${name}" is controlled by a different object`);
+    const copy = { ...ownedObject(request, resource, name), spec: { ...canarySpec(request, baseName), weight } };
+    return { writes: create(resource, copy, event) };
   }
 
+  // A Mapping that is alone with its match gets every request, whatever its weight. So the copy goes with the user's
+  // Mapping, and follows its match.
+  if (!find(request.world, named(request, baseName))) return { writes: remove(resource, live) };
+  const spec =
+    weight > 0 ? canarySpec(request, baseName) : (readable(() => canarySpec(request, baseName))[0] ?? live.spec);
   const idleSince = live.spec?.weight === 0 ? parseTime(live.metadata.annotations?.[IDLE_SINCE]) : undefined;
-  const owned = adopted(request, live);
-  if (weight === 0 && idleSince !== undefined) {
-    // The stored time has whole seconds, so up to one more may have been cut off.
-    const deleteAt = idleSince + LINGER_MS + 1000;
-    return request.now < deleteAt ? { wakeAt: deleteAt } : { writes: remove(resource, live) };
-  }
-  if (weight > 0 && weight === live.spec?.weight) return { writes: update(resource, live, owned) };
-  const wanted = withMetadata({ ...owned, spec: { ...live.spec, weight } }, 'annotations', {
-    [IDLE_SINCE]: weight === 0 ? formatTime(request.now) : undefined,
-  });
-  return { writes: update(resource, live, wanted, event) };
-}
+  // The stored time has whole seconds, so up to one more may have been cut off.
+  const deleteAt = weight === 0 && idleSince !== undefined ? idleSince + LINGER_MS + 1000 : undefined;
+  if (deleteAt !== undefined && request.now >= deleteAt) return { writes: remove(resource, live) };
 
-/** Argo Rollouts leaves its copies without an owner. */
-function adopted({ rollout }: RoutedRollout, copy: Mapping): Mapping {
-  if (isControlledBy(copy, rollout)) return copy;
-  if (controllerOf(copy)) throw new RouteFault(`Mapping "${copy.metadata.name}" is controlled by a different object`);
-  const ownerReferences = [...(copy.metadata.ownerReferences ?? []), controllerReference(rollout, 'Rollout')];
-  return { ...copy, metadata: { ...copy.metadata, ownerReferences } };
+  const wanted = withMetadata({ ...owned, spec: { ...spec, weight } }, 'annotations', {
+    [IDLE_SINCE]: weight === 0 ? formatTime(idleSince ?? request.now) : undefined,
+  });
+  return { writes: update(resource, live, wanted, ...(weight === live.spec?.weight ? [] : [event])), wakeAt: deleteAt };
 }

@@ -1,5 +1,5 @@
 // ingress-nginx: each stable Ingress gets a canary Ingress, whose annotations hold the weight.
-import { controllerOf, isControlledBy } from '../../api/objects.ts';
+import { controllerOf } from '../../api/objects.ts';
 import { normal, type Write } from '../../api/plan.ts';
 import type { Rollout } from '../../api/types.ts';
 import { noted, withAdditions } from '../core/additions.ts';
@@ -22,7 +22,7 @@ import {
   type Ingress,
   type IngressPath,
 } from '../core/ingress.ts';
-import { canaryName, create, find, mustFind, ownedObject, update, withMetadata } from '../core/objects.ts';
+import { asOwned, canaryName, create, find, mustFind, ownedObject, update, withMetadata } from '../core/objects.ts';
 import { canaryShare, checkOneForm, namedServices, singleOrList, type Named } from '../core/routed-rollout.ts';
 import { attempt } from '../core/verdicts.ts';
 
@@ -64,14 +64,20 @@ function planIngress(request: RouteRequest, stableName: string): RouteResult {
   const stable = mustFind<Ingress>(request.world, ingressNamed(request, stableName));
   const name = nameFor(request.rollout, stableName);
   const live = find<Ingress>(request.world, ingressNamed(request, name));
-  const wanted = canaryOf(request, stable, live ?? ownedObject(request, INGRESSES, name));
+  const base = live ? asOwned(request, live, (it) => isOurCanary(request, it)) : ownedObject(request, INGRESSES, name);
+  if (!base) throw new RouteFault(`canary ingress \`${name}\` controlled by different object`);
+  const wanted = canaryOf(request, stable, base);
   const change = `canary ingress \`${name}\` with weight ${request.split.canary.weight}`;
 
   if (!live) return { writes: create(INGRESSES, wanted, normal('CreatingCanaryIngress', `Creating ${change}`)) };
-  if (!isControlledBy(live, request.rollout)) {
-    throw new RouteFault(`canary ingress \`${name}\` controlled by different object`);
-  }
   return { writes: update(INGRESSES, live, wanted, normal('PatchingCanaryIngress', `Updating ${change}`)) };
+}
+
+function isOurCanary(routed: RoutedRollout, { metadata, spec }: Ingress): boolean {
+  const services = spec?.rules?.flatMap(pathsOf).map(serviceOf) ?? [];
+  return (
+    metadata.annotations?.[`${prefixOf(routed)}/canary`] === 'true' && services.includes(namedServices(routed).canary)
+  );
 }
 
 function canaryOf(request: RouteRequest, stable: Ingress, base: Ingress): Ingress {

@@ -1,9 +1,9 @@
 // Service Mesh Interface: a TrafficSplit that the Rollout creates and owns.
-import { isControlledBy, type KubeObject } from '../../api/objects.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import { normal } from '../../api/plan.ts';
 import { defineResource } from '../../api/resources.ts';
 import { RouteFault, type Need, type Router, type RoutedRollout } from '../core/definition.ts';
-import { create, find, ownedObject, update } from '../core/objects.ts';
+import { asOwned, create, find, isFromManifest, ownedObject, update } from '../core/objects.ts';
 import { canaryShare, experimentServices, namedServices } from '../core/routed-rollout.ts';
 
 interface Backend {
@@ -21,6 +21,8 @@ export const smi: Router = {
   inUse: (routing) => routing.smi != null,
   check: () => [],
   needs: (routed) => [needOf(routed)],
+  // A mesh follows one TrafficSplit for each root Service.
+  claims: (routed) => [{ what: `The split of Service "${rootOf(routed)}"`, path: ['smi', 'rootService'] }],
 
   observe(routed) {
     const backends = find<TrafficSplit>(routed.world, needOf(routed))?.spec?.backends ?? [];
@@ -32,11 +34,11 @@ export const smi: Router = {
   plan(request) {
     const need = needOf(request);
     const live = find<TrafficSplit>(request.world, need);
-    if (live && !isControlledBy(live, request.rollout)) {
-      throw new RouteFault(`Rollout does not own TrafficSplit \`${need.name}\``);
-    }
+    const base: TrafficSplit | undefined = live
+      ? asOwned(request, live, (orphan) => isOurWork(request, orphan))
+      : ownedObject(request, need.resource, need.name);
+    if (!base) throw new RouteFault(`Rollout does not own TrafficSplit \`${need.name}\``);
 
-    const base: TrafficSplit = live ?? ownedObject(request, need.resource, need.name);
     const backend = (service: string, weight: number): Backend => {
       const present = base.spec?.backends?.find((it) => it.service === service);
       if (present && weightOf(present) === weight) return present;
@@ -48,11 +50,21 @@ export const smi: Router = {
       ...experimentServices(request).map(({ serviceName, weight }) => backend(serviceName, weight)),
       backend(stable, request.split.stable.weight),
     ];
-    const wanted = { ...base, spec: { ...base.spec, service: request.routing.smi?.rootService || stable, backends } };
+    const wanted = { ...base, spec: { ...base.spec, service: rootOf(request), backends } };
     const created = normal('TrafficSplitCreated', `TrafficSplit \`${need.name}\` created`);
     return [{ writes: live ? update(need.resource, live, wanted) : create(need.resource, wanted, created) }];
   },
 };
+
+const rootOf = (routed: RoutedRollout): string => routed.routing.smi?.rootService || namedServices(routed).stable;
+
+/** We write the canary first and stable last, with an Experiment's Services between them. */
+function isOurWork(routed: RoutedRollout, split: TrafficSplit): boolean {
+  const { stable, canary } = namedServices(routed);
+  const { service, backends = [] } = split.spec ?? {};
+  const isOurs = service === rootOf(routed) && backends[0]?.service === canary && backends.at(-1)?.service === stable;
+  return isOurs && !isFromManifest(split);
+}
 
 function needOf({ world, namespace, routing, rollout }: RoutedRollout): Need & { name: string } {
   const apiVersion = `split.smi-spec.io/${world.options.trafficSplitApiVersion}`;

@@ -3,11 +3,15 @@ import type { KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
 import { RouteFault, type Need, type Router, type RoutedRollout } from '../core/definition.ts';
 import { mustFind, update } from '../core/objects.ts';
+import { pairWeights } from '../core/pair-weights.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
 import { attempt } from '../core/verdicts.ts';
 
 interface Entry {
   readonly name?: string;
+  readonly namespace?: string;
+  /** Service, or TraefikService. */
+  readonly kind?: string;
   readonly weight?: number;
 }
 
@@ -16,7 +20,7 @@ interface TraefikService extends KubeObject {
 }
 
 const NAME_PATH = ['traefik', 'weightedTraefikServiceName'];
-const DEFAULT_WEIGHT = 1;
+const weightOf = (entry: Entry): number => entry.weight ?? 1;
 
 export const traefik: Router = {
   path: 'traefik',
@@ -26,17 +30,19 @@ export const traefik: Router = {
 
   observe(routed) {
     const { stable, canary } = read(routed);
-    const weight = canary.weight ?? DEFAULT_WEIGHT;
-    return [{ canaryWeights: [canaryShare(weight, weight + (stable.weight ?? DEFAULT_WEIGHT), routed.maxWeight)] }];
+    return [{ canaryWeights: [canaryShare(weightOf(canary), weightOf(canary) + weightOf(stable), routed.maxWeight)] }];
   },
 
   plan: (request) =>
     attempt(NAME_PATH, () => {
       const { live, entries, stable, canary } = read(request);
-      const { weight } = request.split.canary;
+      const others = entries.filter((entry) => entry !== stable && entry !== canary).map(weightOf);
+      const present = { stable: weightOf(stable), canary: weightOf(canary), others };
+      const weights = pairWeights(request, present, `TraefikService "${live.metadata.name}"`);
       const services = entries.map((entry) => {
-        if (entry === canary) return { ...entry, weight };
-        return entry === stable ? { ...entry, weight: request.maxWeight - weight } : entry;
+        if (entry === canary) return { ...entry, weight: weights.canary };
+        if (entry === stable) return { ...entry, weight: weights.stable };
+        return weights.factor === 1 ? entry : { ...entry, weight: weightOf(entry) * weights.factor };
       });
       const wanted = { ...live, spec: { ...live.spec, weighted: { ...live.spec?.weighted, services } } };
       return { writes: update(needOf(request).resource, live, wanted) };
@@ -61,7 +67,12 @@ function read(routed: RoutedRollout): {
 
   const entryOf = (role: 'stable' | 'canary'): Entry => {
     const name = namedServices(routed)[role];
-    const entry = entries.find((it) => it.name === name);
+    const entry = entries.find(
+      (it) =>
+        it.name === name &&
+        (it.namespace || routed.namespace) === routed.namespace &&
+        (it.kind || 'Service') === 'Service',
+    );
     if (entry) return entry;
     throw new RouteFault(`${where}: traefik ${role} service was not found: add "${name}" to spec.weighted.services`);
   };

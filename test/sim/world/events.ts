@@ -1,9 +1,9 @@
 // What may happen in a history. Each event takes one number, so that any part of a history is a history too.
-import { controllerReference } from '../../../controller/api/objects.ts';
 import { formatTime } from '../../../controller/api/time.ts';
 import { setReady, syncReplicaSets } from '../../../controller/model/model-pods.ts';
 import { routerObjects } from '../../../controller/model/model-view.ts';
 import { freeze, thaw } from './freezes.ts';
+import { neighbourActs } from './neighbour.ts';
 import { hashOf, LOST_FIELD, podsOf, tagOfReplicaSet, templateOf } from './pods.ts';
 import { WITHOUT_EVIDENCE } from './runs.ts';
 import { serviceOf } from './setups.ts';
@@ -62,15 +62,16 @@ export function deleteReplicaSet(world, replicaSet) {
 export function recreate(world, { lagging = false } = {}) {
   const { api } = world;
   const { apiVersion, kind, spec } = world.rollout;
-  for (const { metadata } of api.all('ReplicaSet'))
-    api.merge('ReplicaSet', metadata.name, { metadata: { ownerReferences: null } });
+  // A copy that waits for the routes would rightly get them.
+  world.neighbour?.withdrawCopy();
+  for (const { kind, metadata } of [...api.all('ReplicaSet'), ...routerObjects(api)])
+    if (metadata.ownerReferences?.[0].name === 'web')
+      api.merge(kind, metadata.name, { metadata: { ownerReferences: null } });
   for (const run of [...api.all('AnalysisRun'), ...api.all('Experiment')]) api.remove(run.kind, run.metadata.name);
   api.remove('Rollout', 'web');
   // A request that the controller has not carried out goes with the Rollout.
   world.guarantees.rejections.rollback = undefined;
-  const ownerReferences = [controllerReference(api.put({ apiVersion, kind, metadata: { name: 'web' }, spec }), kind)];
-  for (const route of routerObjects(api).filter(({ metadata }) => metadata.ownerReferences))
-    api.merge(route.kind, route.metadata.name, { metadata: { ownerReferences } });
+  api.put({ apiVersion, kind, metadata: { name: 'web' }, spec });
   world.restart(lagging ? 'Rollout' : undefined);
 }
 
@@ -126,7 +127,20 @@ function stripSelector(world, n) {
 
 function resetRoute(world) {
   const route = world.setup.router?.objects.find(({ kind }) => kind !== 'DestinationRule');
-  if (route !== undefined && !world.setup.router.canary.pingPong) world.api.put(route);
+  if (route !== undefined && !world.setup.router.canary.pingPong)
+    world.api.put(world.neighbour?.beside(route) ?? route);
+}
+
+/** Dropping any name from the routing has the routes put back, and then taken up again. */
+function renameRoute(world, n) {
+  const routing = world.rollout.spec.strategy.canary?.trafficRouting;
+  if (routing === undefined) return;
+  const kept = (routing.managedRoutes ?? []).filter(({ name }) => name === 'beta');
+  const trafficRouting = { managedRoutes: [...kept, { name: `spare-${n}` }] };
+  world.edit({
+    ...(n % 3 === 0 && { metadata: { annotations: { 'outrider/routing': null } } }),
+    spec: { strategy: { canary: { trafficRouting } } },
+  });
 }
 
 function onPod(world, n, act) {
@@ -173,6 +187,8 @@ export const EVENTS = {
   restartPods: [1, (world) => world.edit({ spec: { restartAt: formatTime(world.api.now) } })],
   stripSelector: [1, stripSelector],
   resetRoute: [1, resetRoute],
+  renameRoute: [2, renameRoute],
+  neighbour: [1, neighbourActs],
 
   dryRuns: [2, (world, n) => (n % 2 === 0 ? breakDryRuns : mendDryRuns)(world)],
   image: [3, (world, n) => world.images.set(nth(TAGS, n), nth(['good', 'never', 'crashing'], n >> 2))],

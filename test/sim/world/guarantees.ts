@@ -35,6 +35,7 @@ export class Guarantees {
     if (kind === 'Rollout') demandFoundSize(this.world, object);
     if (kind === 'Rollout') this.gates.onStatus(this.world.rolloutBeforeWrite, object);
     if (kind === 'Rollout' && write.subresource) this.rejections.onStatus(this.world.rolloutBeforeWrite, object);
+    this.world.neighbour?.onOurWrite(before, object);
     absorb();
     if (kind !== 'Rollout' && kind !== 'ReplicaSet') this.traffic.onShift(flows);
     if (kind === 'Service') this.gates.onSelector(before, object);

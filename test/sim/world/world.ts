@@ -1,4 +1,4 @@
-// A model cluster with one Rollout, and a controller that runs the real plan and the real apply loop from caches
+// A model cluster with the Rollout `web`, and a controller that runs the real plan and the real apply loop from caches
 // that lag. Every write of the controller goes past the guarantees.
 import { isFinal } from '../../../controller/analysis/phase.ts';
 import { earliest } from '../../../controller/api/plan.ts';
@@ -30,6 +30,8 @@ export class World {
   /** Runs after each write of the controller. */
   afterWrite;
   trace;
+  /** The second Rollout, once the history has one. */
+  neighbour;
   /** As the API server had it, which the controller's cache may not. */
   rolloutBeforeWrite;
   deploymentBeforeWrite;

@@ -36,6 +36,13 @@ export const alb: Router = {
   inUse: (routing) => routing.alb != null,
   check: checkSettings,
   needs: (routed) => ingressesOf(routed).map(({ value }) => ingressNamed(routed, value)),
+  claims: (routed) =>
+    ingressesOf(routed).flatMap(({ value, path }) =>
+      [rootService(routed), ...routed.managedNames].map((name) => ({
+        what: `Action "${name}" of Ingress "${value}"`,
+        path,
+      })),
+    ),
   observe: (routed) => ingressesOf(routed).flatMap(({ value }) => readable(() => observeIngress(routed, value))),
   verifies,
 

@@ -1,7 +1,15 @@
 // Istio: weights in VirtualServices, between two Services or two subsets of a DestinationRule.
 import { normal, warning } from '../../../api/plan.ts';
 import { defineResource } from '../../../api/resources.ts';
-import type { Fault, Need, RouteResult, RouteRequest, Router, RoutedRollout } from '../../core/definition.ts';
+import type {
+  Fault,
+  Need,
+  RouteClaim,
+  RouteResult,
+  RouteRequest,
+  Router,
+  RoutedRollout,
+} from '../../core/definition.ts';
 import { find, mustFind, update } from '../../core/objects.ts';
 import { checkNotEmpty, singleOrList, type Named } from '../../core/routed-rollout.ts';
 import { attempt, readable } from '../../core/verdicts.ts';
@@ -15,6 +23,7 @@ export const istio: Router = {
   path: 'istio',
   inUse: (routing) => routing.istio != null,
   check,
+  claims,
 
   needs(routed) {
     const rule = routed.routing.istio?.destinationRule;
@@ -49,6 +58,21 @@ export const istio: Router = {
 function choices({ routing }: RoutedRollout): Named<VirtualServiceChoice>[] {
   const { virtualService, virtualServices } = routing.istio ?? {};
   return singleOrList('istio', ['virtualService', virtualService], ['virtualServices', virtualServices]);
+}
+
+function claims(routed: RoutedRollout): RouteClaim[] {
+  const rule = routed.routing.istio?.destinationRule;
+  if (!rule) return [];
+  return (['stableSubsetName', 'canarySubsetName'] as const).flatMap((key) => [
+    { what: `Subset "${rule[key]}" of DestinationRule "${rule.name}"`, path: [...RULE_PATH, key] },
+    ...choices(routed).flatMap(({ value, path }) => {
+      const { namespace, name } = needOf(routed, value);
+      return (value.routes ?? []).map((route) => ({
+        what: `Subset "${rule[key]}" in route "${route}" of VirtualService "${namespace}/${name}"`,
+        path: [...path, 'routes'],
+      }));
+    }),
+  ]);
 }
 
 function check(routed: RoutedRollout): Fault[] {

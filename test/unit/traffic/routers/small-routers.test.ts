@@ -146,3 +146,111 @@ describe('an ApisixRoute', () => {
     expect(withRules(['old']).refusal()).to.contain(`apisix route ${CANARY} backend was not found`);
   });
 });
+
+describe("what is not the Rollout's", () => {
+  it('is a Traefik entry of the same name in another namespace, or of another kind', () => {
+    const bench = new Bench(fixtures.TRAEFIK_SERVICE);
+    const theirs = [
+      { name: CANARY, namespace: 'prod', weight: 7 },
+      { name: STABLE, kind: 'TraefikService', weight: 9 },
+    ];
+    bench.objects[0].spec.weighted.services = [
+      ...theirs,
+      { name: STABLE, namespace: 'shop', weight: 100 },
+      { name: CANARY, kind: 'Service', weight: 0 },
+    ];
+    bench.settle(20);
+    expect(bench.objects[0].spec.weighted.services.map((it) => it.weight)).to.deep.equal([7, 9, 80, 20]);
+  });
+
+  it('keeps its share of a Traefik or APISIX list', () => {
+    const traefik = new Bench(fixtures.TRAEFIK_SERVICE);
+    traefik.objects[0].spec.weighted.services = [
+      { name: STABLE, weight: 3 },
+      { name: CANARY, weight: 0 },
+      { name: 'legacy' },
+    ];
+    const apisix = new Bench(fixtures.APISIX);
+    apisix.objects[0].spec.http[0].backends[0].weight = 3;
+    apisix.objects[0].spec.http[0].upstreams = [{ name: 'legacy', weight: 1 }];
+    for (const [bench, listOf] of [
+      [traefik, ({ weighted }) => weighted.services],
+      [apisix, ({ http }) => [...http[0].backends, ...http[0].upstreams]],
+    ]) {
+      expect(bench.plan(0).writes).to.deep.equal([]);
+      const weightsAt = (weight) => bench.settle(weight) && listOf(bench.objects[0].spec).map((it) => it.weight);
+      expect([10, 100, 0].map(weightsAt)).to.deep.equal([
+        [270, 30, 100],
+        [0, 300, 100],
+        [300, 0, 100],
+      ]);
+      listOf(bench.objects[0].spec)[0].weight = 0;
+      expect(bench.refusal()).to.contain('other backends have all the weight');
+    }
+  });
+
+  it('is an APISIX rule that a header route would draw level with', () => {
+    const bench = new Bench(fixtures.APISIX);
+    const theirs = Object.assign(bench.objects[0].spec.http[1], {
+      priority: 4,
+      match: { paths: ['/*'], methods: ['POST'] },
+    });
+    expect(bench.refusal(0, { routes: [headerRoute()] })).to.contain('would take requests of rule old');
+    theirs.priority = 5;
+    expect(bench.settle(0, { routes: [headerRoute()] }).verdict.kind).to.equal('inForce');
+  });
+
+  const addresses = [
+    [`https://${STABLE}.shop.svc.cluster.local:443`, `https://${CANARY}.shop.svc.cluster.local:443`],
+    [`${STABLE}.shop`, `${CANARY}.shop`],
+    [`${STABLE}.prod:80`, undefined],
+    [`${STABLE}-admin:80`, undefined],
+    [`old-${STABLE}`, undefined],
+  ];
+  for (const [service, copied] of addresses) {
+    it(`is ${copied ? 'not ' : ''}a Mapping to ${service}`, () => {
+      const bench = new Bench(fixtures.AMBASSADOR);
+      bench.objects[0].spec.service = service;
+      expect(bench.settle(20).verdict.kind).to.equal(copied ? 'inForce' : 'rejected');
+      expect(bench.get(MAPPINGS, 'web-canary')?.spec.service).to.equal(copied);
+    });
+  }
+
+  it("is any request that the user's Mapping no longer matches", () => {
+    const bench = new Bench(fixtures.AMBASSADOR);
+    bench.settle(20);
+    bench.objects[0].spec.prefix = '/shop/cart/';
+    bench.settle(20);
+    expect(bench.get(MAPPINGS, 'web-canary').spec.prefix).to.equal('/shop/cart/');
+    bench.objects.shift();
+    expect([bench.refusal(), bench.objects]).to.deep.equal(['Mapping "web" not found in namespace "shop"', []]);
+  });
+
+  for (const fixture of [fixtures.NGINX, fixtures.SMI, fixtures.AMBASSADOR, fixtures.APISIX]) {
+    const orphaned = (edit) => {
+      const bench = new Bench(fixture);
+      bench.settle(20, { routes: [headerRoute()] });
+      delete bench.objects.at(-1).metadata.ownerReferences;
+      const orphan = edit(bench.objects.pop());
+      bench.objects.push(orphan);
+      bench.refusal(30, { routes: [headerRoute()] });
+      bench.settle(0);
+      expect(bench.objects.at(-1)).to.equal(orphan);
+    };
+
+    it(`is an object without an owner that leads elsewhere, or that someone applied: ${fixture.name}`, () => {
+      orphaned((it) =>
+        JSON.parse(JSON.stringify(it).replace(/("(service|serviceName)":(\{"name":)?")web-canary/g, '$1other')),
+      );
+      const labels = { 'app.kubernetes.io/managed-by': 'Helm' };
+      if (fixture !== fixtures.NGINX) orphaned((it) => ({ ...it, metadata: { ...it.metadata, labels } }));
+    });
+  }
+});
+
+it('an APISIX header route gets a valid name, whatever its step calls it', () => {
+  const bench = new Bench(fixtures.APISIX, { trafficRouting: { managedRoutes: [{ name: 'Beta_Testers' }] } });
+  bench.settle(0, { routes: [headerRoute('Beta_Testers')] });
+  expect(bench.objects[1].metadata.name).to.match(/^beta-testers-[0-9a-f]{8}$/);
+  expect(bench.observe().routes).to.deep.equal(['Beta_Testers']);
+});
