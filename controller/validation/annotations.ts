@@ -30,7 +30,7 @@ export function* settingProblems({ annotations, labels }: ObjectMeta): Generator
 function unknownHint(key: string): string {
   const name = key.slice(key.indexOf('/') + 1);
   if (FLAGS_ONLY.includes(name)) return `start the controller with --${name} instead`;
-  const names = ANNOTATION_SETTINGS.map((setting) => setting.name);
+  const names = [...ANNOTATION_SETTINGS.map((setting) => setting.name), 'session-affinity'];
   const meant = closest(name, names);
   return meant ? `did you mean \`${SETTING_PREFIX}${meant}\`?` : `the settings are: ${names.join(', ')}`;
 }
@@ -38,7 +38,7 @@ function unknownHint(key: string): string {
 /** Settings written where they are not read: among labels, or on the pod template. */
 export function* misplacedSettings(map: StringMap | undefined, path: Path): Generator<Problem> {
   for (const key of Object.keys(map ?? {})) {
-    if (!SETTINGS.has(key)) continue;
+    if (!SETTINGS.has(key) && key !== keys.SESSION_AFFINITY) continue;
     const hint = "belongs under the object's own `metadata.annotations`";
     yield caution('MisplacedSetting', [...path, key], 'this setting does nothing here', hint);
   }

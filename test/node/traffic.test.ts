@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import { eventually, type Recording, REPLICA_SETS, scenario, sharedCluster } from '../support/index.ts';
 import {
   BY_HTTP_ROUTE,
+  BY_NGINX_INGRESS,
   BY_TRAEFIK_SERVICE,
   failuresAmong,
   PATIENCE,
@@ -131,6 +132,60 @@ describe('traffic through real Traefik', () => {
     });
   }
 
+  function keepsUsersOnASide(front: Front, movesUsers: boolean): void {
+    const { name } = front.fixture;
+    scenario(`${name} keeps users with cookies on one side, until an abort or a promotion`, options, async (ns) => {
+      const canary = { steps: [{ setWeight: 20 }, { pause: {} }, { setWeight: 60 }, { pause: {} }] };
+      const annotations = { 'outrider/session-affinity': 'cookie' };
+      const app = await new ProxiedApp(ns, traefik, front, { replicas: 1, canary, annotations }).start();
+      const jars = Array.from({ length: 100 }, () => new Map<string, string>());
+      const onCanary = async (users = jars): Promise<number[]> => {
+        const answers: string[] = [];
+        for (const jar of users) answers.push(await traefik.ask(app.host, {}, jar));
+        expect(answers.filter((it) => !/^200 v[12]$/.test(it))).to.deep.equal([]);
+        return answers.flatMap((it, user) => (it === '200 v2' ? [user] : []));
+      };
+      // The bounds are about four standard deviations of the users' draws.
+      const inForce = async (weight: number): Promise<void> => {
+        const isNear = async (): Promise<boolean> =>
+          Math.abs((await onCanary(jars.map(() => new Map()))).length - weight) < 15;
+        await eventually(`${weight}% of new users to reach the canary`, isNear, PATIENCE);
+      };
+      const allGet = (count: number): Promise<unknown> =>
+        eventually(`${count} users on the canary`, async () => (await onCanary()).length === count, PATIENCE);
+
+      await app.release();
+      const first = await onCanary();
+      expect(first.length).to.be.closeTo(20, 16);
+      expect([await onCanary(), await onCanary()]).to.deep.equal([first, first]);
+
+      await ns.outrider('promote', 'web');
+      await inForce(60);
+      const second = await onCanary();
+      report.push(
+        `      ${name}, sticky: ${first.length} of 100 users on the canary at weight 20, ${second.length} at 60`,
+      );
+      expect(second).to.include.members(first);
+      expect(second.length).to.be.closeTo(movesUsers ? 60 : first.length, movesUsers ? 20 : 0);
+      expect(await onCanary()).to.deep.equal(second);
+
+      await ns.outrider('abort', 'web');
+      await allGet(0);
+      await ns.waitForPhase('web', 'Degraded', PATIENCE);
+      await ns.outrider('retry', 'rollout', 'web');
+      await ns.waitForPhase('web', 'Paused', PATIENCE);
+      await eventually('users to be drawn again', async () => (await onCanary()).length > 0, PATIENCE);
+      expect((await onCanary()).length).to.be.closeTo(20, 16);
+      await ns.outrider('promote', 'web', '--full');
+      await allGet(100);
+      expect(failuresAmong(app.takeOutcomes())).to.deep.equal([]);
+    });
+  }
+
+  losesNoRequest(BY_NGINX_INGRESS, true);
+  keepsUsersOnASide(BY_HTTP_ROUTE, true);
+  keepsUsersOnASide(BY_NGINX_INGRESS, false);
+  keepsUsersOnASide(BY_TRAEFIK_SERVICE, false);
   for (const front of [BY_HTTP_ROUTE, BY_TRAEFIK_SERVICE]) {
     losesNoRequest(front, false);
     losesNoRequest(front, true);

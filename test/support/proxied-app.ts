@@ -47,6 +47,14 @@ export const BY_TRAEFIK_SERVICE: Front = {
   ],
 };
 
+export const BY_NGINX_INGRESS: Front = {
+  fixture: fixtures.NGINX,
+  objects(host) {
+    const paths = [{ path: '/', pathType: 'Prefix', backend: { service: { name: STABLE, port: { number: 80 } } } }];
+    return [manifest(fixtures.INGRESSES, 'web', { ingressClassName: 'nginx', rules: [{ host, http: { paths } }] })];
+  },
+};
+
 const servePage = (version: string): string => `echo ${version} >/tmp/index.html; exec httpd -f -p 8080 -h /tmp`;
 export const DRAIN_SECONDS = 3;
 export const PATIENCE = { timeoutMs: 180_000 };
@@ -75,6 +83,7 @@ export interface AppOptions {
   /** The shell command that serves a version on port 8080. */
   readonly serve?: (version: string) => string;
   readonly requestsPerSecond?: number;
+  readonly annotations?: object;
 }
 
 export class ProxiedApp {
@@ -112,7 +121,7 @@ export class ProxiedApp {
 
   async apply(version: string): Promise<void> {
     const { replicas, canary, serve = servePage } = this.options;
-    const annotations = { 'outrider/drain-seconds': String(DRAIN_SECONDS) };
+    const annotations = { 'outrider/drain-seconds': String(DRAIN_SECONDS), ...this.options.annotations };
     const strategy = { ...this.front.fixture.canary, ...canary };
     await this.ns.apply(
       rollout({ replicas, annotations, proxy: false, podSpec: podSpec(serve(version)), canary: strategy }),

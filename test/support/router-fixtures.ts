@@ -191,7 +191,7 @@ export const ISTIO_SUBSETS: RouterFixture = {
     primaryOf(objects).map(({ destination: { host, subset }, weight = 0 }) => ({
       service: host,
       labels: pick(objects, DESTINATION_RULES).spec.subsets.find((it: Json) => it.name === subset)?.labels,
-      role: subset ?? 'experiment',
+      role: subset === 'stable' || subset === 'canary' ? subset : 'experiment',
       percent: weight,
     })),
 };
@@ -222,7 +222,7 @@ export const NGINX: RouterFixture = {
     const weight = setting('') === 'true' ? Number(setting('-weight')) : 0;
     return shares([
       [STABLE, Number(setting('-weight-total') ?? 100) - weight],
-      [canary?.spec.rules[0].http.paths[1].backend.service.name ?? CANARY, weight],
+      [canary?.spec.rules[0].http.paths.at(-1).backend.service.name ?? CANARY, weight],
     ]);
   },
 };

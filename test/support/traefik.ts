@@ -1,4 +1,4 @@
-// Real Traefik in front of the real node, reading both Gateway API and its own CRDs.
+// Real Traefik in front of the real node, reading Gateway API, its own CRDs and ingress-nginx's Ingresses.
 import { get, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -29,8 +29,8 @@ const KINDS_IT_WATCHES = [
 export interface Traefik {
   readonly port: number;
   readonly daemon: Daemon;
-  /** The status and the body, as `200 v1`. */
-  ask(host: string, headers?: Record<string, string>): Promise<string>;
+  /** The status and the body, as `200 v1`. With a jar, it sends and keeps cookies. */
+  ask(host: string, headers?: Record<string, string>, jar?: Map<string, string>): Promise<string>;
 }
 
 async function createGateway(cluster: TestCluster, port: number): Promise<void> {
@@ -44,6 +44,12 @@ async function createGateway(cluster: TestCluster, port: number): Promise<void> 
       spec: { controllerName: 'traefik.io/gateway-controller' },
     },
     { apiVersion, kind: 'Gateway', metadata: { name: 'edge' }, spec: { gatewayClassName: 'traefik', listeners } },
+    {
+      apiVersion: 'networking.k8s.io/v1',
+      kind: 'IngressClass',
+      metadata: { name: 'nginx' },
+      spec: { controller: 'k8s.io/ingress-nginx' },
+    },
   );
 }
 
@@ -58,6 +64,7 @@ export async function startTraefik(cluster: TestCluster, { gateway = true } = {}
     args: [
       `--entrypoints.web.address=127.0.0.1:${port}`,
       ...(gateway ? ['--providers.kubernetesgateway=true'] : []),
+      '--providers.kubernetesingressnginx=true',
       '--providers.kubernetescrd.allowEmptyServices=true',
       // The default of 2 s needs a longer drain than these tests can afford.
       '--providers.providersThrottleDuration=100ms',
@@ -68,10 +75,12 @@ export async function startTraefik(cluster: TestCluster, { gateway = true } = {}
     logFile: join(cluster.access.folder, 'traefik.log'),
   }).start();
 
-  const ask: Traefik['ask'] = async (host, headers) => {
+  const ask: Traefik['ask'] = async (host, headers, jar) => {
+    const cookies = jar?.size ? { cookie: [...jar.values()].join('; ') } : {};
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      get({ host: '127.0.0.1', port, headers: { host, ...headers } }, resolve).on('error', reject);
+      get({ host: '127.0.0.1', port, headers: { host, ...cookies, ...headers } }, resolve).on('error', reject);
     });
+    for (const line of response.headers['set-cookie'] ?? []) jar?.set(line.replace(/=.*/, ''), line.replace(/;.*/, ''));
     return `${response.statusCode} ${(await text(response)).trim()}`;
   };
   await daemon.waitUntil('Traefik to listen', () => ask('nobody.example.test'));

@@ -90,9 +90,11 @@ function wantedSizes(
   const stranded = order.weight > order.aim ? podsFor(order.weight, sizing) : 0;
   const takesOver = stableIsDown(traffic) && goal.kind !== 'abort' && !stays;
   const forTraffic = takesOver ? stranded : Math.min(stranded, rescaledSize(current, replicas));
+  // ingress-nginx answers 503 while the stable Service has no endpoint, whatever the canary's weight.
+  const leastStable = canary.trafficRouting?.nginx ? Math.min(1, replicas) : 0;
   return new Map([
     [current, Math.max(forGoal, forTraffic)],
-    [stable, stableCount(sizing, weight, stableWeight, scale)],
+    [stable, Math.max(leastStable, stableCount(sizing, weight, stableWeight, scale))],
   ]);
 }
 

@@ -7,6 +7,7 @@ import { misplacedSettings, settingProblems } from '../../validation/annotations
 import { caution, negatives, refusal, stricter } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
 import { analysisArgumentProblems } from './analysis.ts';
+import { affinityProblems } from './routing.ts';
 import { labelMismatches, selectorProblems } from './selector.ts';
 import { unroutedExperiments } from './steps.ts';
 import { strategyProblems } from './strategy.ts';
@@ -29,6 +30,7 @@ export function validateRollout(rollout: Rollout): Problem[] {
     ...strategyProblems(spec),
     ...routerProblems(rollout),
     ...unroutedExperiments(spec),
+    ...affinityProblems(rollout),
     ...analysisArgumentProblems(rollout),
     ...unsupportedFeatures(rollout),
   ];

@@ -1,7 +1,8 @@
 // Which traffic features a canary may use with the routers that it has.
+import { SESSION_AFFINITY } from '../../api/keys.ts';
 import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
-import type { CanaryStep, CanaryStrategy } from '../../api/types.ts';
+import type { CanaryStep, CanaryStrategy, Rollout } from '../../api/types.ts';
 import { CANARY, caution, refusal, repeatedAt, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
 
@@ -15,6 +16,7 @@ const ROUTERS_WITH = {
   mirrorRoute: ['istio', 'plugins'],
   experimentWeight: ['istio', 'alb', 'smi', 'plugins'],
   maxTrafficWeight: ['nginx', 'plugins'],
+  sessionAffinity: ['istio', 'nginx', 'traefik', 'plugins'],
   pingPong: ['istio', 'alb', 'plugins'],
 } as const;
 
@@ -37,6 +39,15 @@ export function* routingProblems(canary: CanaryStrategy): Generator<Problem> {
   }
 
   yield* missingServices(canary, routing);
+  if (routing.nginx != null) {
+    const message = 'ingress-nginx was retired in March 2026, and gets no more security fixes';
+    yield caution(
+      'RetiredRouter',
+      [...ROUTING, 'nginx'],
+      message,
+      'move to Gateway API, or serve these Ingresses with Traefik',
+    );
+  }
   if (canary.dynamicStableScale && canary.scaleDownDelaySeconds != null) {
     const message = 'Canary dynamicStableScale cannot be used with scaleDownDelaySeconds';
     yield refusal('Conflict', [...CANARY, 'dynamicStableScale'], message, 'remove one of the two');
@@ -55,6 +66,23 @@ export function* routingProblems(canary: CanaryStrategy): Generator<Problem> {
   for (const index of repeatedAt(names)) {
     const path = [...ROUTING, 'managedRoutes', index, 'name'];
     yield stricter('Duplicate', path, `route ${showValue(names[index])} is listed twice`, 'list it once');
+  }
+}
+
+export function* affinityProblems({ metadata, spec }: Rollout): Generator<Problem> {
+  const value = metadata.annotations?.[SESSION_AFFINITY] ?? 'off';
+  const path = ['metadata', 'annotations', SESSION_AFFINITY];
+  if (value === 'off') return;
+  if (value !== 'cookie') {
+    yield stricter(
+      'InvalidSetting',
+      path,
+      `${showValue(value)} is not a value of this setting`,
+      'write one of: cookie, off',
+    );
+  } else if (!routersOffer(spec.strategy?.canary?.trafficRouting, 'sessionAffinity')) {
+    const hint = 'remove it, or use one of these routers. ALB has `stickinessConfig`';
+    yield stricter('RouterLacksFeature', path, 'session affinity needs Gateway API, Istio, NGINX or Traefik', hint);
   }
 }
 

@@ -7,7 +7,22 @@ import { withMetadata } from './objects.ts';
 
 const ADDITIONS = 'outrider/additions';
 
-type Additions = Partial<Record<'services' | 'routes' | 'annotations' | 'replaced', readonly string[]>>;
+type Additions = {
+  /** An Experiment's. */
+  readonly services?: readonly string[];
+  /** Header and mirror routes, and the canary that they lead to. */
+  readonly routes?: readonly string[];
+  readonly leadTo?: readonly string[];
+  readonly annotations?: readonly string[];
+  readonly affinity?: readonly string[];
+  /** Gateway API: the rules that gateways had dropped before our first write. */
+  readonly faults?: readonly string[];
+  /** Istio: the canary's weight, where other destinations leave it less than that. */
+  readonly capped?: readonly string[];
+  /** ALB: the user's own action, and other applications' targets in it. */
+  readonly replaced?: readonly string[];
+  readonly others?: readonly string[];
+};
 
 /** An annotation that holds a JSON object. Anything else in it counts as empty. */
 export function jsonAnnotation(object: KubeObject, key: string): JsonObject {
@@ -28,7 +43,7 @@ type Author = Pick<RoutedRollout, 'namespace'> & { readonly rollout: KubeObject 
 
 const keyOf = ({ namespace, rollout }: Author): string => `${namespace}/${rollout.metadata.name}`;
 
-export function noted(routed: RoutedRollout, object: KubeObject, sort: keyof Additions): string[] {
+export function noted(routed: Author, object: KubeObject, sort: keyof Additions): string[] {
   const note = jsonAnnotation(object, ADDITIONS)[keyOf(routed)];
   return isJsonObject(note) ? stringsIn(note[sort]) : [];
 }

@@ -1,4 +1,6 @@
-import type { RouteRequest } from './definition.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import { noted } from './additions.ts';
+import type { RouteRequest, RoutedRollout } from './definition.ts';
 
 export interface StringMatch {
   readonly exact?: string;
@@ -26,4 +28,13 @@ export function headerRoutes({ split }: RouteRequest): HeaderRoute[] {
 /** For routers that have no prefix match. A prefix is text, so `v1.2` must not match `v1x2`. */
 export function prefixPattern(prefix: string): string {
   return `${prefix.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}.*`;
+}
+
+/**
+ * Whether a route that has one of our managed names is ours, given where it leads. Another application may use the same
+ * name. A record that lists routes and not where they lead has only the name to go by.
+ */
+export function isOurAddition(routed: RoutedRollout, object: KubeObject, name: string, leadsTo?: string): boolean {
+  const recorded = noted(routed, object, 'leadTo');
+  return recorded.length === 0 ? noted(routed, object, 'routes').includes(name) : recorded.includes(leadsTo ?? '');
 }

@@ -13,6 +13,7 @@ export interface IngressPath {
 }
 
 interface IngressRule {
+  readonly host?: string;
   readonly http?: { readonly paths?: readonly IngressPath[] };
 }
 

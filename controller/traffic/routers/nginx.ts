@@ -25,6 +25,10 @@ import {
 import { asOwned, canaryName, create, find, mustFind, ownedObject, update, withMetadata } from '../core/objects.ts';
 import { canaryShare, checkOneForm, namedServices, singleOrList, type Named } from '../core/routed-rollout.ts';
 import { attempt } from '../core/verdicts.ts';
+import { hasOwnAffinity, planAffinity } from './nginx-affinity.ts';
+
+/** ingress-nginx takes a smaller weight total for this one. */
+const LEAST_TOTAL = 100;
 
 export const nginx: Router = {
   path: 'nginx',
@@ -57,7 +61,11 @@ const prefixOf = ({ routing }: RoutedRollout): string =>
 function liveWeight(routed: RoutedRollout, stableName: string): number {
   const annotations = find(routed.world, canaryIngress(routed, stableName))?.metadata.annotations ?? {};
   const key = `${prefixOf(routed)}/canary-weight`;
-  return canaryShare(Number(annotations[key] ?? 0), Number(annotations[`${key}-total`] ?? 100), routed.maxWeight);
+  return canaryShare(
+    Number(annotations[key] ?? 0),
+    Math.max(LEAST_TOTAL, Number(annotations[`${key}-total`]) || 0),
+    routed.maxWeight,
+  );
 }
 
 function planIngress(request: RouteRequest, stableName: string): RouteResult {
@@ -69,8 +77,11 @@ function planIngress(request: RouteRequest, stableName: string): RouteResult {
   const wanted = canaryOf(request, stable, base);
   const change = `canary ingress \`${name}\` with weight ${request.split.canary.weight}`;
 
-  if (!live) return { writes: create(INGRESSES, wanted, normal('CreatingCanaryIngress', `Creating ${change}`)) };
-  return { writes: update(INGRESSES, live, wanted, normal('PatchingCanaryIngress', `Updating ${change}`)) };
+  const writes = live
+    ? update(INGRESSES, live, wanted, normal('PatchingCanaryIngress', `Updating ${change}`))
+    : create(INGRESSES, wanted, normal('CreatingCanaryIngress', `Creating ${change}`));
+  const sticky = planAffinity(request, stable, prefixOf(request));
+  return { ...sticky, writes: [...sticky.writes, ...writes] };
 }
 
 function isOurCanary(routed: RoutedRollout, { metadata, spec }: Ingress): boolean {
@@ -82,15 +93,16 @@ function isOurCanary(routed: RoutedRollout, { metadata, spec }: Ingress): boolea
 
 function canaryOf(request: RouteRequest, stable: Ingress, base: Ingress): Ingress {
   const services = namedServices(request);
-  const toCanary = (path: IngressPath): IngressPath =>
+  // Another application's path would make its backend a canary too, and hide that application's own canary.
+  const toCanary = (path: IngressPath): IngressPath[] =>
     serviceOf(path) === services.stable
-      ? { ...path, backend: { ...path.backend, service: { ...path.backend?.service, name: services.canary } } }
-      : path;
+      ? [{ ...path, backend: { ...path.backend, service: { ...path.backend?.service, name: services.canary } } }]
+      : [];
   const spec = {
     // Admission fills in the default class, and taking it out again would hide the Ingress from its controller.
     ingressClassName: stable.spec?.ingressClassName ?? base.spec?.ingressClassName,
     tls: stable.spec?.tls,
-    rules: rulesUsing(stable, services.stable).map((rule) => withPaths(rule, pathsOf(rule).map(toCanary))),
+    rules: rulesUsing(stable, services.stable).map((rule) => withPaths(rule, pathsOf(rule).flatMap(toCanary))),
   };
 
   const prefix = prefixOf(request);
@@ -98,15 +110,22 @@ function canaryOf(request: RouteRequest, stable: Ingress, base: Ingress): Ingres
   const prefixed = Object.entries(additionalIngressAnnotations).map(
     ([key, value]) => [key.startsWith(prefix) ? key : `${prefix}/${key}`, value] as const,
   );
-  const extra = { ...Object.fromEntries(prefixed), ...canaryIngressAnnotations };
+  const { weight } = request.split.canary;
+  // A cookie from the user's own affinity would keep its holder on the canary Service, even at weight 0.
+  const frees = weight === 0 &&
+    hasOwnAffinity(request, stable, prefix) && { [`${prefix}/affinity-canary-behavior`]: 'legacy' };
+  const scale = Math.ceil(LEAST_TOTAL / request.maxWeight);
+  const extra = { ...frees, ...Object.fromEntries(prefixed), ...canaryIngressAnnotations };
   const annotated = withMetadata({ ...base, spec }, 'annotations', {
     ...Object.fromEntries(noted(request, base, 'annotations').map((key) => [key, undefined])),
     [INGRESS_CLASS]: stable.metadata.annotations?.[INGRESS_CLASS],
     [`${prefix}/canary-weight-total`]: undefined,
     ...extra,
     [`${prefix}/canary`]: 'true',
-    [`${prefix}/canary-weight`]: String(request.split.canary.weight),
-    ...(request.routing.maxTrafficWeight != null && { [`${prefix}/canary-weight-total`]: String(request.maxWeight) }),
+    [`${prefix}/canary-weight`]: String(weight * scale),
+    ...(request.routing.maxTrafficWeight != null && {
+      [`${prefix}/canary-weight-total`]: String(request.maxWeight * scale),
+    }),
   });
   return withAdditions(request, annotated, { annotations: Object.keys(extra).sort() });
 }

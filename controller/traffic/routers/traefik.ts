@@ -1,10 +1,12 @@
 // Traefik: the weights of two entries in the user's weighted TraefikService.
 import type { KubeObject } from '../../api/objects.ts';
 import { defineResource } from '../../api/resources.ts';
-import { RouteFault, type Need, type Router, type RoutedRollout } from '../core/definition.ts';
+import { withAdditions } from '../core/additions.ts';
+import { RouteFault, type Need, type RouteRequest, type Router, type RoutedRollout } from '../core/definition.ts';
 import { mustFind, update } from '../core/objects.ts';
 import { pairWeights } from '../core/pair-weights.ts';
 import { canaryShare, checkNotEmpty, namedServices } from '../core/routed-rollout.ts';
+import { affinityOf, COOKIE_SECONDS, cookiePrefix } from '../core/session-affinity.ts';
 import { attempt } from '../core/verdicts.ts';
 
 interface Entry {
@@ -16,7 +18,12 @@ interface Entry {
 }
 
 interface TraefikService extends KubeObject {
-  readonly spec?: { readonly weighted?: { readonly services?: readonly Entry[] } };
+  readonly spec?: {
+    readonly weighted?: {
+      readonly services?: readonly Entry[];
+      readonly sticky?: { readonly cookie?: { readonly name?: string } };
+    };
+  };
 }
 
 const NAME_PATH = ['traefik', 'weightedTraefikServiceName'];
@@ -45,9 +52,19 @@ export const traefik: Router = {
         return weights.factor === 1 ? entry : { ...entry, weight: weightOf(entry) * weights.factor };
       });
       const wanted = { ...live, spec: { ...live.spec, weighted: { ...live.spec?.weighted, services } } };
-      return { writes: update(needOf(request).resource, live, wanted) };
+      return { writes: update(needOf(request).resource, live, withAffinity(request, wanted)) };
     }),
 };
+
+/** A sticky cookie of the user's own stays as it is. */
+function withAffinity(request: RouteRequest, service: TraefikService): TraefikService {
+  const { sticky, ...weighted } = service.spec?.weighted ?? {};
+  if (sticky && !sticky.cookie?.name?.startsWith(cookiePrefix(request))) return service;
+  const affinity = affinityOf(request, service);
+  const cookie = affinity && { name: affinity.cookieName, maxAge: COOKIE_SECONDS, httpOnly: true };
+  const spec = { ...service.spec, weighted: cookie ? { ...weighted, sticky: { cookie } } : weighted };
+  return withAdditions(request, { ...service, spec }, { affinity: affinity?.record ?? [] });
+}
 
 function needOf({ world, namespace, routing }: RoutedRollout): Need {
   const resource = defineResource(world.options.traefikApiVersion, 'traefikservices', 'TraefikService');

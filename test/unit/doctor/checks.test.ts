@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect } from 'chai';
 import { checkCrdProtection } from '../../../cli/commands/doctor/checks/crd-protection.ts';
+import { checkFeatures } from '../../../cli/commands/doctor/checks/features.ts';
 import { checkHandBack } from '../../../cli/commands/doctor/checks/hand-back.ts';
 import { checkKubeUpgrade } from '../../../cli/commands/doctor/checks/kube-upgrade.ts';
 import { checkLease } from '../../../cli/commands/doctor/checks/lease.ts';
@@ -54,6 +55,12 @@ function installed(program: string, namespace: string, ...args: string[]) {
 }
 
 describe('doctor', () => {
+  it('warns that ingress-nginx is retired', () => {
+    const canary = { stableService: 'a', canaryService: 'b', trafficRouting: { nginx: { stableIngress: 'web' } } };
+    const [finding, ...rest] = checkFeatures({ ...EMPTY, rollouts: read([stored({ canary })]) });
+    expect([finding?.severity, finding?.code, rest]).to.deep.equal(['warning', 'RetiredRouter', []]);
+  });
+
   describe('on CRDs that could be deleted', () => {
     const crd = (annotations: object = {}, labels: object = {}) =>
       applyMergePatch(

@@ -120,7 +120,10 @@ describe('lintManifests', function () {
         return [at, ...placesIn(member, at)];
       });
 
-    it('starts from a clean set', () => expect(lint({ a: objects })).to.deep.equal([]));
+    it('starts from a set without errors', () =>
+      expect(lint({ a: objects })).to.deep.equal([
+        'a warning RetiredRouter spec.strategy.canary.trafficRouting.nginx',
+      ]));
 
     it('never throws', () => {
       const junk = fc.constantFrom<unknown>(null, '', 'x', -1, 0.5, true, [], [null], [[1]], {}, { toString: 1 });

@@ -11,7 +11,8 @@ import { rollout, type RolloutOptions } from '../../support/builders.ts';
 type Weight = 'refused' | 'stricter' | 'warning';
 type Row = [behaviour: string, options: RolloutOptions, ...want: [Weight, path: string, text: string][]];
 
-const check = (options: RolloutOptions): Problem[] => validateRollout(rollout(options) as unknown as Rollout);
+const checkAll = (options: RolloutOptions): Problem[] => validateRollout(rollout(options) as unknown as Rollout);
+const check = (options: RolloutOptions): Problem[] => checkAll(options).filter(({ code }) => code !== 'RetiredRouter');
 const weightOf = (it: Problem): Weight =>
   it.severity === 'warning' ? 'warning' : it.stricterThanArgo ? 'stricter' : 'refused';
 
@@ -55,6 +56,20 @@ const [required, preferred] = ['required', 'preferred'].map((it) => `${it}During
 ];
 
 describe('validateRollout', () => {
+  it('warns that ingress-nginx is retired', () => {
+    const found = checkAll(routed(nginx)).map((it) => [weightOf(it), describeProblem(it)]);
+    expect(found.join()).to.match(/^warning,spec.strategy.canary.trafficRouting.nginx: .*retired in March 2026/);
+  });
+
+  const sticky = (value: string) => ({ annotations: { 'outrider/session-affinity': value } });
+  // prettier-ignore
+  rows('session affinity', 'metadata.annotations["outrider/session-affinity"]', [
+    ['takes cookie', { ...routed(gateway), ...sticky('cookie') }],
+    ['takes off without a router', sticky('off')],
+    ['refuses another value', { ...routed(gateway), ...sticky('true') }, ['stricter', '', 'cookie, off']],
+    ['refuses a router that lacks it', { ...routed(alb), ...sticky('cookie') }, ['stricter', '', 'stickinessConfig']],
+  ]);
+
   // prettier-ignore
   rows('spec', 'spec.', [
     ['takes a plain Rollout', {}],

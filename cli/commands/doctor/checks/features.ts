@@ -1,4 +1,4 @@
-// Features in use that Outrider lacks.
+// Features in use that Outrider lacks, or whose proxy is retired.
 import { checkRules } from '../../../../controller/admission/validate-object.ts';
 import { isFinal } from '../../../../controller/analysis/phase.ts';
 import type { KubeObject } from '../../../../controller/api/objects.ts';
@@ -10,15 +10,14 @@ import { type Facts, orNone } from '../cluster/facts.ts';
 import { type Finding, forEachObject, subjectOf, unchecked } from '../cluster/finding.ts';
 
 function lacking(object: KubeObject): Finding[] {
-  return checkRules(trimObject(object, undefined), UNKNOWN_REFERENCES, DEFAULT_SETTINGS)
-    .filter(({ code }) => code === 'Unsupported')
-    .map(({ hint = 'keep it on Argo Rollouts', ...problem }) => ({
-      severity: 'problem',
-      code: 'Unsupported',
-      subject: subjectOf(object),
-      message: describeProblem(problem),
-      remedy: `Before Outrider takes it: ${hint}.`,
-    }));
+  const problems = checkRules(trimObject(object, undefined), UNKNOWN_REFERENCES, DEFAULT_SETTINGS);
+  return problems.flatMap(({ hint = 'keep it on Argo Rollouts', ...problem }): Finding[] => {
+    const finding = { code: problem.code, subject: subjectOf(object), message: describeProblem(problem) };
+    if (problem.code === 'RetiredRouter')
+      return [{ severity: 'warning', ...finding, remedy: `When you can, ${hint}.` }];
+    if (problem.code !== 'Unsupported') return [];
+    return [{ severity: 'problem', ...finding, remedy: `Before Outrider takes it: ${hint}.` }];
+  });
 }
 
 export function checkFeatures({ rollouts, templates, clusterTemplates, runs }: Facts): Finding[] {

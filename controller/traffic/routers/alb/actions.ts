@@ -1,5 +1,5 @@
 // The annotations through which the AWS Load Balancer Controller takes weights, and the list of who wrote which.
-import { isJsonObject, jsonEqual } from '../../../api/json.ts';
+import { isJsonObject, jsonEqual, type JsonObject } from '../../../api/json.ts';
 import { jsonAnnotation, stringsIn } from '../../core/additions.ts';
 import type { Ingress } from '../../core/ingress.ts';
 import { withMetadata } from '../../core/objects.ts';
@@ -12,15 +12,18 @@ export interface Target {
   readonly service: string;
   readonly port: string;
   readonly weight: number;
+  /** For a target group that is named in AWS, and not by a Service: its other members, as they were written. */
+  readonly group?: JsonObject;
 }
+
+export const totalOf = (targets: readonly Target[]): number => targets.reduce((sum, { weight }) => sum + weight, 0);
 
 export function forwardAction(targets: readonly Target[], stickySeconds?: number): string {
   return JSON.stringify({
     Type: 'forward',
     ForwardConfig: {
-      TargetGroups: targets.map(({ service, port, weight }) => ({
-        ServiceName: service,
-        ServicePort: port,
+      TargetGroups: targets.map(({ service, port, weight, group }) => ({
+        ...(group ?? { ServiceName: service, ServicePort: port }),
         Weight: weight,
       })),
       TargetGroupStickinessConfig: stickySeconds && { Enabled: true, DurationSeconds: stickySeconds },
@@ -34,23 +37,27 @@ interface Forward {
 }
 
 /** The load balancer controller reads keys in any case, and users mostly write them in lower camel case. */
-function member(value: unknown, key: string): unknown {
+export function member(value: unknown, key: string): unknown {
   return isJsonObject(value) ? Object.entries(value).find(([name]) => name.toLowerCase() === key)?.[1] : undefined;
 }
 
-export function readForward(text = ''): Forward {
-  let config: unknown;
+export function parsed(text: string): unknown {
   try {
-    config = member(JSON.parse(text), 'forwardconfig');
+    return JSON.parse(text);
   } catch {
-    return { targets: [] };
+    return undefined;
   }
+}
+
+export function readForward(text = ''): Forward {
+  const config = member(parsed(text), 'forwardconfig');
   const groups = member(config, 'targetgroups');
-  const targets = (Array.isArray(groups) ? groups : []).map((group) => ({
-    service: String(member(group, 'servicename')),
-    port: String(member(group, 'serviceport')),
-    weight: Number(member(group, 'weight') ?? 1),
-  }));
+  const targets = (Array.isArray(groups) ? groups : []).filter(isJsonObject).map((group): Target => {
+    const [service, weight] = [member(group, 'servicename'), Number(member(group, 'weight') ?? 1)];
+    if (typeof service === 'string') return { service, port: String(member(group, 'serviceport')), weight };
+    const names = Object.entries(group).filter(([key]) => key.toLowerCase() !== 'weight');
+    return { service: JSON.stringify(names), port: '', weight, group: Object.fromEntries(names) };
+  });
   const stickiness = member(config, 'targetgroupstickinessconfig');
   return {
     targets: targets.sort((a, b) => (a.service < b.service ? -1 : 1)),

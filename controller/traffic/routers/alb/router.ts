@@ -1,32 +1,19 @@
 // AWS Application Load Balancer: the weights are an action in an annotation of the user's Ingress.
 import { normal } from '../../../api/plan.ts';
-import { noted, withAdditions } from '../../core/additions.ts';
+import { withAdditions } from '../../core/additions.ts';
 import type { RouteResult, RouteRequest, Router, RoutedRollout } from '../../core/definition.ts';
-import { headerRoutes, type HeaderRoute } from '../../core/header-match.ts';
-import {
-  INGRESSES,
-  ingressNamed,
-  pathsOf,
-  rulesUsing,
-  serviceOf,
-  withPaths,
-  type Ingress,
-  type IngressPath,
-} from '../../core/ingress.ts';
-import { mustFind, placeAhead, update, withMetadata } from '../../core/objects.ts';
+import { experimentPorts } from '../../core/experiment-ports.ts';
+import { headerRoutes } from '../../core/header-match.ts';
+import { INGRESSES, ingressNamed, rulesUsing, type Ingress } from '../../core/ingress.ts';
+import { mustFind, update, withMetadata } from '../../core/objects.ts';
 import { canaryShare, pingPongServices } from '../../core/routed-rollout.ts';
-import type { ObservedTraffic, Split } from '../../core/router.ts';
-import { attempt, readable } from '../../core/verdicts.ts';
-import { forwardAction, headerRouteNames, managedKeys, readForward, saysTheSame, withManagedKeys } from './actions.ts';
-import {
-  annotationKey,
-  checkSettings,
-  ingressesOf,
-  rootService,
-  stickySeconds,
-  targetOf,
-  targetsOf,
-} from './settings.ts';
+import type { ObservedTraffic, TargetsPlan } from '../../core/router.ts';
+import { attempt, readable, rejected, worstOf } from '../../core/verdicts.ts';
+import { readForward, totalOf, withManagedKeys } from './actions.ts';
+import { headerAnnotations, obstacleTo, routeNames, withHeaderPaths } from './header-routes.ts';
+import { liveAction, ownServices, rootAction } from './root-action.ts';
+import { annotationKey, checkSettings, ingressesOf, rootService } from './settings.ts';
+import { verifyTargets } from './verify-targets.ts';
 import { verifyWeights } from './verify-weights.ts';
 
 const verifies = (request: RouteRequest): boolean => request.world.options.awsVerifyTargetGroup;
@@ -47,105 +34,64 @@ export const alb: Router = {
   verifies,
 
   plan(request) {
-    const results = ingressesOf(request).flatMap(({ value, path }) => attempt(path, () => planIngress(request, value)));
+    const registration = canaryRegistration(request);
+    const { split } = request;
+    const waits = registration !== undefined && registration.verdict.kind !== 'inForce';
+    const allowed = waits
+      ? { ...request, verify: false, split: { ...split, canary: { ...split.canary, weight: 0 }, routes: [] } }
+      : request;
+    const results = ingressesOf(request).flatMap(({ value, path }) => attempt(path, () => planIngress(allowed, value)));
     const albs = results.flatMap(({ status }) => status?.alb ?? []);
-    const rest = results.map(({ status: _status, ...outcome }) => outcome);
-    return albs.length === results.length ? [{ status: { alb: albs[0], albs } }, ...rest] : rest;
+    const rest = [...results.map(({ status: _status, ...outcome }) => outcome), registration ?? {}];
+    return albs.length === ingressesOf(request).length ? [{ status: { alb: albs[0], albs } }, ...rest] : rest;
   },
 };
 
-/** The managed routes in the spec, and those that are still in the Ingress although the spec has dropped them. */
-function routeNames(routed: RoutedRollout, ingress: Ingress): string[] {
-  const written = headerRouteNames(managedKeys(ingress).get(routed.rollout.metadata.name) ?? []);
-  return [...new Set([...routed.managedNames, ...written])].filter((name) => name !== rootService(routed));
+/** Targets take time to register, and until then the canary's target group would answer 503. */
+function canaryRegistration(request: RouteRequest): TargetsPlan | undefined {
+  const { rollout, split, world, previous, now } = request;
+  if (!verifies(request) || (split.canary.weight === 0 && split.routes.length === 0)) return undefined;
+  const serves = alb
+    .observe(request)
+    .some(({ canaryWeights = [], routes = [] }) => canaryWeights.some(Boolean) || routes.length > 0);
+  const [serviceName, { podTemplateHash }] = [pingPongServices(request).canary, split.canary];
+  return serves ? undefined : verifyTargets({ rollout, serviceName, podTemplateHash, world, previous, now });
 }
 
 function observeIngress(routed: RoutedRollout, name: string): ObservedTraffic {
   const ingress = mustFind<Ingress>(routed.world, ingressNamed(routed, name));
-  const actionOf = (key: string): string | undefined =>
-    ingress.metadata.annotations?.[annotationKey(routed, 'actions', key)];
-  const { targets } = readForward(actionOf(rootService(routed)));
+  const own = ownServices(routed, ingress);
+  const targets = readForward(liveAction(routed, ingress)).targets.filter(({ service }) => own.includes(service));
   const canary = targets.find(({ service }) => service === pingPongServices(routed).canary)?.weight ?? 0;
-  const total = targets.reduce((sum, { weight }) => sum + weight, 0);
   return {
-    canaryWeights: [canaryShare(canary, total, routed.maxWeight)],
-    routes: routeNames(routed, ingress).filter((route) => actionOf(route) !== undefined),
+    canaryWeights: [canaryShare(canary, totalOf(targets), routed.maxWeight)],
+    routes: routeNames(routed, ingress).filter((route) => liveAction(routed, ingress, route) !== undefined),
   };
 }
 
-function planIngress(request: RouteRequest, name: string): RouteResult {
+function planIngress(request: RouteRequest, name: string): RouteResult[] {
   const live = mustFind<Ingress>(request.world, ingressNamed(request, name));
-  const routes = headerRoutes(request);
-  const wanted = withAnnotations(request, withHeaderPaths(request, live, routes), routes);
+  rulesUsing(live, rootService(request));
+  const ports = experimentPorts(request, pingPongServices(request).canary, request.routing.alb?.servicePort);
+  const { action, additions } = rootAction(request, live, ports.experiments);
+  // The weights are written even where a header route cannot be.
+  const obstacles = headerRoutes(request).flatMap((route) => obstacleTo(request, live, route) ?? []);
+  const routes = obstacles.length > 0 ? [] : headerRoutes(request);
+
+  const rootKey = annotationKey(request, 'actions', rootService(request));
+  const annotations = { [rootKey]: action, ...headerAnnotations(request, live, routes) };
+  const annotated = withMetadata(withHeaderPaths(request, live, routes), 'annotations', annotations);
+  const routeKeys = routes.flatMap((it) => [
+    annotationKey(request, 'actions', it.name),
+    annotationKey(request, 'conditions', it.name),
+  ]);
+  const recorded = withAdditions(request, annotated, additions);
+  const wanted = withManagedKeys(recorded, request.rollout.metadata.name, [rootKey, ...routeKeys]);
+
   const message = `Updating Ingress \`${name}\` to desiredWeight '${request.split.canary.weight}'`;
   const writes = update(INGRESSES, live, wanted, normal('PatchingALBIngress', message));
-  return writes.length === 0 && request.verify && verifies(request) ? verifyWeights(request, live) : { writes };
-}
-
-function withAnnotations(request: RouteRequest, ingress: Ingress, routes: readonly HeaderRoute[]): Ingress {
-  const rootKey = annotationKey(request, 'actions', rootService(request));
-  const { action, replaced } = rootAction(request, ingress, ingress.metadata.annotations?.[rootKey]);
-  const toCanary = forwardAction([targetOf(request, pingPongServices(request).canary, 100)], stickySeconds(request));
-  const written = new Map([[rootKey, action]]);
-  for (const route of routes) {
-    written.set(annotationKey(request, 'actions', route.name), toCanary);
-    written.set(annotationKey(request, 'conditions', route.name), conditionsOf(route));
-  }
-
-  const cleared = routeNames(request, ingress).flatMap((name) => [
-    [annotationKey(request, 'actions', name), undefined] as const,
-    [annotationKey(request, 'conditions', name), undefined] as const,
-  ]);
-  const annotated = withMetadata(ingress, 'annotations', Object.fromEntries([...cleared, ...written]));
-  return withManagedKeys(withAdditions(request, annotated, { replaced }), request.rollout.metadata.name, [
-    ...written.keys(),
-  ]);
-}
-
-/** An action that the user wrote is saved during an update, and restored exactly afterwards. */
-function rootAction(request: RouteRequest, ingress: Ingress, live = ''): { action: string; replaced: string[] } {
-  const actionFor = (split: Split): string => forwardAction(targetsOf({ ...request, split }), stickySeconds(request));
-  const { split, maxWeight } = request;
-  const wanted = actionFor(split);
-  const atRest = actionFor({
-    ...split,
-    stable: { ...split.stable, weight: maxWeight },
-    canary: { weight: 0 },
-    additional: [],
-  });
-  const users = [live, ...noted(request, ingress, 'replaced')].find(
-    (text) => text !== atRest && saysTheSame(text, atRest),
-  );
-  if (users === undefined) return { action: wanted, replaced: [] };
-  return wanted === atRest ? { action: users, replaced: [] } : { action: wanted, replaced: [users] };
-}
-
-/** The values of one header are alternatives. Different headers must all match. */
-function conditionsOf({ match }: HeaderRoute): string {
-  return JSON.stringify(
-    [...new Set(match.map(({ headerName }) => headerName))].map((httpHeaderName) => {
-      const tests = match.filter(({ headerName }) => headerName === httpHeaderName);
-      const values = tests.map(({ headerValue }) => headerValue?.exact ?? '');
-      return { field: 'http-header', httpHeaderConfig: { httpHeaderName, values } };
-    }),
-  );
-}
-
-/** Only rules that lead to the root Service get the paths: other hosts belong to other applications. */
-function withHeaderPaths(request: RouteRequest, ingress: Ingress, routes: readonly HeaderRoute[]): Ingress {
-  const root = rootService(request);
-  const ours = rulesUsing(ingress, root);
-  const names = routeNames(request, ingress);
-  const isManaged = (path: IngressPath): boolean => names.includes(serviceOf(path) ?? '');
-  const wanted = routes.map(({ name }) => ({
-    path: '/*',
-    pathType: 'ImplementationSpecific',
-    backend: { service: { name, port: { name: 'use-annotation' } } },
-  }));
-  const rules = ingress.spec?.rules?.map((rule) => {
-    const ahead = ours.includes(rule) ? wanted : [];
-    const paths = placeAhead(pathsOf(rule), ahead, isManaged, (path) => serviceOf(path) === root);
-    return rule.http ? withPaths(rule, paths) : rule;
-  });
-  return { ...ingress, spec: { ...ingress.spec, rules } };
+  return [
+    { writes, questions: ports.questions, verdict: worstOf([...obstacles.map(rejected), ports.verdict]) },
+    ...(writes.length === 0 && request.verify && verifies(request) ? [verifyWeights(request, live)] : []),
+  ];
 }

@@ -1,16 +1,8 @@
-import type { Fault, RouteRequest, RoutedRollout } from '../../core/definition.ts';
-import {
-  canaryShare,
-  checkOneForm,
-  experimentServices,
-  pingPongServices,
-  singleOrList,
-  type Named,
-} from '../../core/routed-rollout.ts';
+import type { Fault, RoutedRollout } from '../../core/definition.ts';
+import { checkOneForm, pingPongServices, singleOrList, type Named } from '../../core/routed-rollout.ts';
 import type { Target } from './actions.ts';
 
 const LONGEST_STICKINESS_SECONDS = 604_800;
-const HIGHEST_WEIGHT = 999;
 
 export function ingressesOf({ routing }: Pick<RoutedRollout, 'routing'>): Named<string>[] {
   return singleOrList('alb', ['ingress', routing.alb?.ingress], ['ingresses', routing.alb?.ingresses]);
@@ -20,7 +12,11 @@ export function rootService(routed: RoutedRollout): string {
   return routed.routing.alb?.rootService || pingPongServices(routed).stable;
 }
 
-export function annotationKey({ routing }: RoutedRollout, sort: 'actions' | 'conditions', name: string): string {
+export function annotationKey(
+  { routing }: RoutedRollout,
+  sort: 'actions' | 'conditions' | 'transforms',
+  name: string,
+): string {
   return `${routing.alb?.annotationPrefix || 'alb.ingress.kubernetes.io'}/${sort}.${name}`;
 }
 
@@ -31,18 +27,6 @@ export function stickySeconds({ routing }: RoutedRollout): number | undefined {
 
 export function targetOf({ routing }: RoutedRollout, service: string, weight: number): Target {
   return { service, port: String(routing.alb?.servicePort), weight };
-}
-
-/** The canary first, stable last. */
-export function targetsOf(request: RouteRequest): Target[] {
-  const { stable, canary } = pingPongServices(request);
-  const { split, maxWeight } = request;
-  const fitted = (weight: number): number => canaryShare(weight, maxWeight, Math.min(maxWeight, HIGHEST_WEIGHT));
-  return [
-    targetOf(request, canary, fitted(split.canary.weight)),
-    ...experimentServices(request).map(({ serviceName, weight }) => targetOf(request, serviceName, fitted(weight))),
-    targetOf(request, stable, fitted(split.stable.weight)),
-  ];
 }
 
 export function checkSettings(routed: RoutedRollout): Fault[] {

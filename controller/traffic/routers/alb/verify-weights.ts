@@ -3,9 +3,11 @@ import { answerTo, warning } from '../../../api/plan.ts';
 import type { RolloutStatus } from '../../../api/types.ts';
 import type { RouteResult, RouteRequest } from '../../core/definition.ts';
 import type { Ingress } from '../../core/ingress.ts';
+import { pingPongServices } from '../../core/routed-rollout.ts';
 import { pending } from '../../core/verdicts.ts';
+import { readForward } from './actions.ts';
 import type { AwsResource, LoadBalancer, LoadBalancerQuestion } from './questions.ts';
-import { targetsOf } from './settings.ts';
+import { liveAction, ownServices } from './root-action.ts';
 
 export function verifyWeights(request: RouteRequest, ingress: Ingress): RouteResult {
   const { name } = ingress.metadata;
@@ -26,11 +28,14 @@ export function verifyWeights(request: RouteRequest, ingress: Ingress): RouteRes
   }
 
   const balancer = answer.value;
-  const targets = targetsOf(request).map((target) => {
+  const own = ownServices(request, ingress);
+  const written = readForward(liveAction(request, ingress)).targets.filter(({ service }) => own.includes(service));
+  const targets = written.map((target) => {
     const id = `${request.namespace}/${name}-${target.service}:${target.port}`;
     return { ...target, group: balancer.targetGroups.find(({ resourceId }) => resourceId === id) };
   });
-  const [canary, stable] = [targets[0]?.group, targets.at(-1)?.group];
+  const pair = pingPongServices(request);
+  const [canary, stable] = [pair.canary, pair.stable].map((it) => targets.find(({ service }) => service === it)?.group);
   const status = {
     alb: {
       ingress: name,

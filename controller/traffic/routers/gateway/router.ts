@@ -1,6 +1,6 @@
 // Gateway API: the weights of `backendRefs`, in each rule that has both Services.
 import { canonicalJson } from '../../../api/json.ts';
-import { addedServices, withAdditions } from '../../core/additions.ts';
+import { noted, withAdditions } from '../../core/additions.ts';
 import {
   RouteFault,
   type RouteResult,
@@ -8,16 +8,27 @@ import {
   type Router,
   type RoutedRollout,
 } from '../../core/definition.ts';
+import { experimentPorts } from '../../core/experiment-ports.ts';
 import { headerRoutes } from '../../core/header-match.ts';
 import { findAll, mustFind, update, withMetadata } from '../../core/objects.ts';
-import { canaryShare, namedServices } from '../../core/routed-rollout.ts';
+import { canaryShare } from '../../core/routed-rollout.ts';
 import type { ObservedTraffic } from '../../core/router.ts';
-import { attempt, pending, readable } from '../../core/verdicts.ts';
-import { acceptanceOf } from './acceptance.ts';
-import { experimentBackends } from './experiments.ts';
-import { headerRules, isStoredAs, managedNameOf } from './header-rules.ts';
-import { backendNamed, backendsOf, weightOf, type BackendRef, type Route, type Rule } from './route.ts';
-import { checkSettings, GATEWAY_PLUGIN, inProgressLabel, routeChoices, type RouteChoice } from './settings.ts';
+import { affinityOf, type Shares, sharesOf } from '../../core/session-affinity.ts';
+import { attempt, IN_FORCE, readable, rejected, worstOf } from '../../core/verdicts.ts';
+import { acceptanceOf, droppedRules } from './acceptance.ts';
+import { fitted, isStoredAs, takenRule } from './added-rules.ts';
+import { headerRules, managedNameOf } from './header-rules.ts';
+import { backendsOf, totalOf, viewOf, type Route, type RouteView, type Rule } from './route.ts';
+import {
+  checkSettings,
+  GATEWAY_PLUGIN,
+  inProgressLabel,
+  routeChoices,
+  waitsForAcceptance,
+  type RouteChoice,
+} from './settings.ts';
+import { cookieConflict, isStickyRule, stickyRules, withCookies } from './sticky-rules.ts';
+import { withStableWeightRestored, withWeights } from './weights.ts';
 
 export const gateway: Router = {
   path: 'plugins',
@@ -54,108 +65,116 @@ function routesOf({ world }: RoutedRollout, choice: RouteChoice): Route[] {
 }
 
 interface SortedRules {
-  readonly managed: readonly Rule[];
+  readonly added: readonly Rule[];
   readonly users: readonly Rule[];
   /** The user's rules with both Services. Weighting a lone backend could only make its rule answer 500. */
   readonly weighted: readonly Rule[];
 }
 
-function sortRules(routed: RoutedRollout, route: Route): SortedRules {
-  const { stable, canary } = namedServices(routed);
-  const rules = route.spec?.rules ?? [];
-  const managed = rules.filter((rule) => managedNameOf(routed, route, rule) !== undefined);
-  const users = rules.filter((rule) => !managed.includes(rule));
-  return { managed, users, weighted: users.filter((rule) => backendNamed(rule, stable) && backendNamed(rule, canary)) };
+function sortRules(routed: RoutedRollout, view: RouteView): SortedRules {
+  const rules = view.live.spec?.rules ?? [];
+  const added = rules.filter((rule) => isStickyRule(routed, rule) || managedNameOf(routed, view, rule) !== undefined);
+  const users = rules.filter((rule) => !added.includes(rule));
+  const weighted = users.filter((rule) => view.backend(rule, view.stable) && view.backend(rule, view.canary));
+  return { added, users, weighted };
 }
 
 function observeRoute(routed: RoutedRollout, route: Route): ObservedTraffic {
-  const { stable, canary } = namedServices(routed);
-  const { managed, weighted } = sortRules(routed, route);
-  const sum = (rule: Rule, names: readonly string[]): number =>
-    backendsOf(rule).reduce((total, backend) => total + (names.includes(backend.name) ? weightOf(backend) : 0), 0);
-  const ours = [stable, canary, ...addedServices(routed, route)];
+  const view = viewOf(routed, route);
+  const { added, weighted } = sortRules(routed, view);
   return {
-    canaryWeights: weighted.map((rule) => canaryShare(sum(rule, [canary]), sum(rule, ours), routed.maxWeight)),
-    routes: managed.flatMap((rule) => managedNameOf(routed, route, rule) ?? []),
+    canaryWeights: weighted.map((rule) => {
+      const ours = backendsOf(rule).filter((backend) => !view.isForeign(backend));
+      return canaryShare(totalOf(ours.filter(({ name }) => name === view.canary)), totalOf(ours), routed.maxWeight);
+    }),
+    routes: added.flatMap((rule) => managedNameOf(routed, view, rule) ?? []),
   };
 }
 
 function planRoute(request: RouteRequest, choice: RouteChoice, live: Route): RouteResult {
-  const { stable, canary } = namedServices(request);
-  const { managed, users, weighted } = sortRules(request, live);
+  const view = viewOf(request, live);
+  const { added, users, weighted } = sortRules(request, view);
+  const where = `${choice.resource.kind} "${live.metadata.name}"`;
   const [first] = weighted;
   if (!first) {
-    const found = `${choice.resource.kind} "${live.metadata.name}": backendRef was not found in ${choice.key}`;
-    throw new RouteFault(`${found}: no rule has both "${stable}" and "${canary}"`);
+    const services = `"${view.stable}" and "${view.canary}" of namespace "${request.namespace}"`;
+    throw new RouteFault(`${where}: backendRef was not found in ${choice.key}: no rule has both ${services}`);
   }
 
-  const experiments = choice.key === 'httpRoute' ? experimentBackends(request, first) : undefined;
-  const added = experiments?.backends ?? [];
+  const isHttp = choice.key === 'httpRoute';
+  const ports = isHttp ? experimentPorts(request, view.canary, view.backend(first, view.canary)?.port) : undefined;
+  const experiments = (ports?.experiments ?? []).flatMap(({ serviceName: name, weight, port }) => {
+    const present = view.backend(first, name);
+    if (port === undefined) return present ? [{ ...present, weight }] : [];
+    return [{ name, namespace: request.namespace, ...present, port, weight }];
+  });
+  const weigh = (rule: Rule, shares: Shares): Rule =>
+    withWeights(request, view, rule, shares, rule === first ? experiments : []);
+
   const routes = choice.useHeaderRoutes ? headerRoutes(request) : [];
+  const wantedAffinity = isHttp ? affinityOf(request, live) : undefined;
+  const extra = fitted(users, [
+    ...routes.map((route) => ({ name: route.name, rules: headerRules(view, route, weighted) })),
+    ...(wantedAffinity ? stickyRules(view, wantedAffinity, weighted, weigh) : []),
+  ]);
+  const obstacle =
+    (wantedAffinity && cookieConflict(view, weighted)) ??
+    extra.obstacle ??
+    takenRule(view, users, weighted, extra.rules);
+  // The weights are written even where the further rules cannot be.
+  const [affinity, additions] = obstacle === undefined ? [wantedAffinity, extra.rules] : [undefined, []];
+  const routeNames = obstacle === undefined ? routes.map(({ name }) => name) : [];
   const rules = [
     ...users.map((rule) =>
       weighted.includes(rule)
-        ? withWeights(request, live, rule, rule === first ? added : [])
-        : withStableWeightRestored(request, rule),
+        ? withCookies(view, weigh(rule, sharesOf(request)), affinity)
+        : withStableWeightRestored(request, view, rule),
     ),
-    ...routes
-      .flatMap((route) => headerRules(route, weighted, canary))
-      .map((wanted) => managed.find((stored) => isStoredAs(wanted, stored)) ?? wanted),
+    ...additions.map((wanted) => added.find((stored) => isStoredAs(wanted, stored)) ?? wanted),
   ];
-  const edited = withAdditions(request, withRules(live, rules), {
-    services: added.map(({ name }) => name),
-    routes: routes.map(({ name }) => name),
-  });
 
-  const awaited = experiments?.awaited[0];
+  const canaryServes = request.split.canary.weight > 0 || routes.length > 0 || experiments.length > 0;
+  const before = observeRoute(request, live);
+  const served =
+    before.canaryWeights.some(Boolean) || before.routes.length + noted(request, live, 'services').length > 0;
+  const earlierFaults = served ? noted(request, live, 'faults') : droppedRules(live);
+  const edited = withAdditions(request, withRules(live, rules, added), {
+    services: experiments.map(({ name }) => name),
+    routes: routeNames,
+    leadTo: routeNames.length > 0 ? [view.canary] : [],
+    affinity: affinity?.record ?? [],
+    faults: canaryServes ? earlierFaults : [],
+  });
   return {
-    writes: update(choice.resource, live, labelled(request, live, edited)),
-    questions: experiments?.questions,
-    verdict:
-      awaited === undefined
-        ? acceptanceOf(live, request.split.canary.weight > 0 || routes.length > 0 || added.length > 0)
-        : pending(`the experiment's Service "${awaited}" has no port yet`),
+    writes: update(choice.resource, live, labelled(request, view, edited)),
+    questions: ports?.questions,
+    verdict: worstOf([
+      obstacle === undefined ? IN_FORCE : rejected(`${where}: ${obstacle}`),
+      ports?.verdict ?? IN_FORCE,
+      waitsForAcceptance(request) ? acceptanceOf(view, canaryServes, earlierFaults) : IN_FORCE,
+    ]),
   };
 }
 
-/** Keeps the stored order if only the order differs. Otherwise Rollouts that share a route would keep reordering it. */
-function withRules(live: Route, rules: readonly Rule[]): Route {
-  const texts = (list: readonly Rule[] = []): string => String(list.map(canonicalJson).sort());
-  return texts(live.spec?.rules) === texts(rules) ? live : { ...live, spec: { ...live.spec, rules } };
-}
-
-function withWeights(request: RouteRequest, route: Route, rule: Rule, experiments: readonly BackendRef[]): Rule {
-  const { stable, canary } = namedServices(request);
-  const { weight } = request.split.canary;
-  const rest = experiments.reduce((left, backend) => left - weightOf(backend), request.maxWeight - weight);
-  const replaced = [...addedServices(request, route), ...experiments.map(({ name }) => name)];
-  const backends = backendsOf(rule).flatMap((backend) => {
-    if (backend.name === canary) return [{ ...backend, weight }];
-    if (backend.name === stable) return [{ ...backend, weight: Math.max(0, rest) }];
-    return replaced.includes(backend.name) ? [] : [backend];
-  });
-  return { ...rule, backendRefs: [...backends, ...experiments] };
-}
-
 /**
- * At full canary weight, Argo Rollouts sets weight 0 on a rule whose only backend is stable. Restore it, or it serves
- * nothing.
+ * Keeps the stored rules if only the place of other Rollouts' rules among ours differs. Otherwise Rollouts that share a
+ * route would keep reordering it.
  */
-function withStableWeightRestored(request: RouteRequest, rule: Rule): Rule {
-  const [only, ...others] = backendsOf(rule);
-  const leftDead = only?.weight === 0 && others.length === 0 && only.name === namedServices(request).stable;
-  if (!leftDead || request.rollout.status?.canary?.weights?.stable.weight !== 0) return rule;
-  return { ...rule, backendRefs: [{ ...only, weight: request.maxWeight }] };
+function withRules(live: Route, rules: readonly Rule[], added: readonly Rule[]): Route {
+  const stored = live.spec?.rules ?? [];
+  const texts = (list: readonly Rule[]): string => String(list.map(canonicalJson).sort());
+  const isInOrder = rules.filter((rule) => added.includes(rule)).every((rule, index) => rule === added[index]);
+  return isInOrder && texts(stored) === texts(rules) ? live : { ...live, spec: { ...live.spec, rules } };
 }
 
-function labelled(request: RouteRequest, live: Route, edited: Route): Route {
+function labelled(request: RouteRequest, view: RouteView, edited: Route): Route {
   const label = inProgressLabel(request);
   if (!label) return edited;
   if (request.split.canary.weight > 0) return withMetadata(edited, 'labels', { [label.key]: label.value });
 
   // The label may be that of another Rollout, in mid-canary on other rules of this route.
-  const { users, weighted } = sortRules(request, live);
+  const { users, weighted } = sortRules(request, view);
   const shared = users.some((rule) => !weighted.includes(rule) && backendsOf(rule).length > 1);
-  const wasOurs = observeRoute(request, live).canaryWeights.some((weight) => weight > 0);
+  const wasOurs = observeRoute(request, view.live).canaryWeights.some((weight) => weight > 0);
   return shared && !wasOurs ? edited : withMetadata(edited, 'labels', { [label.key]: undefined });
 }

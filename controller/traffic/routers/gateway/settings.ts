@@ -60,6 +60,8 @@ export function inProgressLabel(routed: RoutedRollout): { key: string; value: st
   };
 }
 
+export const waitsForAcceptance = (routed: RoutedRollout): boolean => settingsOf(routed).waitForAcceptance !== false;
+
 const isText = (value: unknown): boolean => typeof value === 'string';
 const isSwitch = (value: unknown): boolean => typeof value === 'boolean';
 const isListOf = (value: unknown, test: (item: unknown) => boolean): boolean =>
@@ -94,6 +96,7 @@ const SHAPES = new Map<string, Shape>([
   ['inProgressLabelKey', [isText, 'a label key']],
   ['inProgressLabelValue', [isText, 'a label value in quotes']],
   ['disableInProgressLabel', [isSwitch, 'true or false']],
+  ['waitForAcceptance', [isSwitch, 'true or false']],
   ...ROUTE_KINDS.flatMap(({ key, kind }): [string, Shape][] => [
     [key, [isText, `the name of one ${kind}`]],
     [`${key}s`, [(value) => isListOf(value, isRouteEntry), 'a list of {name, useHeaderRoutes}']],

@@ -14,10 +14,11 @@ export type RuleChoice = NonNullable<NonNullable<TrafficRouting['istio']>['desti
 interface Subset {
   readonly name: string;
   readonly labels?: StringMap;
+  readonly trafficPolicy?: object;
 }
 
 export interface DestinationRule extends KubeObject {
-  readonly spec?: { readonly subsets?: readonly Subset[] };
+  readonly spec?: { readonly host?: string; readonly subsets?: readonly Subset[] };
 }
 
 export const DESTINATION_RULES = defineResource('networking.istio.io/v1alpha3', 'destinationrules', 'DestinationRule');
@@ -38,7 +39,7 @@ function withHash({ labels, ...subset }: Subset, hash: string | undefined): Subs
   return changed ? { ...subset, labels: changed } : subset;
 }
 
-/** `routed` lists the hosts that routes still send to. An Experiment's subset is removed only after its route is. */
+/** `routed` lists the hosts and subsets that routes still send to. An Experiment's subset is removed only after its route is. */
 export function withSubsets(
   request: RouteRequest,
   choice: RuleChoice,
@@ -59,10 +60,13 @@ export function withSubsets(
   const experiments = experimentServices(request).filter(({ podTemplateHash }) => podTemplateHash);
   for (const { serviceName, podTemplateHash } of experiments) hashes.set(serviceName, podTemplateHash);
   const added = new Set([...addedServices(request, live), ...experiments.map(({ serviceName }) => serviceName)]);
+  const { trafficPolicy } = present.find(({ name }) => name === choice.canarySubsetName) ?? {};
   const subsets = [
     ...present.filter(({ name }) => !added.has(name) || hashes.has(name) || routed.has(name)),
     ...[...hashes.keys()].filter((name) => !present.some((subset) => subset.name === name)).map((name) => ({ name })),
-  ].map((subset) => (hashes.get(subset.name) ? withHash(subset, hashes.get(subset.name)) : subset));
+  ]
+    .map((subset) => (added.has(subset.name) ? { ...subset, trafficPolicy } : subset))
+    .map((subset) => (hashes.get(subset.name) ? withHash(subset, hashes.get(subset.name)) : subset));
 
   const services = subsets.map(({ name }) => name).filter((name) => added.has(name));
   const edited = withAdditions(request, { ...live, spec: { ...live.spec, subsets } }, { services });

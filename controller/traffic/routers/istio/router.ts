@@ -15,7 +15,14 @@ import { checkNotEmpty, singleOrList, type Named } from '../../core/routed-rollo
 import { attempt, readable } from '../../core/verdicts.ts';
 import { DESTINATION_RULES, hashesOf, withSubsets, type DestinationRule, type RuleChoice } from './destination-rule.ts';
 import { observeRoutes, withSplit } from './routes.ts';
-import { SECTIONS, shortHost, type VirtualService, type VirtualServiceChoice } from './virtual-service.ts';
+import {
+  SECTIONS,
+  shortHost,
+  viewOf,
+  type ServiceView,
+  type VirtualService,
+  type VirtualServiceChoice,
+} from './virtual-service.ts';
 
 const RULE_PATH = ['istio', 'destinationRule'];
 
@@ -33,7 +40,7 @@ export const istio: Router = {
   observe(routed) {
     const rule = routed.routing.istio?.destinationRule;
     const routes = choices(routed).flatMap(({ value }) =>
-      readable(() => observeRoutes(routed, value, mustFind(routed.world, needOf(routed, value)))),
+      readable(() => observeRoutes(routed, value, viewFor(routed, value))),
     );
     if (!rule) return routes;
     const [subsets = {}] = readable(() => hashesOf(find(routed.world, ruleNeed(routed, rule)), rule));
@@ -104,6 +111,12 @@ function ruleNeed({ world, namespace }: RoutedRollout, { name }: RuleChoice): Ne
   return { resource: { ...DESTINATION_RULES, version: world.options.istioApiVersion }, namespace, name };
 }
 
+function viewFor(routed: RoutedRollout, choice: VirtualServiceChoice): ServiceView {
+  const rule = routed.routing.istio?.destinationRule;
+  const [live] = rule ? readable(() => find<DestinationRule>(routed.world, ruleNeed(routed, rule))) : [];
+  return viewOf(routed, mustFind(routed.world, needOf(routed, choice)), live?.spec?.host);
+}
+
 function movesStable(request: RouteRequest, choice: RuleChoice): boolean {
   const [live] = readable(() => hashesOf(find(request.world, ruleNeed(request, choice)), choice));
   const wanted = request.split.stable.podTemplateHash;
@@ -127,7 +140,7 @@ function planRule(request: RouteRequest, choice: RuleChoice): RouteResult {
 
 function hostsOf(service: VirtualService | undefined): string[] {
   return SECTIONS.flatMap((section) => service?.spec?.[section] ?? []).flatMap(({ route = [] }) =>
-    route.map(shortHost),
+    route.flatMap((entry) => [shortHost(entry), entry.destination?.subset ?? '']),
   );
 }
 
@@ -146,11 +159,12 @@ function planVirtualServices(request: RouteRequest, after: readonly string[]): R
   return [...merged.values()].flatMap(({ value, path }) =>
     attempt([...path, 'name'], () => {
       const need = needOf(request, value);
-      const live = mustFind<VirtualService>(request.world, need);
+      const view = viewFor(request, value);
+      const { wanted, ...result } = withSplit(request, value, view);
       const message = `VirtualService \`${need.name}\` set to desiredWeight '${request.split.canary.weight}'`;
       const event = normal('Updated VirtualService', message);
-      const writes = update(need.resource, live, withSplit(request, value, live), event);
-      return { writes: writes.map((write) => ({ ...write, after })) };
+      const writes = update(need.resource, view.live, wanted, event);
+      return { ...result, writes: writes.map((write) => ({ ...write, after })) };
     }),
   );
 }

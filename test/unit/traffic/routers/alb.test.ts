@@ -10,8 +10,8 @@ const MANAGED = 'rollouts.argoproj.io/managed-alb-annotations';
 const VERIFYING = { options: { ...DEFAULT_ROUTER_OPTIONS, awsVerifyTargetGroup: true } };
 const benchWith = (alb: Json = {}): Bench => new Bench(ALB, { trafficRouting: { alb } });
 const annotationsOf = (bench: Bench): Json => bench.get(INGRESSES).metadata.annotations;
-const target = (name: string, weight: number): string =>
-  `{"ServiceName":"${name}","ServicePort":"80","Weight":${weight}}`;
+const target = (name: string, weight: number, port = 80): string =>
+  `{"ServiceName":"${name}","ServicePort":"${port}","Weight":${weight}}`;
 const forward = (targets: string, rest = ''): string =>
   `{"Type":"forward","ForwardConfig":{"TargetGroups":[${targets}]${rest}}}`;
 const backendsOf = (bench: Bench): string[][] =>
@@ -23,7 +23,7 @@ describe('ALB actions', () => {
     bench.settle(10, { additional: [TRIAL] });
     expect(annotationsOf(bench)[`${PREFIX}/actions.web-root`]).to.equal(
       forward(
-        [target(CANARY, 10), target('trial', 5), target(STABLE, 85)].join(),
+        [target(CANARY, 10), target('trial', 5, 8080), target(STABLE, 85)].join(),
         ',"TargetGroupStickinessConfig":{"Enabled":true,"DurationSeconds":60}',
       ),
     );
@@ -57,7 +57,7 @@ describe('ALB actions', () => {
     const bench = benchWith();
     const match = ['a:1', 'b:2', 'a:3'].map((it) => ({ headerName: it[0] ?? '', headerValue: { exact: it[2] } }));
     bench.settle(0, { routes: [{ name: 'beta', header: { match } }, headerRoute('shadow')] });
-    expect(backendsOf(bench)).to.deep.equal([['beta', 'shadow', 'legacy', 'web-root'], ['legacy']]);
+    expect(backendsOf(bench)).to.deep.equal([['legacy', 'beta', 'shadow', 'web-root'], ['legacy']]);
     expect(annotationsOf(bench)[`${PREFIX}/actions.beta`]).to.equal(forward(target(CANARY, 100)));
     expect(JSON.parse(annotationsOf(bench)[`${PREFIX}/conditions.beta`])).to.deep.equal([
       { field: 'http-header', httpHeaderConfig: { httpHeaderName: 'a', values: ['1', '3'] } },
@@ -69,6 +69,36 @@ describe('ALB actions', () => {
       `${PREFIX}/actions.web-root`,
       MANAGED,
     ]);
+  });
+
+  it("correct an experiment's port that was left wrong, and keep its weight meanwhile", () => {
+    const bench = benchWith();
+    const action = (port: number): string =>
+      forward([target(CANARY, 10), target('trial', 5, port), target(STABLE, 85)].join());
+    annotationsOf(bench)[`${PREFIX}/actions.web-root`] = action(80);
+    bench.apply(bench.plan(10, { additional: [TRIAL] }).writes);
+    expect(annotationsOf(bench)[`${PREFIX}/actions.web-root`]).to.equal(action(80));
+    bench.settle(10, { additional: [TRIAL] });
+    expect(annotationsOf(bench)[`${PREFIX}/actions.web-root`]).to.equal(action(8080));
+  });
+
+  it("keep a third backend's share, and come back as the user wrote them", () => {
+    const bench = benchWith();
+    const applied = forward([target(STABLE, 9), target(CANARY, 0), target('legacy', 1)].join());
+    annotationsOf(bench)[`${PREFIX}/actions.web-root`] = applied;
+    bench.settle(25);
+    expect(annotationsOf(bench)[`${PREFIX}/actions.web-root`]).to.equal(
+      forward([target(CANARY, 225), target(STABLE, 675), target('legacy', 100)].join()),
+    );
+    bench.settle(0);
+    expect(annotationsOf(bench)[`${PREFIX}/actions.web-root`]).to.equal(applied);
+  });
+
+  it('refuse a header route with more conditions than AWS allows, and still get the weight', () => {
+    const bench = benchWith();
+    const match = ['a', 'b', 'c', 'd'].map((headerName) => ({ headerName, headerValue: { exact: '1' } }));
+    expect(bench.refusal(20, { routes: [{ name: 'beta', header: { match } }] })).to.contain('6 condition values');
+    expect([bench.weight, bench.observe().routes]).to.deep.equal([20, []]);
   });
 
   it('need a path to the root Service', () => {
@@ -93,6 +123,16 @@ describe('an ALB Ingress after its Rollout', () => {
     expect(annotationsOf(bench)[`${PREFIX}/actions.${STABLE}`]).to.equal(forward(target(STABLE, 100)));
     expect(Object.keys(annotationsOf(bench)).filter((key) => /beta|managed/.test(key))).to.deep.equal([]);
     expect(backendsOf(bench)).to.deep.equal([['legacy', STABLE], ['legacy']]);
+  });
+
+  it("is gone keeps a third backend's share", () => {
+    const bench = midCanary();
+    annotationsOf(bench)[`${PREFIX}/actions.${STABLE}`] = forward([target(STABLE, 50), target('legacy', 50)].join());
+    bench.settle(20);
+    bench.apply(release(bench));
+    expect(annotationsOf(bench)[`${PREFIX}/actions.${STABLE}`]).to.equal(
+      forward([target(STABLE, 100), target('legacy', 100)].join()),
+    );
   });
 
   it('names another router is reset too', () =>
@@ -124,7 +164,9 @@ describe('ALB weight verification', () => {
     { [canary]: 0, [stable]: 100 },
   ];
   const answered = (answer: Json): Bench => {
-    const bench = Object.assign(benchWith(), { verify: true, world: VERIFYING });
+    const bench = benchWith();
+    bench.settle(10);
+    Object.assign(bench, { verify: true, world: VERIFYING });
     bench.get(INGRESSES).status = { loadBalancer: { ingress: [{ hostname: 'edge.example.test' }] } };
     const { questions, verdict } = bench.settle(20);
     expect(verdict.kind).to.equal('pending');
@@ -200,6 +242,21 @@ describe('ALB target verification', () => {
       expect([verify(bench).verdict.kind, verify(bench).notices[0]?.reason]).to.deep.equal([kind, notice]);
     });
   }
+
+  it('gives the canary no weight and no header route until its targets are registered', () => {
+    const bench = Object.assign(benchWith(), { world: VERIFYING });
+    const split = { canary: { weight: 20, podTemplateHash: 'bbb' }, routes: [headerRoute()] };
+    const [question] = bench.settle(20, split).questions;
+    expect(question).to.include({ kind: 'albRegistrations', serviceName: CANARY });
+    const after = (registered: number): Json[] => {
+      bench.answers.set(question?.key ?? '', { ok: true, at: 0, ...found(registered) });
+      return [bench.settle(20, split).verdict.kind, bench.weight, bench.observe().routes];
+    };
+    expect([1, 2].map(after)).to.deep.equal([
+      ['pending', 0, []],
+      ['inForce', 20, ['beta']],
+    ]);
+  });
 
   it('is for ALB canaries and blue-green, and only with the flag', () => {
     const blueGreen = Object.assign(benchWith(), { world: VERIFYING });

@@ -29,6 +29,16 @@ export class Bench {
   objects: Json[];
   world: Partial<RouterWorld> = {};
   answers = new Map<string, Answer>();
+  /** The specs of the Services that `settle` finds. Any other is the user's, with `80 -> web`. */
+  services: Json = {
+    trial: {
+      selector: { app: 'web' },
+      ports: [
+        { name: 'metrics', port: 9090 },
+        { name: 'web', port: 8080 },
+      ],
+    },
+  };
   failures: WriteFailure[] = [];
   now = 0;
   verify = false;
@@ -101,9 +111,14 @@ export class Bench {
 
   /** Plans and applies until nothing is left to write. */
   settle(weight: number, rest?: Partial<Split>): RouterPlan {
-    for (let pass = 0; pass < 4; pass++) {
+    for (let pass = 0; pass < 5; pass++) {
       const plan = this.plan(weight, rest);
-      if (plan.writes.length === 0) return plan;
+      const unread: Json[] = plan.questions.filter(({ kind, key }) => kind === 'read' && !this.answers.has(key));
+      for (const { key, name } of unread) {
+        const spec = this.services[name] ?? { selector: { app: 'web' }, ports: [{ port: 80, targetPort: 'web' }] };
+        this.answers.set(key, { ok: true, at: 0, value: { spec } });
+      }
+      if (plan.writes.length + unread.length === 0) return plan;
       expect(plan.verdict.kind, 'the verdict while writes are outstanding').not.to.equal('inForce');
       this.apply(plan.writes);
     }

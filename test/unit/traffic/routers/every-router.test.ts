@@ -39,8 +39,6 @@ for (const fixture of fixtures.ROUTER_FIXTURES) {
         const bench = new Bench(fixture);
         for (const object of bench.objects) object.spec = withUnknownFields(object.spec);
         const applied = stored(bench.objects);
-        const service = { spec: { ports: [{ port: 80 }] } };
-        bench.answers.set('router/service/shop/trial', { ok: true, at: 0, value: service });
         for (const { weight, header, trial } of steps) {
           const extras = { routes: header ? [headerRoute()] : [], additional: trial ? [TRIAL] : [] };
           expect(bench.settle(weight, extras).verdict.kind).to.equal('inForce');

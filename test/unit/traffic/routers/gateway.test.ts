@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { gateway, shareOf } from '../../../support/proxies.ts';
 import { CANARY, GATEWAY_HTTP, GATEWAY_KEY, HTTP_ROUTES, STABLE, type Json } from '../../../support/router-fixtures.ts';
 import { Bench, headerRoute, stored, TRIAL } from './bench.ts';
 
@@ -19,7 +20,7 @@ describe('Gateway API weights', () => {
     const bench = benchWith();
     bench.changeRouting({ maxTrafficWeight: 1000 });
     bench.settle(5, { maxWeight: 1000 });
-    expect(weightsOf(rulesOf(bench)[0])).to.deep.equal([995, 5, 5]);
+    expect(weightsOf(rulesOf(bench)[0])).to.deep.equal([995, 5, 50]);
   });
 
   it('reads backends without a weight as equal shares', () => {
@@ -49,6 +50,8 @@ describe('Gateway API weights', () => {
     const bench = benchWith({ namespace: 'edge', httpRoutes: [{ name: 'listed' }], httpRouteSelector: selector });
     for (const name of ['web', 'listed', 'selected', 'foreign']) bench.copy(HTTP_ROUTES, name, 'edge');
     bench.get(HTTP_ROUTES, 'foreign').metadata.labels = {};
+    expect(bench.refusal()).to.contain('of namespace "shop"');
+    for (const { spec } of bench.objects) for (const backend of spec.rules[0].backendRefs) backend.namespace = 'shop';
     const { writes } = bench.plan(20, { routes: [headerRoute()] });
     const written = writes.map((it: Json) => `${it.namespace}/${it.name}: ${it.body.spec.rules.length} rules`);
     expect(written).to.deep.equal(['edge/web: 4 rules', 'edge/listed: 3 rules', 'edge/selected: 3 rules']);
@@ -67,12 +70,11 @@ describe('Gateway API weights', () => {
 
   it("asks for an experiment's port, and meanwhile leaves its share with stable", () => {
     const bench = benchWith();
-    const { questions, verdict } = bench.settle(20, { additional: [TRIAL] });
+    const { writes, verdict } = bench.plan(20, { additional: [TRIAL] });
+    bench.apply(writes);
     expect([verdict.kind, weightsOf(rulesOf(bench)[0])]).to.deep.equal(['pending', [80, 20, 5]]);
 
-    const ports = [{ port: 9090 }, { name: 'http', port: 8080 }];
-    bench.answers.set(questions[0]?.key ?? '', { ok: true, at: 0, value: { spec: { ports } } });
-    expect(bench.settle(20, { additional: [TRIAL] }).questions).to.deep.equal([]);
+    bench.settle(20, { additional: [TRIAL] });
     expect(weightsOf(rulesOf(bench)[0])).to.deep.equal([75, 20, 5, 5]);
     expect(rulesOf(bench)[0].backendRefs[3]).to.deep.equal({ name: 'trial', namespace: 'shop', port: 8080, weight: 5 });
   });
@@ -141,6 +143,49 @@ describe('Gateway API header routes', () => {
     expect(rulesOf(bench)).to.have.length(3);
   });
 
+  const withWeighted = (count: number, rest: (index: number) => Json): Bench => {
+    const bench = benchWith();
+    const [first] = rulesOf(bench);
+    bench.get(HTTP_ROUTES).spec.rules = Array.from({ length: count }, (_, index) =>
+      stored({ ...first, matches: [{ path: { type: 'PathPrefix', value: `/${index}` } }], ...rest(index) }),
+    );
+    return bench;
+  };
+
+  it('share rules where one each would pass the limit of 16', () => {
+    const bench = withWeighted(9, () => ({}));
+    expect(bench.settle(20, { routes: [headerRoute()] }).verdict.kind).to.equal('inForce');
+    for (let index = 0; index < 9; index++) {
+      const outcome = gateway(bench.objects, { path: `/${index}`, headers: { 'x-beta': 'yes' } });
+      expect(shareOf(outcome, `shop/${CANARY}`)).to.equal(1);
+    }
+  });
+
+  it('are refused where they cannot fit, and the weight is still written', () => {
+    const bench = withWeighted(9, (index) => ({ timeouts: { request: `${index}s` } }));
+    expect(bench.refusal(20, { routes: [headerRoute()] })).to.contain('18 rules');
+    expect([rulesOf(bench).length, bench.weight]).to.deep.equal([9, 20]);
+  });
+
+  it("are refused where they would outrank another application's rule", () => {
+    const bench = benchWith();
+    const matches = [{ ...rulesOf(bench)[0].matches[0], queryParams: [{ name: 'v', value: '1' }] }];
+    rulesOf(bench).push({ matches, backendRefs: [{ name: 'legacy' }] });
+    expect(bench.refusal(20, { routes: [headerRoute()] })).to.contain('would take requests from spec.rules[3]');
+  });
+
+  it("lose a rule that an earlier release made for another namespace's canary", () => {
+    const bench = benchWith();
+    bench.get(HTTP_ROUTES).metadata.annotations['outrider/additions'] = '{"shop/web":{"routes":["beta"]}}';
+    rulesOf(bench).push({ name: 'beta-1', backendRefs: [{ name: CANARY, namespace: 'prod' }] });
+    bench.settle(0, { routes: [headerRoute()] });
+    expect(
+      rulesOf(bench)
+        .slice(3)
+        .map(({ name }) => name),
+    ).to.deep.equal(['beta']);
+  });
+
   it('never widen a rule that tests the same header', () => {
     const bench = benchWith();
     rulesOf(bench)[0].matches.push({ headers: [{ name: 'X-Beta', value: 'no' }] });
@@ -170,6 +215,12 @@ describe('Gateway API verification', () => {
   });
   const parent = (name: string, ...conditions: Json[]): Json => ({ parentRef: { name }, conditions });
   const noBackend = [parent('edge', accepted(), refused('ResolvedRefs', 'BackendNotFound'))];
+  const broken = (type: string, reason: string, message = ''): Json[] => [
+    parent('edge', accepted(), { ...refused(type, reason), message }),
+  ];
+  const noPort = (service: string): Json[] =>
+    broken('ResolvedRefs', 'PortNotFound', `TCP Port 80 not found on Service ${service}`);
+  const policy = parent('edge', { type: 'kuadrant.io/AuthPolicyAffected', status: 'True' });
   const cases: [name: string, parents: Json[], weight: number, want: string][] = [
     ['trusts a route on which no parent reports', [], 20, 'inForce'],
     ['is in force once the generation is accepted', [parent('edge', accepted())], 20, 'inForce'],
@@ -179,6 +230,13 @@ describe('Gateway API verification', () => {
     ['ignores a parent that the route has left', [parent('former', accepted(1))], 20, 'inForce'],
     ['ignores the refusal of an older generation', [parent('edge', refused('Accepted', 'No', 1))], 20, 'pending'],
     ['is rejected by a refusal', [parent('edge', refused('Accepted', 'NotAllowedByListeners'))], 0, 'rejected'],
+    ["is not held by a policy controller's entry", [policy, parent('edge', accepted())], 20, 'inForce'],
+    ['does not take that entry for an acceptance', [policy, parent('edge', accepted(1))], 20, 'pending'],
+    ['is not held by a replaced controller', [parent('edge', accepted(1)), parent('edge', accepted())], 20, 'inForce'],
+    ['is rejected by a port that the canary lacks', noPort(`shop/${CANARY}`), 20, 'rejected'],
+    ["is not held by another application's port", noPort('shop/legacy'), 20, 'inForce'],
+    ['is rejected by one reason of several', broken('ResolvedRefs', 'EndpointsNotFound, PortNotFound'), 20, 'rejected'],
+    ['is rejected by a route that is not programmed', broken('Programmed', 'TranslationError'), 20, 'rejected'],
     ['is rejected by a missing backend', noBackend, 20, 'rejected'],
     ['lets traffic return to stable despite a missing backend', noBackend, 0, 'inForce'],
     [
@@ -203,9 +261,24 @@ describe('Gateway API verification', () => {
     const bench = benchWith();
     const route = bench.get(HTTP_ROUTES);
     Object.assign(route, { metadata: { ...route.metadata, generation: 2 }, status: { parents: noBackend } });
-    const [{ key }] = bench.settle(0, { additional: [TRIAL] }).questions;
-    bench.answers.set(key, { ok: true, at: 0, value: { spec: { ports: [{ port: 80 }] } } });
     expect(bench.settle(0, { additional: [TRIAL] }).verdict.kind).to.equal('rejected');
+  });
+
+  it('is rejected by a rule that was dropped after our write, and not by one from before', () => {
+    const bench = benchWith();
+    rulesOf(bench).push({ backendRefs: [{ name: 'legacy' }] });
+    const dropping = (message: string): string => {
+      const dropped = { type: 'PartiallyInvalid', status: 'True', reason: 'UnsupportedValue', message };
+      bench.get(HTTP_ROUTES).status = { parents: [parent('edge', accepted(), dropped)] };
+      return bench.settle(20, { routes: [headerRoute()] }).verdict.kind;
+    };
+    expect(['Dropped Rule 3', 'Dropped Rules 3, 4'].map(dropping)).to.deep.equal(['inForce', 'rejected']);
+  });
+
+  it('can be turned off', () => {
+    const bench = benchWith({ waitForAcceptance: false });
+    bench.get(HTTP_ROUTES).status = { parents: noBackend };
+    expect(bench.settle(20).verdict.kind).to.equal('inForce');
   });
 
   it("gives the gateway's reason", () => {

@@ -2,6 +2,7 @@ import { expect } from 'chai';
 import { HASH_LABEL, MANAGED_BY } from '../../../../controller/api/keys.ts';
 import { planRelease } from '../../../../controller/traffic/clean-up.ts';
 import { DEFAULT_ROUTER_OPTIONS, type Split } from '../../../../controller/traffic/core/router.ts';
+import { istio } from '../../../support/proxies.ts';
 import {
   CANARY,
   DESTINATION_RULES,
@@ -33,11 +34,12 @@ describe('Istio routes', () => {
     specOf(bench).http[1].route.push({ destination: { host: 'legacy' }, weight: 10 });
     for (const [weight, stable] of [
       [20, 70],
+      [95, 0],
       [100, 0],
       [0, 90],
     ] as const) {
       bench.settle(weight);
-      expect(weightsOf(specOf(bench).http[1])).to.deep.equal([stable, weight, 10]);
+      expect(weightsOf(specOf(bench).http[1])).to.deep.equal([stable, Math.min(weight, 90), 10]);
       expect(bench.observe().canaryWeights).to.deep.equal([weight]);
     }
   });
@@ -69,9 +71,11 @@ describe('Istio routes', () => {
     it(`finds ${name} in another namespace, and qualifies the hosts that it adds`, () => {
       const bench = choosing({ name });
       const { route } = bench.copy(VIRTUAL_SERVICES, 'web', 'edge').spec.http[1];
+      expect(bench.refusal()).to.contain(`the host "${CANARY}" is not in namespace "shop"`);
       for (const { destination } of route) destination.host += '.shop.svc.cluster.local';
+      bench.settle(0, { additional: [TRIAL] });
       const [write] = bench.plan(20, { additional: [TRIAL], routes: [headerRoute()] }).writes as Json[];
-      const [header, , primary] = write.body.spec.http;
+      const [, header, primary] = write.body.spec.http;
       expect([write.namespace, header.route[0].destination.host, primary.route[2].destination.host]).to.deep.equal([
         'edge',
         `${CANARY}.shop.svc.cluster.local`,
@@ -89,23 +93,24 @@ describe('Istio routes', () => {
     expect(bench.observe().canaryWeights).to.deep.equal([20, 20]);
   });
 
-  it("puts header and mirror routes ahead of the user's, and keeps a mirror's weights current", () => {
+  it("puts header and mirror routes right before the weighted one, with its settings, and keeps a mirror's weights current", () => {
     const bench = new Bench(ISTIO_HOSTS);
     const match = [{ method: { exact: 'GET' }, path: { prefix: '/' } }];
     const routes = [headerRoute(), { name: 'shadow', mirror: { name: 'shadow', percentage: 35, match } }];
     bench.settle(10, { routes });
     bench.settle(40, { routes });
-    const [header, mirror, , primary] = specOf(bench).http;
+    const [, header, mirror, primary] = specOf(bench).http;
     const canary = { host: CANARY, port: { number: 80 } };
     expect(header).to.deep.equal({
+      ...primary,
       name: 'beta',
       match: [{ headers: { 'x-beta': { exact: 'yes' } } }],
       route: [{ destination: canary, weight: 100 }],
     });
     expect(mirror).to.deep.equal({
+      ...primary,
       name: 'shadow',
       match: [{ method: { exact: 'GET' }, uri: { prefix: '/' } }],
-      route: primary.route,
       mirror: canary,
       mirrorPercentage: { value: 35 },
     });
@@ -127,16 +132,63 @@ describe('Istio routes', () => {
     expect(weightsOf(specOf(bench).http[1])).to.deep.equal([80, 20]);
   });
 
+  it('is not held by routes and sections that are not ours, or by names for a section that is not there', () => {
+    const bench = choosing({ routes: null, tlsRoutes: [{ port: 443 }] });
+    specOf(bench).tcp = [{ route: [{ destination: { host: 'db' } }] }];
+    expect([bench.settle(20).verdict.kind, bench.weight]).to.deep.equal(['inForce', 20]);
+    const tcp = choosing({});
+    tcp.get(VIRTUAL_SERVICES).spec = { tcp: [l4Route({ port: 1 })] };
+    expect([tcp.settle(20).verdict.kind, weightsOf(specOf(tcp).tcp[0])]).to.deep.equal(['inForce', [80, 20]]);
+  });
+
+  it('refuses no choice among several routes of ours, and a port that no route has', () => {
+    const bench = choosing({});
+    specOf(bench).tcp = [{ port: 3306 }, { port: 5432 }].map(l4Route);
+    expect(bench.refusal()).to.contain('spec.tcp[] has 2 routes');
+    bench.changeRouting({ istio: { virtualService: { tcpRoutes: [{ port: 1 }] } } });
+    expect(bench.refusal()).to.contain('invalid TCP routes. Error: No matching TCP routes found');
+  });
+
+  it('replaces the wide routes that Argo Rollouts put first, in one write', () => {
+    const bench = new Bench(ISTIO_HOSTS);
+    const match = [{ headers: { 'x-beta': { exact: 'yes' } } }];
+    specOf(bench).http.unshift({ name: 'beta', match, route: [{ destination: { host: CANARY }, weight: 100 }] });
+    bench.apply(bench.plan(0, { routes: [headerRoute()] }).writes);
+    expect(namesOf(specOf(bench).http)).to.deep.equal(['old', 'beta', 'primary']);
+  });
+
+  const paths: [given: Json, wanted: Json, result: Json][] = [
+    [{ prefix: '/shop' }, { prefix: '/' }, { prefix: '/shop' }],
+    [{ prefix: '/shop' }, { exact: '/shop/cart' }, { exact: '/shop/cart' }],
+    [{ prefix: '/shop' }, { regex: '/shop/[0-9]+' }, { regex: '/shop/[0-9]+' }],
+    [{ regex: '/shop/[0-9]+' }, { prefix: '/shop' }, { regex: '/shop/[0-9]+' }],
+    [{ prefix: '/shop' }, { prefix: '/old' }, undefined],
+    [{ exact: '/shop' }, { prefix: '/shop/cart' }, undefined],
+    [{ prefix: '/shop' }, { regex: '/shop?' }, 'rejected'],
+    [{ prefix: '/shop' }, { regex: '/shop/a|/old' }, 'rejected'],
+  ];
+  for (const [uri, path, result] of paths) {
+    it(`mirrors ${JSON.stringify(path)} of ${JSON.stringify(uri)} as ${JSON.stringify(result) ?? 'nothing'}`, () => {
+      const bench = new Bench(ISTIO_HOSTS);
+      specOf(bench).http[1].match = [{ uri }];
+      const { verdict } = bench.settle(20, {
+        routes: [{ name: 'shadow', mirror: { name: 'shadow', match: [{ path }] } }],
+      });
+      const written = specOf(bench).http.find(({ name }: Json) => name === 'shadow')?.match[0].uri;
+      expect([verdict.kind === 'rejected' ? 'rejected' : written, bench.weight]).to.deep.equal([result, 20]);
+    });
+  }
+
+  it("goes on with the user's own mirror", () => {
+    const bench = new Bench(ISTIO_HOSTS);
+    specOf(bench).http[1].mirror = { host: 'audit' };
+    bench.settle(0, { routes: [{ name: 'shadow', mirror: { name: 'shadow', match: [{ path: { prefix: '/' } }] } }] });
+    expect(istio(bench.objects, { path: '/' }).mirrors).to.deep.equal(['shop/audit', `shop/${CANARY}`]);
+  });
+
   const faults: [name: string, choice: Json, reason: string][] = [
     ['an unknown route', { routes: ['other'] }, "HTTP Route 'other' is not found in the defined Virtual Service."],
     ['a route without the canary', { routes: ['old'] }, `Canary Service '${CANARY}' not found in route`],
-    ['no choice among several routes', { routes: null }, 'spec.http[] has 2 routes'],
-    [
-      'an unknown TLS port',
-      { tlsRoutes: [{ port: 1 }] },
-      'No matching TLS routes found in the defined Virtual Service.',
-    ],
-    ['an unknown TCP port', { tcpRoutes: [{ port: 1 }] }, 'Istio VirtualService has invalid TCP routes. Error: No'],
   ];
   for (const [name, choice, reason] of faults) {
     it(`refuses ${name}`, () => expect(choosing(choice).refusal()).to.contain(reason));
@@ -177,6 +229,19 @@ describe('Istio subsets', () => {
     expect(order(bench, 20, {})).to.deep.equal(['VirtualService']);
     bench.settle(20);
     expect(namesOf(subsetsOf(bench))).to.deep.equal(['stable', 'canary', 'debug']);
+  });
+
+  it("reach an experiment as a subset with the canary's policy, or by its Service if the user's does not select it", () => {
+    const destinationFor = (selector: Json): Json => {
+      const bench = new Bench(ISTIO_SUBSETS);
+      bench.services.trial.selector = selector;
+      subsetsOf(bench)[1].trafficPolicy = { tls: { mode: 'ISTIO_MUTUAL' } };
+      bench.settle(20, { additional: [TRIAL] });
+      expect(subsetsOf(bench)[3].trafficPolicy).to.deep.equal({ tls: { mode: 'ISTIO_MUTUAL' } });
+      return specOf(bench).http[1].route[2].destination;
+    };
+    expect(destinationFor({ app: 'web' })).to.deep.equal({ host: 'web', subset: 'trial', port: { number: 80 } });
+    expect(destinationFor({ app: 'trial' })).to.deep.equal({ host: 'trial', port: { number: 8080 } });
   });
 
   it('let weight only leave the canary while the rule lacks one of them', () => {

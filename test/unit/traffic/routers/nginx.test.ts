@@ -1,7 +1,9 @@
 import { expect } from 'chai';
 import { planRelease } from '../../../../controller/traffic/clean-up.ts';
 import { DEFAULT_ROUTER_OPTIONS } from '../../../../controller/traffic/core/router.ts';
+import { nginx, shareOf } from '../../../support/proxies.ts';
 import { CANARY, INGRESSES, NGINX, STABLE, type Json } from '../../../support/router-fixtures.ts';
+import { Release } from '../../rollout/release.ts';
 import { Bench, stored } from './bench.ts';
 
 const PREFIX = 'nginx.ingress.kubernetes.io';
@@ -9,7 +11,7 @@ const benchWith = (nginx: Json = {}): Bench => new Bench(NGINX, { trafficRouting
 const canaryOf = (bench: Bench): Json => bench.get(INGRESSES, 'web-web-canary');
 
 describe('the NGINX canary Ingress', () => {
-  it('is made at weight 0, from the rules that lead to stable, with none of its other metadata', () => {
+  it('is made at weight 0, from the paths that lead to stable, with none of its other metadata', () => {
     const bench = benchWith();
     const { spec, metadata } = bench.get(INGRESSES);
     metadata.annotations['kubernetes.io/ingress.class'] = 'inner';
@@ -19,7 +21,8 @@ describe('the NGINX canary Ingress', () => {
     bench.settle(0);
 
     const rule = stored(spec.rules[0]);
-    rule.http.paths[1].backend.service.name = CANARY;
+    rule.http.paths = [rule.http.paths[1]];
+    rule.http.paths[0].backend.service.name = CANARY;
     expect(canaryOf(bench).spec).to.deep.equal({ ingressClassName: 'nginx', tls: spec.tls, rules: [rule] });
     expect(canaryOf(bench).metadata).to.have.keys('name', 'namespace', 'ownerReferences', 'annotations');
     expect(canaryOf(bench).metadata.annotations).to.deep.equal({
@@ -54,6 +57,19 @@ describe('the NGINX canary Ingress', () => {
     expect(canaryOf(bench).spec.rules[0].host).to.equal('new.example.test');
   });
 
+  it('counts out of at least 100, and reads a smaller total as ingress-nginx does', () => {
+    const bench = benchWith();
+    bench.changeRouting({ maxTrafficWeight: 8 });
+    bench.settle(2, { maxWeight: 8 });
+    const outcome = nginx(bench.objects, { host: 'shop.example.test', path: '/' });
+    expect([shareOf(outcome, `shop/${CANARY}`), bench.observe().canaryWeights]).to.deep.equal([0.25, [2]]);
+    Object.assign(canaryOf(bench).metadata.annotations, {
+      [`${PREFIX}/canary-weight`]: '8',
+      [`${PREFIX}/canary-weight-total`]: '8',
+    });
+    expect(bench.observe().canaryWeights).to.deep.equal([1]);
+  });
+
   it('has a name that fits', () => {
     const bench = benchWith({ stableIngress: 'x'.repeat(253) });
     bench.copy(INGRESSES, 'x'.repeat(253));
@@ -75,5 +91,17 @@ describe('the NGINX canary Ingress', () => {
     bench.changeRouting({ nginx: { stableIngress: 'other' } });
     release();
     expect(bench.weight).to.equal(0);
+  });
+});
+
+describe('dynamicStableScale behind NGINX', () => {
+  it('leaves the stable Service one pod at full weight, until it is switched', async () => {
+    const canary = { dynamicStableScale: true, steps: [{ setWeight: 100 }, { pause: {} }] };
+    const web = await Release.of({ router: NGINX, canary }, 'v2');
+    await web.wait(60);
+    expect([web.status.canary.weights.canary.weight, web.sizes]).to.deep.equal([100, { v1: 1, v2: 5 }]);
+    await web.promote();
+    await web.wait(60);
+    expect([web.status.phase, web.sizes]).to.deep.equal(['Healthy', { v1: 0, v2: 5 }]);
   });
 });
