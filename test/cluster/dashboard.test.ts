@@ -1,9 +1,11 @@
 import { expect } from 'chai';
 import type { Page } from 'playwright-core';
 import { createControllerAccount } from '../../hack/cluster/role.ts';
+import { comparison, ComparisonPlayer } from '../support/comparison.ts';
 import { startDashboard } from '../support/dashboard.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';
 import {
+  ANALYSIS_RUNS,
   appImage,
   freePort,
   proxyImage,
@@ -31,6 +33,35 @@ describe('the dashboard', () => {
     const { base, token } = await startDashboard(ns);
     return open(ns, `${base}rollout/${ns.name}/web/#token=${token}`);
   }
+
+  scenario('draws both sides of a comparison', async (ns) => {
+    const name = 'errors';
+    const metrics = [comparison({ prometheus: { address: 'http://127.0.0.1:1' } }, { name, initialDelay: '1h' })];
+    const steps = [{ setWeight: 50 }, { analysis: { templates: [{ templateName: name }] } }];
+    await ns.apply({
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'AnalysisTemplate',
+      metadata: { name },
+      spec: { metrics },
+    });
+    await ns.deploy(rollout({ steps }));
+    await ns.apply(rollout({ steps, app: 'v2' }));
+    const [run] = await ns.waitForList(ANALYSIS_RUNS, (runs) => runs[0]?.status !== undefined);
+    const played = await new ComparisonPlayer([comparison({}, { name })], (side, second) => ({
+      bad: side === 'canary' ? 14 + (second % 7) : 8 + (second % 11) / 2,
+      total: 1000,
+    })).play();
+    await ns.patch(ANALYSIS_RUNS, run.metadata.name, { status: played.run.status });
+
+    const page = await openRollout(ns);
+    const chart = page.getByRole('img', { name: /^errors: stable [\d.%, ]+; canary [\d.%, ]+$/, includeHidden: true });
+    await chart.waitFor({ state: 'attached' });
+    await sees(page, /The canary is worse than stable: in \d+ windows the canary had/);
+    const heights = (side: string) =>
+      chart.locator(`.${side} circle`).evaluateAll((dots) => dots.map((dot) => Number(dot.getAttribute('cy'))));
+    expect(await heights('canary')).to.have.length(played.result.measurements.length);
+    expect(Math.max(...(await heights('canary')))).to.be.below(Math.min(...(await heights('stable'))));
+  });
 
   scenario('shows which sidecar blocks a canary, promotes it, aborts another and rolls back', async (ns) => {
     await ns.deploy(rollout({ name: 'api', replicas: 1 }));
