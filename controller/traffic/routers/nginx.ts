@@ -1,4 +1,5 @@
 // ingress-nginx: each stable Ingress gets a canary Ingress, whose annotations hold the weight.
+import { jsonEqual } from '../../api/json.ts';
 import { controllerOf } from '../../api/objects.ts';
 import { normal, type Write } from '../../api/plan.ts';
 import type { Rollout } from '../../api/types.ts';
@@ -78,10 +79,30 @@ function planIngress(request: RouteRequest, stableName: string): RouteResult {
   const change = `canary ingress \`${name}\` with weight ${request.split.canary.weight}`;
 
   const writes = live
-    ? update(INGRESSES, live, wanted, normal('PatchingCanaryIngress', `Updating ${change}`))
+    ? update(
+        INGRESSES,
+        withoutCopiedPaths(request, live, stable),
+        wanted,
+        normal('PatchingCanaryIngress', `Updating ${change}`),
+      )
     : create(INGRESSES, wanted, normal('CreatingCanaryIngress', `Creating ${change}`));
   const sticky = planAffinity(request, stable, prefixOf(request));
   return { ...sticky, writes: [...sticky.writes, ...writes] };
+}
+
+/** Argo Rollouts copies other applications' paths too. They go with the next write, so that a take-over costs none. */
+function withoutCopiedPaths(routed: RoutedRollout, canary: Ingress, stable: Ingress): Ingress {
+  const others =
+    stable.spec?.rules?.flatMap(pathsOf).filter((path) => serviceOf(path) !== namedServices(routed).stable) ?? [];
+  const rules = canary.spec?.rules?.map((rule) =>
+    withPaths(
+      rule,
+      pathsOf(rule).filter(
+        (path) => serviceOf(path) === namedServices(routed).canary || !others.some((other) => jsonEqual(other, path)),
+      ),
+    ),
+  );
+  return { ...canary, spec: { ...canary.spec, rules } };
 }
 
 function isOurCanary(routed: RoutedRollout, { metadata, spec }: Ingress): boolean {

@@ -70,6 +70,15 @@ describe('the NGINX canary Ingress', () => {
     expect(bench.observe().canaryWeights).to.deep.equal([1]);
   });
 
+  it("loses the other applications' paths that Argo Rollouts copied, with the next weight", () => {
+    const bench = benchWith();
+    bench.settle(20);
+    canaryOf(bench).spec.rules[0].http.paths.unshift(bench.get(INGRESSES).spec.rules[0].http.paths[0]);
+    expect(bench.plan(20).writes).to.deep.equal([]);
+    bench.settle(30);
+    expect(canaryOf(bench).spec.rules[0].http.paths).to.have.length(1);
+  });
+
   it('has a name that fits', () => {
     const bench = benchWith({ stableIngress: 'x'.repeat(253) });
     bench.copy(INGRESSES, 'x'.repeat(253));
