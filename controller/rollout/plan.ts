@@ -1,7 +1,8 @@
 import { EMPTY_PLAN, type Plan } from '../api/plan.ts';
-import type { AbortCause, Release } from '../api/release/release.ts';
+import { type AbortCause, isOnTrial, type Release } from '../api/release/release.ts';
 import { atZeroWaiver } from './gates/at-zero.ts';
 import { tidyChildren } from './gates/children.ts';
+import { failureOf } from './gates/failed-run.ts';
 import { assessHold, tooManyRestarts } from './gates/hold.ts';
 import { recordSuspension } from './gates/suspension.ts';
 import { combine } from './observe/effects.ts';
@@ -25,6 +26,7 @@ import { keepSplit } from './strategies/basic-canary.ts';
 import { decideBlueGreen } from './strategies/blue-green.ts';
 import { decideCanary } from './strategies/canary.ts';
 import type { Decision } from './strategies/decision.ts';
+import { moveLostBlueGreen } from './strategies/lost-blue-green.ts';
 import { leaveRoutes } from './strategies/routed-hand-over.ts';
 import { orderWrites } from './write-order.ts';
 
@@ -39,8 +41,8 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
   const observed = observeRollout(snapshot, claim.owned, now);
   const commanded = takeInCommands(observed);
   const abortedBy = (cause: AbortCause): ReleaseState => applyCommand(observed, commanded, { kind: 'abort', cause });
-  const restarts = tooManyRestarts(observed, commanded.release);
-  let pass = runPass(observed, restarts === undefined ? commanded : abortedBy(restarts));
+  const fault = tooManyRestarts(observed, commanded.release) ?? failureBehindTheSpec(observed, commanded.release);
+  let pass = runPass(observed, fault === undefined ? commanded : abortedBy(fault));
   if (pass.timeout !== undefined && abortsAtDeadline(observed, pass.state.release)) {
     pass = runPass(observed, abortedBy({ kind: 'deadline', detail: pass.timeout }));
   }
@@ -93,7 +95,16 @@ function decide(observed: ObservedRollout, state: ReleaseState): Decision {
   const leaving = leaveRoutes(observed, state.release, hold);
   if (leaving !== undefined) return { ...state, hold, effects: leaving.effects, routing: leaving.routing };
   if (blueGreen !== undefined) return decideBlueGreen(observed, blueGreen, state);
-  return { ...state, hold, effects: keepSplit(observed, {}) };
+  const wasBlueGreen = observed.stored.blueGreen?.activeSelector !== undefined;
+  const effects = wasBlueGreen ? moveLostBlueGreen(observed, state.release) : keepSplit(observed, {});
+  return { ...state, hold, effects };
+}
+
+/** No gate is asked while the spec is invalid, or its new template cannot be checked. */
+function failureBehindTheSpec(observed: ObservedRollout, release: Release): AbortCause | undefined {
+  const { specState } = observed;
+  const lasts = specState.kind === 'invalid' || (specState.kind === 'unchecked' && specState.error !== undefined);
+  return lasts && isOnTrial(release) ? failureOf(observed, release) : undefined;
 }
 
 function abortsAtDeadline(observed: ObservedRollout, release: Release): boolean {

@@ -70,7 +70,9 @@ export const readFreeze = memoize(({ metadata, data }: FreezeConfigMap): Freeze 
     return value;
   };
 
-  for (const [key, value] of Object.entries(data ?? {}).slice(0, 2 * KEYS.length)) {
+  const keys = Object.keys(data ?? {}).slice(0, 2 * KEYS.length);
+  for (const key of keys) {
+    const value = data?.[key];
     const meant = closest(key, KEYS);
     if (!KEYS.includes(key))
       refuse(
@@ -109,13 +111,14 @@ export const readFreeze = memoize(({ metadata, data }: FreezeConfigMap): Freeze 
     'true or false',
     'write "true", or leave it out',
   );
+  const scopeIsMisspelt = keys.some((key) => !KEYS.includes(key) && closest(key, KEYS) === 'allNamespaces');
 
   return {
     namespace: metadata.namespace ?? '',
     name: metadata.name,
     reason: text('reason')?.slice(0, LONGEST_TEXT) ?? 'no reason given',
     by: text('by')?.slice(0, LONGEST_TEXT),
-    allNamespaces: text('allNamespaces') !== undefined && everywhere !== 'false',
+    allNamespaces: scopeIsMisspelt || (text('allNamespaces') !== undefined && everywhere !== 'false'),
     selector: field('selector', parseSelector, 'a label selector', 'write terms such as tier=web or team in (a,b)'),
     from,
     until,

@@ -4,6 +4,7 @@ import type { Release } from '../../api/release/release.ts';
 import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { hasTemplates } from './analysis.ts';
+import { unlessARunFailed } from './failed-run.ts';
 import { type Gate, passed, waiting } from './gate.ts';
 
 function hasGates({ rollout }: ObservedRollout): boolean {
@@ -22,13 +23,13 @@ function lacksPodsForItsGates(observed: ObservedRollout): boolean {
 
 /** Nothing is left that a user could resume, and what was measuring is cancelled. Finished runs had pods, and stay. */
 export function atZeroGate(observed: ObservedRollout): Gate {
-  return {
+  return unlessARunFailed(observed, {
     check(release) {
       if (!lacksPodsForItsGates(observed) || !observed.settings.policy.waitsAtZero) return passed(release);
       const runs = Object.fromEntries(Object.entries(release.runs).filter(([, run]) => run?.status === 'Successful'));
       return waiting({ ...release, pauses: [], resumed: false, runs, experiment: undefined }, 'scaledToZero');
     },
-  };
+  });
 }
 
 export function atZeroWaiver(observed: ObservedRollout, release: Release): Effects {

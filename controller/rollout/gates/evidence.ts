@@ -45,6 +45,8 @@ export function evidenceGate(observed: ObservedRollout, { analysis, steps = [] }
         return needsPods ? passed(release) : waiting(release, 'pods', { obstacle });
       }
       if (named?.status === 'Inconclusive') return waiting(release, 'inconclusive');
+      // Pods that never come are a matter for the progress deadline, and no reason to ask a person.
+      if (current.size > 0 && current.available === 0) return waiting(release, 'pods');
       const wakeAt = evidenceDeadline(observed, run);
       return waiting(release, 'measuring', { obstacle, wakeAt, writes: wakeAt ? [] : [recordWait(run, now)] });
     },

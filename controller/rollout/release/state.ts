@@ -3,6 +3,7 @@ import type { PlannedEvent } from '../../api/plan.ts';
 import { readRelease } from '../../api/release/read.ts';
 import { pauseOf, type Progressing, type Release } from '../../api/release/release.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
+import type { Revision } from '../observe/revision.ts';
 import { type Command, type Facts, transition } from './transitions.ts';
 import { freezeOn } from './under-freeze.ts';
 
@@ -82,4 +83,10 @@ export function isRetried({ rollout, stored, current, rollback }: ObservedRollou
 /** Whether the release may go forward in this pass. */
 export function isUnderway({ specState }: ObservedRollout, { kind }: Release): boolean {
   return specState.kind === 'sound' && (kind === 'progressing' || kind === 'fastTrack');
+}
+
+/** An earlier revision that was rejected and still has pods. It leaves even while the next release stands still. */
+export function isLeaving({ old, settings }: ObservedRollout, revision: Revision | undefined): boolean {
+  const isRejected = revision?.rejection !== undefined && revision.size > 0 && old.includes(revision);
+  return isRejected && settings.policy.keepsRejections;
 }

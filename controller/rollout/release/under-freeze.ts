@@ -8,8 +8,10 @@ import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 
 function goesForward({ current }: ObservedRollout, release: Release): boolean {
-  const isFullPromotion = release.kind === 'fastTrack' && release.why === 'fullPromotion';
-  return (release.kind === 'progressing' || isFullPromotion) && current.stableOrder === undefined;
+  if (release.kind !== 'fastTrack') return release.kind === 'progressing' && current.stableOrder === undefined;
+  // The rollback window of Argo Rollouts also takes in revisions that were never stable, or were rejected.
+  const isNoReturn = current.isUntried === true || current.rejection !== undefined;
+  return isNoReturn || (release.why === 'fullPromotion' && current.stableOrder === undefined);
 }
 
 /** An exemption is for one release, and ends with it. */

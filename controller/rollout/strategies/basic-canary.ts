@@ -7,7 +7,7 @@ import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { stuckAt } from '../observe/pod-health.ts';
 import { newestFirst, type Revision, sizedFor } from '../observe/revision.ts';
 import { stepsAreUnchanged } from '../release/commands.ts';
-import { isHalted } from '../release/state.ts';
+import { isHalted, isLeaving } from '../release/state.ts';
 import { followWhenReady, selectedHash } from '../revisions/services.ts';
 import { meetsThreshold, updateLimits } from '../spec/spec.ts';
 import { stepWeight } from '../spec/steps.ts';
@@ -28,13 +28,16 @@ export function moveBasicCanary(
   hold: Hold,
 ): CanaryMove {
   const { current, stable, replicas, now } = observed;
-  const abandoned = release.kind === 'aborted';
+  const suspended = observed.specState.kind !== 'sound' && release.kind !== 'aborted' && release.kind !== 'stable';
+  const standsStill = isHalted(observed, release) || suspended;
+  // The abort or rollback that came before this release is finished first.
+  const goesBack = standsStill && observed.old.some((revision) => isLeaving(observed, revision));
+  const abandoned = release.kind === 'aborted' || goesBack;
   const services = combine(
     followWhenReady(observed, canary.stableService, stable),
     followWhenReady(observed, canary.canaryService, abandoned ? stable : current),
   );
-  const suspended = observed.specState.kind !== 'sound' && !abandoned && release.kind !== 'stable';
-  if (isHalted(observed, release) || suspended) {
+  if (standsStill && !goesBack) {
     return { effects: combine(keepSplit(observed, canary), services), reached: false, complete: false };
   }
 
@@ -85,9 +88,9 @@ export function moveBasicCanary(
   // A step that lowers the weight cannot take pods away that stable does not replace.
   const canaryIsInPlace =
     current.size === target.canary || (stableIsStuck && current.size > target.canary && next.canary === current.size);
-  const reached = canaryIsInPlace && enough(target.canary) && stableIsInPlace && oldIsInPlace;
+  const reached = !goesBack && canaryIsInPlace && enough(target.canary) && stableIsInPlace && oldIsInPlace;
   const wakeAt = stuckFrom !== undefined && stuckFrom > now && old.some(({ size }) => size > 0) ? stuckFrom : undefined;
-  const complete = current.size >= replicas && enough(replicas);
+  const complete = !goesBack && current.size >= replicas && enough(replicas);
   return { effects: combine({ changes, wakeAt }, services), reached, complete };
 }
 

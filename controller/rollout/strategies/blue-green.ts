@@ -7,7 +7,7 @@ import { isSuspension } from '../gates/suspension.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Revision, sizedFor } from '../observe/revision.ts';
-import { isHalted, type ReleaseState } from '../release/state.ts';
+import { isHalted, isLeaving, type ReleaseState } from '../release/state.ts';
 import { freezeOn } from '../release/under-freeze.ts';
 import { readDrain } from '../revisions/drain.ts';
 import { retireAborted, retireOld } from '../revisions/retirement.ts';
@@ -37,10 +37,12 @@ function activeRevisionFor(
   const { current, stable, revisions, replicas } = observed;
   const service = serviceNamed(observed, strategy.activeService);
   const now = revisions.find((revision) => revision.hash === activeHashOf(observed, strategy));
-  if (service === undefined || (isHalted(observed, release) && now !== undefined)) return now;
+  const halted = isHalted(observed, release) && now !== undefined;
+  if (service === undefined || (halted && !isLeaving(observed, now))) return now;
 
   const whole = current.size >= replicas && hold.available >= replicas && current.replicaSet !== undefined;
-  if (isCleared(release) && !isSuspension(waitingFor) && whole && observed.specState.kind === 'sound') return current;
+  const mayCutOver = isCleared(release) && !halted && !isSuspension(waitingFor) && observed.specState.kind === 'sound';
+  if (mayCutOver && whole) return current;
   if (now === current && release.kind !== 'aborted') return current;
   const managed = activeHashOf(observed, strategy) !== undefined && managerOf(service) !== undefined;
   return canServe(observed, stable, managed) && awaitsMorePods(observed, service, stable) === undefined ? stable : now;
@@ -63,7 +65,9 @@ function sizeCurrent(
   if (release.kind === 'aborted') return retireAborted(observed, trafficHasLeft, strategy.abortScaleDownDelaySeconds);
   const kept = Math.min(current.size, replicas);
   const isKept = observed.specState.kind !== 'sound' || freezeOn(observed, release) !== undefined;
-  if (isKept) return sized(current.size === sizedFor(current, replicas) ? replicas : kept);
+  // A preview that had no pod at 0 replicas gets none when they return.
+  const wasWhole = current.size === sizedFor(current, replicas) && (current.size > 0 || release.kind === 'stable');
+  if (isKept) return sized(wasWhole ? replicas : kept);
 
   const cleared = isCleared(release) || release.kind === 'stable';
   const size = cleared ? replicas : (strategy.previewReplicaCount ?? replicas);
@@ -85,8 +89,10 @@ export function decideBlueGreen(
   const activeRevision = activeRevisionFor(observed, strategy, { release, hold, waitingFor });
   const preview = serviceNamed(observed, strategy.previewService);
   const previewStays = isHalted(observed, release) && selectedHash(preview) !== undefined;
+  const previewed = observed.old.find(({ hash }) => hash === selectedHash(preview));
+  const previewRevision = previewStays ? isLeaving(observed, previewed) && stable : current;
   const writes = [
-    ...(previewStays ? [] : pointService(observed, preview, current)),
+    ...(previewRevision ? pointService(observed, preview, previewRevision) : []),
     ...(activeRevision === undefined
       ? []
       : pointService(observed, serviceNamed(observed, strategy.activeService), activeRevision)),

@@ -1,10 +1,11 @@
 // A canary's way through its steps.
-import type { Release } from '../../api/release/release.ts';
+import type { Progressing, Release } from '../../api/release/release.ts';
 import type { CanaryStep, CanaryStrategy } from '../../api/types.ts';
 import { backgroundAnalysisGate } from '../gates/analysis.ts';
 import { atZeroGate } from '../gates/at-zero.ts';
 import { evidenceGate } from '../gates/evidence.ts';
 import { experimentTrafficGate } from '../gates/experiment.ts';
+import { unlessARunFailed } from '../gates/failed-run.ts';
 import { checkFastTrack, freezeGate } from '../gates/freeze.ts';
 import { checkGates, type Gate, type GatesResult, until, waitReasonOf } from '../gates/gate.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
@@ -37,15 +38,13 @@ function canaryGates(
   hold: Hold,
 ): Gate[] {
   const inPlace = (release: Release): boolean => move(observed, canary, release, hold).reached;
+  const isBack = (release: Progressing): boolean =>
+    release.pauses.length > 0 || waitedBeforeSuspension(observed, release) === undefined || inPlace(release);
   const always = [
     atZeroGate(observed),
     freezeGate(observed),
     // After a suspension, timers and runs start again only when the pods are back.
-    until(
-      'pods',
-      (release) =>
-        release.pauses.length > 0 || waitedBeforeSuspension(observed, release) === undefined || inPlace(release),
-    ),
+    unlessARunFailed(observed, until('pods', isBack)),
     backgroundAnalysisGate(observed, canary),
     stepGate(observed, step, hold),
     specPauseGate(observed),

@@ -85,7 +85,9 @@ function wantedSizes(
     goal.kind === 'abort' ? order.aim : goal.kind === 'step' ? stepWeight(canary, index) : sizing.maxWeight;
   const stableWeight = sizing.maxWeight - Math.min(lowestWeight(traffic), order.aim);
   const stays = goal.kind === 'keep' || isHalted(observed, release);
-  const forGoal = stays ? keptSize(observed, canary, sizing) : canaryCount(sizing, weight, scale);
+  // A freeze starts no pod, not even when `replicas` returns from 0.
+  const kept = current.size === 0 && freezeOn(observed, release) ? 0 : keptSize(observed, canary, sizing);
+  const forGoal = stays ? kept : canaryCount(sizing, weight, scale);
   // Weight that cannot go back to stable yet keeps its pods. If it never can, the new revision needs pods for it.
   const stranded = order.weight > order.aim ? podsFor(order.weight, sizing) : 0;
   const takesOver = stableIsDown(traffic) && goal.kind !== 'abort' && !stays;

@@ -26,6 +26,15 @@ describe('the progress deadline', () => {
     });
   }
 
+  it('comes when a background run has no data since no new pod gets ready', async () => {
+    const web = await Release.of({ ...DEADLINE, canary: { analysis: { templates: broken.templates } } });
+    web.verdict = 'NoData';
+    web.images.set('v2', 'never');
+    await web.push('v2');
+    await web.wait(60);
+    expect(web.status.message).to.match(/^RolloutAborted: .*timed out/);
+  });
+
   it('comes although a pod is ready every other moment', async () => {
     const web = await Release.of({ ...DEADLINE, canary: { steps: [{ setWeight: 40 }] } });
     web.images.set('v2', 'never');

@@ -86,8 +86,9 @@ describe('a freeze window', () => {
       freezeOf(all, 'team'),
       freezeOf({}, 'ops'),
       freezeOf(all, 'ops'),
+      freezeOf({ allNamespace: 'true' }, 'ops'),
     ];
-    expect(freezes.map((it) => binds(it, web, 'ops'))).to.deep.equal([true, false, false, false, true]);
+    expect(freezes.map((it) => binds(it, web, 'ops'))).to.deep.equal([true, false, false, false, true, true]);
   });
 });
 
