@@ -40,7 +40,7 @@ export interface Proposal {
 
 function promotionEffect({ steps, seen, pausedByUser, strategy }: RolloutDetail): string {
   const [step, next = 'the full release'] = steps.slice(seen.step);
-  if (pausedByUser) return 'Lifts the manual pause, and any pause that the release itself is in.';
+  if (pausedByUser) return 'Lifts the manual pause. It approves no step.';
   if (strategy === 'BlueGreen') return 'Lifts the pause, so that the active Service can switch to this revision.';
   return `${seen.paused ? 'Ends' : 'Skips'} step ${seen.step + 1} (${step}). Next: ${next}.`;
 }

@@ -25,6 +25,7 @@ import { register as plan } from './plan/command.ts';
 import { register as promote } from './promote.ts';
 import { register as release } from './release.ts';
 import { register as restart } from './restart.ts';
+import { register as resume } from './resume.ts';
 import { register as retry } from './retry.ts';
 import { register as rollback } from './rollback.ts';
 import { register as set } from './set.ts';
@@ -48,6 +49,7 @@ export const COMMANDS: readonly ((program: Command) => void)[] = [
   abort,
   retry,
   pause,
+  resume,
   freeze,
   restart,
   set,

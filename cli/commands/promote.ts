@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
+import type { Promotion } from '../operations/promote.ts';
 import { actOnEach } from './shared/act.ts';
-import { ifRevisionOption } from './shared/flags.ts';
+import { ifRevisionOption, wholeNumber } from './shared/flags.ts';
 
 interface Flags {
   readonly full?: boolean;
@@ -10,29 +11,49 @@ interface Flags {
   readonly skipCurrentStep?: boolean;
   readonly skipAllSteps?: boolean;
   readonly ifRevision?: number;
+  readonly ifStep?: number;
+}
+
+function promotionOf({ full, overrideAbort, skipAllSteps, skipCurrentStep }: Flags, program: Command): Promotion {
+  if (full) return overrideAbort ? 'fullOverAbort' : 'full';
+  if (skipAllSteps) return 'skipAllSteps';
+  if (skipCurrentStep) return 'skipStep';
+  return program.name() === 'kubectl argo rollouts' ? 'pauseOrStep' : 'next';
 }
 
 export function register(program: Command): void {
   program
     .command('promote')
-    .summary('End a pause, or skip the running step')
+    .summary('End a pause')
     .description(
-      `End a pause, or skip the running step of a canary that is not paused.
+      `End a pause, and nothing else. At a step that is not a pause, such as a running analysis, it is refused. A Rollout \
+that was stopped with \`pause\` is only resumed.
 
-It does not override a crash-looping pod, an abort or an invalid spec, and says on stderr what still holds the release. \
-A Rollout that was stopped with \`pause\` goes on where it was, and skips nothing. Nor is a step skipped \
-while \`replicas\` is 0. \`--full\` is refused for an aborted release, unless you add \`--override-abort\`.`,
+It does not override a crash-looping pod, an abort, an invalid spec or 0 replicas, and says on stderr what still holds the \
+release. \`--full\` is refused for an aborted release, unless you add \`--override-abort\`.
+
+\`--if-step\` makes an approval safe to repeat: once the release is past that step, it changes nothing and exits 0. Steps \
+count from 0, as \`get rollout\` and \`status -o json\` show them.
+
+Under the name \`kubectl argo rollouts\` it does as that plugin does: it also skips a running step, and after \`pause\` it \
+both resumes and approves.`,
     )
     .argument('<rollout>')
     .option('--full', 'skip all remaining steps, pauses and analysis')
     .option('--override-abort', 'with --full: release the revision even though it was aborted')
     .option('--ignore-freeze', 'let this revision through a freeze; it approves no step unless --full is given')
     .option('--reason <text>', 'why, for the record')
+    .addOption(
+      new Option('-c, --skip-current-step', 'skip the present step, even a running analysis or Experiment').conflicts([
+        'full',
+        'skipAllSteps',
+      ]),
+    )
     .addOption(ifRevisionOption())
-    .addOption(new Option('-c, --skip-current-step').conflicts(['full', 'skipAllSteps']).hideHelp())
+    .option('--if-step <index>', 'act only if the canary is at this step', wholeNumber)
     .addOption(new Option('-a, --skip-all-steps').conflicts('full').hideHelp())
     .action(async (name: string, flags: Flags, command: Command) => {
-      const { full, overrideAbort, skipCurrentStep, skipAllSteps, ifRevision } = flags;
+      const { full, overrideAbort, ifRevision } = flags;
       if (overrideAbort && !full) command.error('error: --override-abort needs --full');
       if (flags.ignoreFreeze) {
         const reason = flags.reason?.trim() || command.error('error: --ignore-freeze needs --reason');
@@ -41,15 +62,7 @@ while \`replicas\` is 0. \`--full\` is refused for an aborted release, unless yo
         if (!full || process.exitCode) return;
       }
       const { promote } = await import('../operations/promote.ts');
-      const promotion = full
-        ? overrideAbort
-          ? 'fullOverAbort'
-          : 'full'
-        : skipAllSteps
-          ? 'skipAllSteps'
-          : skipCurrentStep
-            ? 'skipStep'
-            : 'next';
-      await actOnEach(command, [name], (client, named) => promote(client, named, { promotion, ifRevision }));
+      const promotion = promotionOf(flags, program);
+      await actOnEach(command, [name], (client, named) => promote(client, named, { ...flags, promotion }));
     });
 }

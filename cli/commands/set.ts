@@ -1,12 +1,7 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import type { Images } from '../operations/set-image.ts';
-import { actOnEach } from './shared/act.ts';
-
-function assignment(text: string, earlier: Images = []): Images {
-  const [, container, image] = /^([^=\s]+)=([^=\s]+)$/.exec(text) ?? [];
-  if (container === undefined || image === undefined) throw new InvalidArgumentError('Write CONTAINER=IMAGE.');
-  return [...earlier, [container, image]];
-}
+import { actOnEach, numbering } from './shared/act.ts';
+import { imageAssignment, outputOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -17,12 +12,15 @@ export function register(program: Command): void {
     .description(
       `Change the image of a container, a sidecar or an init container, which starts an update.
 
-\`*\` stands for every container. Several assignments make one revision. With \`workloadRef\`, the workload is changed.`,
+\`*\` stands for every container. Several assignments make one revision. With \`workloadRef\`, the workload is changed.
+
+It names the new revision on stderr, or as \`revision\` with \`-o\`, for \`status --revision\`.`,
     )
     .argument('<rollout>')
-    .argument('<container=image...>', 'such as web=web:2', assignment)
+    .argument('<container=image...>', 'such as web=web:2', imageAssignment)
+    .addOption(outputOption())
     .action(async (name: string, images: Images, _options, command: Command) => {
       const { setImage } = await import('../operations/set-image.ts');
-      await actOnEach(command, [name], (client, named) => setImage(client, named, images));
+      await actOnEach(command, [name], (client, named) => setImage(client, named, images, numbering(command)));
     });
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { UndoOptions } from '../operations/undo.ts';
-import { actOnEach } from './shared/act.ts';
-import { ifRevisionOption, wholeNumber } from './shared/flags.ts';
+import { actOnEach, numbering } from './shared/act.ts';
+import { ifRevisionOption, outputOption, wholeNumber } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -15,13 +15,16 @@ not rejected. Under \`outrider/compat: argo\` it is the one before the present t
 nothing, and the revision may have to take the steps.
 
 The template comes from that ReplicaSet, so it has the API server's defaults filled in. \
-What the controller added there (the hash label, ephemeral metadata, the anti-affinity term) is left out.`,
+What the controller added there (the hash label, ephemeral metadata, the anti-affinity term) is left out.
+
+It names the new revision on stderr, or as \`revision\` with \`-o\`, for \`status --revision\`.`,
     )
     .argument('<rollout>')
     .option('--to-revision <number>', 'the revision (default: the last good one)', wholeNumber)
     .addOption(ifRevisionOption())
+    .addOption(outputOption())
     .action(async (name: string, options: UndoOptions, command: Command) => {
       const { undo } = await import('../operations/undo.ts');
-      await actOnEach(command, [name], (client, named) => undo(client, named, options));
+      await actOnEach(command, [name], (client, named) => undo(client, named, { ...options, ...numbering(command) }));
     });
 }

@@ -28,7 +28,11 @@ function run(
   const expecting = { ifRevision: seen?.revision, ifUid: seen?.uid, invalidGeneration: seen?.invalidGeneration };
   switch (verb) {
     case 'promote':
-      return promote(client, named, { ...expecting, ifPosition: seen });
+      return promote(client, named, {
+        ...expecting,
+        ifPosition: seen,
+        promotion: seen?.paused ? 'next' : 'pauseOrStep',
+      });
     case 'promoteFull':
       return promote(client, named, { ...expecting, promotion: 'full' });
     case 'pause':

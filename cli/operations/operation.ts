@@ -9,6 +9,8 @@ export interface Named {
 export interface OperationResult {
   /** What was done, in the words that scripts written for Argo Rollouts expect. */
   readonly message: string;
+  /** The revision of the template that was written. */
+  readonly revision?: number;
   /** What else the user should know. */
   readonly notes?: readonly string[];
   /** The object already was as asked. */

@@ -3,20 +3,26 @@ import { abortStands, readRelease } from '../../controller/api/release/read.ts';
 import { abortCauseIn, isUnderFreeze, waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
+import { describeStep } from '../../controller/rollout/spec/steps.ts';
 import { holdsOf, isHeldByCrashLoop } from '../view/holds.ts';
 import { isPromoted, policyOf, positionOf, revisionOf, type Position } from '../view/rollout-health.ts';
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readRelated } from './read.ts';
 
-/** `fullOverAbort` also lifts an abort. `skipStep` and `skipAllSteps` move the step index and do nothing else. */
-export type Promotion = 'next' | 'full' | 'fullOverAbort' | 'skipStep' | 'skipAllSteps';
+/**
+ * `next` ends one pause. `pauseOrStep` is that of Argo Rollouts, which also skips a running step. `fullOverAbort` also
+ * lifts an abort. `skipStep` and `skipAllSteps` move the step index and do nothing else.
+ */
+export type Promotion = 'next' | 'pauseOrStep' | 'full' | 'fullOverAbort' | 'skipStep' | 'skipAllSteps';
 
 export interface PromoteOptions extends Expecting {
   /** Defaults to `next`. */
   readonly promotion?: Promotion;
   /** Promote only from here, so that one approval never passes a later gate of the same revision. */
   readonly ifPosition?: Position;
+  /** The same by the step index alone. Past that step, there is nothing left to do. */
+  readonly ifStep?: number;
 }
 
 const isFull = (promotion: Promotion): boolean => promotion === 'full' || promotion === 'fullOverAbort';
@@ -46,7 +52,7 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
   const steps = spec.strategy?.canary?.steps?.length ?? 0;
   const index = release.stepIndex ?? 0;
   const currentStepIndex = promotion === 'skipAllSteps' ? steps : Math.min(index + 1, steps);
-  if (promotion !== 'next') {
+  if (promotion === 'skipStep' || promotion === 'skipAllSteps') {
     if (spec.strategy?.canary == null)
       throw new Refusal('Cannot skip steps of a bluegreen rollout. Run without a flags');
     if (steps === 0) throw new Refusal('Cannot skip steps of a rollout without steps');
@@ -54,6 +60,7 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
   }
 
   if (release.kind !== 'progressing' || waitsAtZero(rollout.status)) return undefined;
+  if (promotion === 'next' && spec.paused) return undefined;
   if (release.pauses.length > 0) {
     const inconclusive = release.runs.Step?.status === 'Inconclusive';
     return { pauseConditions: null, ...(inconclusive && { controllerPause: false, currentStepIndex }) };
@@ -61,7 +68,25 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
   // Ending the user's own pause, or repeating a promotion that is still under way, is no reason to skip a step.
   if (isUnderFreeze(rollout.status)) return undefined;
   if (spec.paused || release.resumed || abortStands(stored) || held || index >= steps) return undefined;
-  return { pauseConditions: null, currentStepIndex };
+  if (promotion === 'pauseOrStep') return { pauseConditions: null, currentStepIndex };
+  throw new Refusal(
+    `rollout '${rollout.metadata.name}' is not paused: it is running step ${index} ` +
+      `(${describeStep(spec.strategy?.canary?.steps?.[index] ?? {})}); nothing was changed. --skip-current-step skips it`,
+  );
+}
+
+/** Throws unless the release is at the step, or past it. */
+export function isPastStep(rollout: Rollout, step: number): boolean {
+  const { metadata, spec } = rollout;
+  const count = spec.strategy?.canary?.steps?.length ?? 0;
+  const refusal = (what: string): Refusal => new Refusal(`rollout '${metadata.name}' ${what}; nothing was changed`);
+  if (step >= count) throw refusal(`has no step ${step}: it has ${count} steps, which count from 0`);
+  if (abortStands(readRelease(rollout))) throw abortRefusal(rollout);
+  const at = positionOf(rollout).step;
+  if (isPromoted(rollout) || at > step) return true;
+  if (at < step) throw refusal(`is at step ${at}, and has not reached step ${step}`);
+  if (spec.paused) throw refusal('was stopped with "pause", which "resume" lifts');
+  return false;
 }
 
 function expectPosition(rollout: Rollout, expected: Position): void {
@@ -83,6 +108,8 @@ export async function promote(
 
   return retryOnConflict(async () => {
     const { rollout, notes } = await readForRequest(client, named, options);
+    if (options.ifStep !== undefined && !approved && isPastStep(rollout, options.ifStep))
+      return { message: `rollout '${named.name}' is already past step ${options.ifStep}` };
     first ??= rollout;
     const sameStep = approved || isFull(promotion) || positionOf(first).step === positionOf(rollout).step;
     if (!sameStep || first.status?.currentPodHash !== rollout.status?.currentPodHash) {
@@ -101,6 +128,9 @@ export async function promote(
     if (latest.spec.paused) await patchAsRead(client, latest, 'spec', { paused: false });
 
     const holds = holdsOf(latest, workers, now);
+    const stillWaits =
+      latest.spec.paused === true && promotion === 'next' && Boolean(latest.status?.pauseConditions?.length);
+    if (stillWaits) holds.push('it was only resumed, and another "promote" ends the pause of its own');
     return {
       message: `rollout '${named.name}' ${isFull(promotion) ? 'fully promoted' : 'promoted'}`,
       notes: [...notes, ...holds.map((hold) => `The release is still held: ${hold}`)],

@@ -55,6 +55,11 @@ export async function pause(client: KubeClient, named: Named, options: Expecting
   return { message: `rollout '${named.name}' paused` };
 }
 
+export async function resume(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
+  await patchSpec(client, named, { paused: false }, options);
+  return { message: `rollout '${named.name}' resumed` };
+}
+
 export async function restart(
   client: KubeClient,
   named: Named,

@@ -5,6 +5,7 @@ import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { templateTarget } from './read.ts';
+import { type Numbering, withRevision } from './started-revision.ts';
 import { giveTemplateBack } from './write-template.ts';
 
 /** By container name; `*` stands for every container. Later entries win. */
@@ -28,7 +29,7 @@ export function setImage(
   client: KubeClient,
   named: Named,
   images: Images,
-  options: Expecting = {},
+  options: Expecting & Numbering = {},
 ): Promise<OperationResult> {
   return retryOnConflict(async () => {
     const rollout = await readForEdit(client, named, options);
@@ -38,6 +39,7 @@ export function setImage(
     const written = await client.update(target.resource, holder);
     const unchanged = written.metadata.generation === holder.metadata.generation;
     const notes = await giveTemplateBack(client, target, holder);
-    return { message: `${target.resource.kind.toLowerCase()} "${target.name}" image updated`, notes, unchanged };
+    const message = `${target.resource.kind.toLowerCase()} "${target.name}" image updated`;
+    return withRevision(client, named, written, options, { message, notes, unchanged });
   });
 }

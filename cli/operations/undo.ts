@@ -10,9 +10,10 @@ import { type Candidate, candidatesOf, numbered } from './earlier-revisions.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readReplicaSets, templateTarget } from './read.ts';
+import { type Numbering, withRevision } from './started-revision.ts';
 import { giveTemplateBack, replaceTemplate } from './write-template.ts';
 
-export interface UndoOptions extends Expecting {
+export interface UndoOptions extends Expecting, Numbering {
   /** 0 or absent for the last good one. */
   readonly toRevision?: number;
 }
@@ -51,16 +52,19 @@ export function undo(client: KubeClient, named: Named, options: UndoOptions = {}
     const workload = target.resource === ROLLOUTS ? undefined : await client.get<Workload>(target);
     const chosen = undoTarget(rollout, workload, await readReplicaSets(client, named.namespace), options.toRevision);
     const notes = remarksOn(rollout, chosen);
-    if (chosen.isPresent)
-      return {
-        message: `skipped rollback (current template already matches revision ${chosen.revision})`,
-        notes,
-        unchanged: true,
-      };
+    if (chosen.isPresent) {
+      const { revision } = chosen;
+      return { message: `skipped rollback (current template already matches revision ${revision})`, revision, notes, unchanged: true };
+    }
 
     const holder = workload ?? rollout;
-    await replaceTemplate(client, target, holder, authoredTemplate(chosen.replicaSet, templateOf(rollout, workload)));
+    const written = await replaceTemplate(
+      client,
+      target,
+      holder,
+      authoredTemplate(chosen.replicaSet, templateOf(rollout, workload)),
+    );
     notes.push(...(await giveTemplateBack(client, target, holder)));
-    return { message: `rollout '${named.name}' undo`, notes };
+    return withRevision(client, named, written, options, { message: `rollout '${named.name}' undo`, notes });
   });
 }

@@ -1,7 +1,13 @@
 // Changes a pod template without becoming its owner. The API server gives each field to whoever changed it last, and
 // the next `helm upgrade` would then fail with a conflict. So the fields go back to those who had them.
 import { type FieldPath, fieldsOf, isWithin, withFields } from '../../controller/api/managed-fields.ts';
-import { type KubeObject, type ManagedFields, managedFieldsOf, type StringMap } from '../../controller/api/objects.ts';
+import {
+  type KubeObject,
+  type ManagedFields,
+  managedFieldsOf,
+  type StringMap,
+  type Workload,
+} from '../../controller/api/objects.ts';
 import type { Target } from '../../controller/api/plan.ts';
 import { POD_TEMPLATES } from '../../controller/api/resources.ts';
 import type { PodTemplateSpec } from '../../controller/api/types.ts';
@@ -72,7 +78,7 @@ export function replaceTemplate(
   { metadata }: KubeObject,
   template: PodTemplateSpec,
   annotations?: StringMap,
-): Promise<KubeObject> {
+): Promise<Workload> {
   return client.patch(
     target,
     [

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { collect, outputOption, wholeNumber } from '../shared/flags.ts';
 import type { PlanOptions } from './run.ts';
 
@@ -11,9 +11,14 @@ export function register(program: Command): void {
     .option('--kube-version <version>', 'check the pods for this Kubernetes release, as lint does')
     .option('--requests-per-second <number>', 'estimate how long each comparison needs with this much traffic')
     .option('--bad-rate <share>', "stable's share of bad events, for that estimate", '1%')
+    .addOption(
+      new Option('--live', "say instead what applying the files would do to the cluster's Rollouts").conflicts(
+        'replicas',
+      ),
+    )
     .addOption(outputOption())
-    .action(async (options: PlanOptions) => {
+    .action(async (options: PlanOptions, command: Command) => {
       const { runPlan } = await import('./run.ts');
-      await runPlan(options);
+      await runPlan(options, command);
     });
 }

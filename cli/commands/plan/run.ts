@@ -1,4 +1,6 @@
+import type { Command } from 'commander';
 import { withoutNulls } from '../../../controller/api/json.ts';
+import type { KubeObject } from '../../../controller/api/objects.ts';
 import { API_VERSION } from '../../../controller/api/resources.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
 import { formatDuration } from '../../../controller/api/time.ts';
@@ -22,6 +24,7 @@ export interface PlanOptions {
   readonly kubeVersion?: string;
   readonly requestsPerSecond?: string;
   readonly badRate: string;
+  readonly live?: boolean;
   readonly output?: Format;
 }
 
@@ -64,20 +67,21 @@ function render({ name, strategy, replicas, rows }: Rehearsal): string[] {
   ];
 }
 
-export async function runPlan(options: PlanOptions): Promise<void> {
-  const { filename, replicas, kubeVersion, requestsPerSecond, badRate, output } = options;
+export async function runPlan(options: PlanOptions, command: Command): Promise<void> {
+  const { filename, replicas, kubeVersion, requestsPerSecond, badRate, live, output } = options;
   // A pod field that our schemas do not know yet cannot change a pod count, so it is tolerated unless a release is named.
   const target =
     kubeVersion === undefined ? { podSchema: newestPodSchema(), releaseIsUnknown: true } : targetFor(kubeVersion);
   const load = requestsPerSecond === undefined ? undefined : readLoad(requestsPerSecond, badRate);
   const read = await readManifests(filename, { recursive: true });
   const context = { ...target, settings: DEFAULT_SETTINGS };
-  const objects = wholeManifests({ ...read, problems: lintManifests(read, context).findings })
-    .filter(({ object }) => object.apiVersion === API_VERSION)
-    .map(({ object }) => withoutNulls(object));
+  const manifests = wholeManifests({ ...read, problems: lintManifests(read, context).findings });
+  const all = manifests.map(({ object }) => withoutNulls(object));
+  const objects = all.filter(({ apiVersion }) => apiVersion === API_VERSION);
   const templates = objects.filter(({ kind }) => kind.endsWith('AnalysisTemplate')) as unknown as AnalysisTemplate[];
   const rollouts = objects.filter(({ kind }) => kind === 'Rollout') as unknown as Rollout[];
   if (rollouts.length === 0) throw new Error(`there is no Rollout in ${filename.join(', ')}`);
+  if (live) return (await import('./live.ts')).planLive(command, rollouts, all as unknown as KubeObject[], output);
 
   const rehearsals: (Rehearsal & { comparisons?: Estimate[] })[] = [];
   for (const rollout of rollouts) {

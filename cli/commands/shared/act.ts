@@ -2,12 +2,22 @@ import type { Command } from 'commander';
 import type { Client } from '../../../controller/kube/client.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
 import type { Named, OperationResult } from '../../operations/operation.ts';
-import { printNote, printOutcome } from '../../terminal/output.ts';
+import type { Numbering } from '../../operations/started-revision.ts';
+import { type Format, printData, printNote, printOutcome } from '../../terminal/output.ts';
+
+const outputOf = (command: Command): Format | undefined => command.opts<{ output?: Format }>().output;
+
+/** A script that asks for data needs the revision, so it waits longer for a busy controller than a person would. */
+export function numbering(command: Command): Numbering {
+  return { revisionWaitMs: outputOf(command) === undefined ? 3000 : 60_000 };
+}
 
 /** A failure is reported and sets the exit code, and the other names still get their turn. */
-export async function report(action: Promise<OperationResult>): Promise<void> {
+export async function report(action: Promise<OperationResult>, output?: Format): Promise<void> {
   try {
-    printOutcome(await action);
+    const result = await action;
+    if (output === undefined) printOutcome(result);
+    else await printData(result, output);
   } catch (error) {
     printNote(`Error: ${messageOf(error)}`);
     process.exitCode = 1;
@@ -21,6 +31,6 @@ export async function actOnEach(
 ): Promise<void> {
   const { withCluster } = await import('./session.ts');
   await withCluster(command, async ({ client, namespace }) => {
-    for (const name of names) await report(act(client, { namespace, name }));
+    for (const name of names) await report(act(client, { namespace, name }), outputOf(command));
   });
 }

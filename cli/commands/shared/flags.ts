@@ -1,6 +1,7 @@
 // Flags and flag parsers that several commands share.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../../../controller/api/time.ts';
+import type { Images } from '../../operations/set-image.ts';
 
 /** For a flag that may be repeated. */
 export function collect(value: string, earlier: readonly string[] = []): string[] {
@@ -10,6 +11,12 @@ export function collect(value: string, earlier: readonly string[] = []): string[
 export function wholeNumber(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Write a whole number.');
   return Number(text);
+}
+
+export function imageAssignment(text: string, earlier: Images = []): Images {
+  const [, container, image] = /^([^=\s]+)=([^=\s]+)$/.exec(text) ?? [];
+  if (container === undefined || image === undefined) throw new InvalidArgumentError('Write CONTAINER=IMAGE.');
+  return [...earlier, [container, image]];
 }
 
 /** In milliseconds. */

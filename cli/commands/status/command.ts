@@ -1,19 +1,23 @@
 import { Option, type Command } from 'commander';
-import { duration } from '../shared/flags.ts';
+import { duration, imageAssignment, outputOption, wholeNumber } from '../shared/flags.ts';
 
 export function register(program: Command): void {
   program
     .command('status')
-    .summary('Wait until a Rollout is Healthy or Degraded')
+    .summary('Wait until a release is Healthy or has failed')
     .description(
-      `Wait until a Rollout is Healthy or Degraded, and print each change of its status.
+      `Wait until a release is Healthy or has failed, and print each change of its status.
 
-A status that was computed before the latest edit, promotion, abort or retry is never reported. \
-\`--until paused\` also ends at any pause, and \`--until approval\` at one that no timer ends.
+It waits for the release that \`--image\` or \`--revision\` names, or else for the one that it finds at its start. If \
+another template replaces that release before it is stable, it fails. A status that was computed before the latest edit, \
+promotion, abort or retry is never reported.
 
-It exits 1 for Degraded, a timeout, an error or a release that waits at 0 replicas, and otherwise 0. With \`--detailed-exit-code\`: 0 Healthy, 1 error, \
-2 Degraded, 3 timed out, 4 waiting for approval, 5 still under way (a timed pause, or \`--watch=false\`), \
-6 waiting at 0 replicas.`,
+\`--until paused\` also ends at any pause. \`--until approval\` ends at one that no timer ends, but not while the new pods \
+are unready or someone has run \`pause\`. With \`-o\`, the changes go to stderr and one final document goes to stdout.
+
+It exits 1 if the release is Degraded, superseded or waiting at 0 replicas, and on a timeout or an error. With \
+\`--detailed-exit-code\`: 0 Healthy, 1 error, 2 Degraded, 3 timed out, 4 waiting for approval, 5 still under way (a timed \
+pause, a hold, or \`--watch=false\`), 6 waiting at 0 replicas, 7 superseded or undone.`,
     )
     .argument('<rollout>')
     .option('-w, --watch', 'wait; `--watch=false` prints the status once', true)
@@ -21,6 +25,9 @@ It exits 1 for Degraded, a timeout, an error or a release that waits at 0 replic
     .addOption(
       new Option('--until <state>', 'what to wait for').choices(['healthy', 'paused', 'approval']).default('healthy'),
     )
+    .option('--image <container=image>', 'wait for the release with this image; may be repeated', imageAssignment)
+    .addOption(new Option('--revision <number>', 'wait for this revision').argParser(wholeNumber).conflicts('image'))
     .option('--detailed-exit-code', 'give each outcome an exit code of its own')
+    .addOption(outputOption())
     .action(async (name: string, _options, command: Command) => (await import('./run.ts')).runStatus(command, name));
 }

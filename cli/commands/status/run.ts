@@ -1,10 +1,7 @@
 import type { Command } from 'commander';
-import { waitsAtZero } from '../../../controller/api/release/wording.ts';
-import type { Rollout } from '../../../controller/api/types.ts';
-import { followObject } from '../../operations/follow.ts';
-import { readWorkload, rolloutTarget } from '../../operations/read.ts';
-import { printOutcome, printWarning } from '../../terminal/output.ts';
-import { healthOf, type Health } from '../../view/rollout-health.ts';
+import { followRelease, type Outcome, type ReleaseReport } from '../../operations/await-release.ts';
+import type { Images } from '../../operations/set-image.ts';
+import { type Format, printData, printNote, printOutcome, printWarning } from '../../terminal/output.ts';
 import { withCluster } from '../shared/session.ts';
 import { timeoutSignal } from '../shared/timeout.ts';
 
@@ -12,53 +9,63 @@ interface StatusFlags {
   readonly watch: boolean;
   readonly timeout?: number;
   readonly until: 'healthy' | 'paused' | 'approval';
+  readonly image?: Images;
+  readonly revision?: number;
   readonly detailedExitCode?: boolean;
+  readonly output?: Format;
 }
 
-const DETAILED_CODES = { healthy: 0, degraded: 2, timedOut: 3, awaitingApproval: 4, underWay: 5, atZero: 6 };
+const DETAILED_CODES: Readonly<Record<Outcome, number>> = {
+  healthy: 0,
+  degraded: 2,
+  timedOut: 3,
+  awaitingApproval: 4,
+  underWay: 5,
+  atZero: 6,
+  superseded: 7,
+};
 
-function endsWait({ status, message, awaitsApproval }: Health, until: StatusFlags['until']): boolean {
-  if (status === 'Healthy' || status === 'Degraded' || waitsAtZero({ phase: status, message })) return true;
-  return until === 'paused' ? status === 'Paused' : until === 'approval' && awaitsApproval;
+function endsWait({ outcome, status }: ReleaseReport, until: StatusFlags['until']): boolean {
+  if (until === 'paused' && status === 'Paused') return true;
+  return outcome === 'awaitingApproval' ? until === 'approval' : outcome !== 'underWay';
 }
 
-function endingOf(health: Health | undefined): keyof typeof DETAILED_CODES {
-  if (health === undefined) return 'timedOut';
-  if (health.status === 'Healthy') return 'healthy';
-  if (health.status === 'Degraded') return 'degraded';
-  if (waitsAtZero({ phase: health.status, message: health.message })) return 'atZero';
-  return health.awaitsApproval ? 'awaitingApproval' : 'underWay';
+function failureOf(outcome: Outcome, message: string, { watch, until }: StatusFlags): string | undefined {
+  if (outcome === 'timedOut') return 'Rollout status watch exceeded timeout';
+  if (outcome === 'degraded') return `The rollout is in a degraded state with message: ${message}`;
+  if (outcome === 'superseded') return `The release was superseded: ${message}`;
+  return outcome === 'atZero' && watch && until !== 'paused'
+    ? 'The release waits until replicas is above 0'
+    : undefined;
 }
 
 export async function runStatus(command: Command, name: string): Promise<void> {
-  const { watch, timeout, until, detailedExitCode } = command.opts<StatusFlags>();
-  let last: string | undefined;
-  const print = (health: Health): Health => {
-    const message = health.message === undefined ? health.status : `${health.status} - ${health.message}`;
-    if (message !== last) printOutcome({ message });
-    last = message;
-    return health;
+  const flags = command.opts<StatusFlags>();
+  const { watch, until, image, revision, detailedExitCode, output } = flags;
+  const options = {
+    awaited: image ? { images: image } : revision === undefined ? undefined : { revision },
+    checksPods: until === 'approval',
+    once: !watch,
+    signal: timeoutSignal(flags.timeout),
+    onTrouble: printWarning,
   };
 
-  const health = await withCluster(command, async ({ client, namespace }) => {
-    const target = rolloutTarget({ namespace, name });
-    if (!watch) {
-      const rollout = await client.get<Rollout>(target);
-      return print(healthOf(rollout, await readWorkload(client, rollout)));
+  let last: ReleaseReport | undefined;
+  const outcome = await withCluster(command, async ({ client, namespace }): Promise<Outcome> => {
+    for await (const report of followRelease(client, { namespace, name }, options)) {
+      if (report.status !== last?.status || report.message !== last.message) {
+        const message = report.message === undefined ? report.status : `${report.status} - ${report.message}`;
+        if (output === undefined) printOutcome({ message });
+        else printNote(message);
+      }
+      last = report;
+      if (!watch || endsWait(report, until)) return report.outcome;
     }
-    const options = { signal: timeoutSignal(timeout), onTrouble: printWarning };
-    for await (const { object, related } of followObject<Rollout>(client, target, [], options)) {
-      const now = print(healthOf(object, related.workload));
-      if (endsWait(now, until)) return now;
-    }
-    return undefined;
+    return 'timedOut';
   });
 
-  const ending = endingOf(health);
-  if (detailedExitCode) process.exitCode = DETAILED_CODES[ending];
-  if (ending === 'timedOut') throw new Error('Rollout status watch exceeded timeout');
-  if (ending === 'atZero' && watch && until !== 'paused')
-    throw new Error('The release waits until replicas is above 0');
-  if (ending === 'degraded')
-    throw new Error(`The rollout is in a degraded state with message: ${health?.message ?? ''}`);
+  if (output !== undefined) await printData({ name, ...last, outcome }, output);
+  if (detailedExitCode) process.exitCode = DETAILED_CODES[outcome];
+  const failure = failureOf(outcome, last?.message ?? '', flags);
+  if (failure !== undefined) throw new Error(failure);
 }

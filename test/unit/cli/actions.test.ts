@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { convertDeployment, retargetAutoscalers } from '../../../cli/operations/convert.ts';
 import { choosePod } from '../../../cli/operations/debug.ts';
 import { ejectTarget, isFullyAvailable } from '../../../cli/operations/eject.ts';
-import { promotionPatch, type Promotion } from '../../../cli/operations/promote.ts';
+import { isPastStep, promotionPatch, type Promotion } from '../../../cli/operations/promote.ts';
 import { holdsOf, isHeldByCrashLoop } from '../../../cli/view/holds.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { HELD_SINCE, LAST_APPLIED } from '../../../controller/api/keys.ts';
@@ -20,7 +20,14 @@ describe('promotionPatch', () => {
       'next',
       { pauseConditions: null, controllerPause: false, currentStepIndex: 2 },
     ],
-    ['skips a running step', { status: running }, 'next', { pauseConditions: null, currentStepIndex: 2 }],
+    ['only resumes after a pause by hand', { spec: { paused: true } }, 'next', undefined],
+    ['also approves then, as Argo Rollouts', { spec: { paused: true } }, 'pauseOrStep', { pauseConditions: null }],
+    [
+      'skips a running step as Argo Rollouts',
+      { status: running },
+      'pauseOrStep',
+      { pauseConditions: null, currentStepIndex: 2 },
+    ],
     ["skips nothing to end the user's own pause", { spec: { paused: true }, status: running }, 'next', undefined],
     ['skips nothing when it is repeated', { status: { pauseConditions: null } }, 'next', undefined],
     ['skips nothing of an aborted update', { status: { ...running, abort: true } }, 'next', undefined],
@@ -56,6 +63,18 @@ describe('promotionPatch', () => {
 
   it('refuses a full promotion beside an abort that the controller has yet to see', () => {
     expect(() => promotionPatch(pausedCanary({ status: { abort: true } }), 'full', false)).to.throw('was aborted');
+  });
+
+  it('refuses to skip a running step unasked', () => {
+    expect(() => promotionPatch(pausedCanary({ status: running }), 'next', false)).to.throw('--skip-current-step');
+  });
+
+  it('tells a step that is past from one that is not reached, held by hand, aborted or absent', () => {
+    expect([0, 1].map((step) => isPastStep(pausedCanary(), step))).to.deep.equal([true, false]);
+    expect(() => isPastStep(pausedCanary(), 3)).to.throw('has not reached step 3');
+    expect(() => isPastStep(pausedCanary(), 4)).to.throw('has no step 4');
+    expect(() => isPastStep(pausedCanary({ spec: { paused: true } }), 1)).to.throw('"resume"');
+    expect(() => isPastStep(pausedCanary({ status: { abort: true } }), 0)).to.throw('was aborted');
   });
 
   it('refuses to move the index of blue-green', () => {

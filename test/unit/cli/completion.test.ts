@@ -8,7 +8,7 @@ describe('complete', () => {
     ['offers nouns, past a flag and its value', '-n status get ', ['rollout', 'experiment', 'analysisrun', ':4']],
     ["offers a command's flags under an alias", 'get ro web --w', ['--watch', ':4']],
     ['offers the connection flags everywhere', 'promote --kube', ['--kubeconfig', ':4']],
-    ['hides deprecated flags', 'promote --skip', [':4']],
+    ['hides deprecated flags', 'promote --skip-a', [':4']],
     ["offers a flag's choices", 'list rollouts -o ', ['json', 'yaml', ':4']],
     ["offers an argument's choices", 'completion z', ['zsh', ':4']],
     ['leaves files to the shell', 'create -f ', [':0']],

@@ -1,0 +1,91 @@
+// Follows one release of a Rollout, for `status`.
+import { blamesPods, waitsAtZero } from '../../controller/api/release/wording.ts';
+import type { Rollout } from '../../controller/api/types.ts';
+import type { Client } from '../../controller/kube/client.ts';
+import { type AwaitedRelease, describeAwaited, fateOf, isPresent, presentRelease } from '../view/awaited-release.ts';
+import { holdsOf } from '../view/holds.ts';
+import type { Related } from '../view/related.ts';
+import { rolloutSummary, type RolloutSummary } from '../view/rollout-summary.ts';
+import { followObject, type FollowOptions } from './follow.ts';
+import type { Named } from './operation.ts';
+import { readRelated, readWorkload, type RelatedKind, rolloutTarget } from './read.ts';
+
+export type Outcome = 'healthy' | 'degraded' | 'awaitingApproval' | 'underWay' | 'atZero' | 'superseded' | 'timedOut';
+
+/** `status` and `message` speak of the awaited release, and the rest of the Rollout as it is. */
+export interface ReleaseReport extends RolloutSummary {
+  readonly outcome: Outcome;
+}
+
+export interface AwaitOptions extends FollowOptions {
+  /** By default, the one that is there at the start. */
+  readonly awaited?: AwaitedRelease;
+  /** Also looks at the pods, which an approval must not pass while they are unready. */
+  readonly checksPods?: boolean;
+  readonly once?: boolean;
+}
+
+function reportOnPresent(rollout: Rollout, related: Related): ReleaseReport {
+  const summary = rolloutSummary(rollout, related.workload);
+  const { status, message } = summary;
+  if (status === 'Healthy') return { ...summary, outcome: 'healthy' };
+  if (status === 'Degraded') return { ...summary, outcome: 'degraded' };
+  if (waitsAtZero(rollout.status) && status === 'Paused') return { ...summary, outcome: 'atZero' };
+  if (!summary.awaitsApproval) return { ...summary, outcome: 'underWay' };
+
+  // Whoever ran `pause` wants it to stay, and a pipeline that was told to approve would lift that.
+  const held = { ...summary, awaitsApproval: false, outcome: 'underWay' } as const;
+  if (rollout.spec.paused === true || blamesPods({ message })) return held;
+  const [hold] = holdsOf(rollout, related, Date.now());
+  return hold === undefined ? { ...summary, outcome: 'awaitingApproval' } : { ...held, message: `${message}: ${hold}` };
+}
+
+/** A report for each change. Once the release has been superseded, the Rollout's health no longer counts for it. */
+export async function* followRelease(
+  client: Client,
+  named: Named,
+  options: AwaitOptions,
+): AsyncGenerator<ReleaseReport> {
+  let { awaited } = options;
+  let wasSeen = false;
+
+  const judge = async (rollout: Rollout, related: Related): Promise<ReleaseReport> => {
+    const { workload } = related;
+    awaited ??= presentRelease(rollout, workload);
+    if (awaited === undefined) return reportOnPresent(rollout, related);
+    const readReplicaSets = async (): Promise<Related['replicaSets']> =>
+      (await readRelated(client, named.namespace, ['replicaSets'])).replicaSets;
+    const fate = isPresent(awaited, rollout, workload)
+      ? 'present'
+      : fateOf(awaited, rollout, workload, await readReplicaSets(), wasSeen);
+    wasSeen ||= fate === 'present';
+    if (fate === 'present') return reportOnPresent(rollout, related);
+
+    const summary = { ...rolloutSummary(rollout, workload), awaitsApproval: false };
+    const [ours, other] = [describeAwaited(awaited), `revision ${summary.revision}`];
+    const say = (outcome: Outcome, status: string, message: string): ReleaseReport => ({
+      ...summary,
+      outcome,
+      status,
+      message,
+    });
+    if (fate === 'shipped') return say('healthy', 'Healthy', `${ours} is stable, and ${other} has come after it`);
+    if (fate === 'superseded') return say('superseded', 'Superseded', `${ours} was replaced or undone by ${other}`);
+    return say(
+      'underWay',
+      'Progressing',
+      `waiting for ${fate === 'notYet' ? ours : 'a newer template to be observed'}`,
+    );
+  };
+
+  const kinds: RelatedKind[] = options.checksPods ? ['replicaSets', 'pods'] : [];
+  if (options.once) {
+    const rollout = await client.get<Rollout>(rolloutTarget(named));
+    const related = await readRelated(client, named.namespace, kinds);
+    yield judge(rollout, { ...related, workload: await readWorkload(client, rollout) });
+    return;
+  }
+  for await (const { object, related } of followObject<Rollout>(client, rolloutTarget(named), kinds, options)) {
+    yield judge(object, related);
+  }
+}
