@@ -21,7 +21,7 @@ export const FOLDER_ORDER = {
   'controller/analysis': ['compare', '.', 'providers', 'validation', 'controller'],
   'controller/notify': ['services', '.', 'controller'],
   'controller/rollout': [
-    ...['spec', 'validation', 'freeze', 'observe', 'release', 'revisions', 'gates', 'strategies', 'status'],
+    ...['spec', 'validation', 'freeze', 'observe', 'release', 'revisions', 'gates', 'strategies', 'status', 'timeline'],
     ...['.', 'controller'],
   ],
   'controller/server': ['webhook', '.'],

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Expecting } from '../operations/operation.ts';
-import { actOnEach } from './shared/act.ts';
-import { ifRevisionOption } from './shared/flags.ts';
+import { signAndAct } from './shared/act.ts';
+import { ifRevisionOption, reasonOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -14,8 +14,9 @@ The spec keeps the new template, so the Rollout is Degraded until \`retry\`, \`u
     )
     .argument('<rollout...>')
     .addOption(ifRevisionOption())
+    .addOption(reasonOption())
     .action(async (names: string[], options: Expecting, command: Command) => {
       const { abort } = await import('../operations/requests.ts');
-      await actOnEach(command, names, (client, named) => abort(client, named, options));
+      await signAndAct(command, names, (client, named, signature) => abort(client, named, { ...options, signature }));
     });
 }

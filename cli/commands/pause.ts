@@ -1,12 +1,15 @@
 import type { Command } from 'commander';
-import { actOnEach } from './shared/act.ts';
+import { signAndAct } from './shared/act.ts';
+import { reasonOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
     .command('pause')
     .description('Hold a Rollout where it is, until it is resumed')
     .argument('<rollout...>')
+    .addOption(reasonOption())
     .action(async (names: string[], _options, command: Command) => {
-      await actOnEach(command, names, (await import('../operations/requests.ts')).pause);
+      const { pause } = await import('../operations/requests.ts');
+      await signAndAct(command, names, (client, named, signature) => pause(client, named, { signature }));
     });
 }

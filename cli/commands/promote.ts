@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { Promotion } from '../operations/promote.ts';
-import { actOnEach } from './shared/act.ts';
-import { ifRevisionOption, wholeNumber } from './shared/flags.ts';
+import { actOnEach, signAndAct } from './shared/act.ts';
+import { ifRevisionOption, reasonOption, wholeNumber } from './shared/flags.ts';
 
 interface Flags {
   readonly full?: boolean;
@@ -42,7 +42,6 @@ both resumes and approves.`,
     .option('--full', 'skip all remaining steps, pauses and analysis')
     .option('--override-abort', 'with --full: release the revision even though it was aborted')
     .option('--ignore-freeze', 'let this revision through a freeze; it approves no step unless --full is given')
-    .option('--reason <text>', 'why, for the record')
     .addOption(
       new Option('-c, --skip-current-step', 'skip the present step, even a running analysis or Experiment').conflicts([
         'full',
@@ -52,6 +51,7 @@ both resumes and approves.`,
     .addOption(ifRevisionOption())
     .option('--if-step <index>', 'act only if the canary is at this step', wholeNumber)
     .addOption(new Option('-a, --skip-all-steps').conflicts('full').hideHelp())
+    .addOption(reasonOption())
     .action(async (name: string, flags: Flags, command: Command) => {
       const { full, overrideAbort, ifRevision } = flags;
       if (overrideAbort && !full) command.error('error: --override-abort needs --full');
@@ -63,6 +63,8 @@ both resumes and approves.`,
       }
       const { promote } = await import('../operations/promote.ts');
       const promotion = promotionOf(flags, program);
-      await actOnEach(command, [name], (client, named) => promote(client, named, { ...flags, promotion }));
+      await signAndAct(command, [name], (client, named, signature) =>
+        promote(client, named, { ...flags, promotion, signature }),
+      );
     });
 }

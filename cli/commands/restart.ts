@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { actOnEach } from './shared/act.ts';
+import { signAndAct } from './shared/act.ts';
+import { reasonOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -7,8 +8,11 @@ export function register(program: Command): void {
     .description("Replace a Rollout's pods, without a new revision")
     .argument('<rollout>')
     .option('-i, --in <duration>', 'begin after this long, such as 30s or 1h')
+    .addOption(reasonOption())
     .action(async (name: string, options: { in?: string }, command: Command) => {
       const { restart } = await import('../operations/requests.ts');
-      await actOnEach(command, [name], (client, named) => restart(client, named, options.in));
+      await signAndAct(command, [name], (client, named, signature) =>
+        restart(client, named, options.in, { signature }),
+      );
     });
 }

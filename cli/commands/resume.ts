@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Expecting } from '../operations/operation.ts';
-import { actOnEach } from './shared/act.ts';
-import { ifRevisionOption } from './shared/flags.ts';
+import { signAndAct } from './shared/act.ts';
+import { ifRevisionOption, reasonOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -9,8 +9,9 @@ export function register(program: Command): void {
     .description('Lift what `pause` did, without approving or skipping any step')
     .argument('<rollout...>')
     .addOption(ifRevisionOption())
+    .addOption(reasonOption())
     .action(async (names: string[], options: Expecting, command: Command) => {
       const { resume } = await import('../operations/requests.ts');
-      await actOnEach(command, names, (client, named) => resume(client, named, options));
+      await signAndAct(command, names, (client, named, signature) => resume(client, named, { ...options, signature }));
     });
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { actOnEach } from './shared/act.ts';
-import { noun } from './shared/flags.ts';
+import { actOnEach, signAndAct } from './shared/act.ts';
+import { noun, reasonOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   const retry = program
@@ -9,8 +9,10 @@ export function register(program: Command): void {
   noun(retry, 'rollout')
     .description('Start an aborted update again from its first step')
     .argument('<rollout...>')
+    .addOption(reasonOption())
     .action(async (names: string[], _options, command: Command) => {
-      await actOnEach(command, names, (await import('../operations/requests.ts')).retry);
+      const { retry } = await import('../operations/requests.ts');
+      await signAndAct(command, names, (client, named, signature) => retry(client, named, { signature }));
     });
   noun(retry, 'experiment')
     .description('Run an Experiment again')

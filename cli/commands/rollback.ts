@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { RollbackOptions } from '../operations/rollback.ts';
-import { actOnEach } from './shared/act.ts';
+import { signAndAct } from './shared/act.ts';
 import { ifRevisionOption, reasonOption, wholeNumber } from './shared/flags.ts';
 
 export function register(program: Command): void {
@@ -22,6 +22,8 @@ Degraded. Each run goes back one revision further, so give \`--if-revision\` in 
     .addOption(reasonOption())
     .action(async (name: string, options: RollbackOptions, command: Command) => {
       const { rollback } = await import('../operations/rollback.ts');
-      await actOnEach(command, [name], (client, named) => rollback(client, named, options));
+      await signAndAct(command, [name], (client, named, signature) =>
+        rollback(client, named, { ...options, signature }),
+      );
     });
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Images } from '../operations/set-image.ts';
-import { actOnEach, numbering } from './shared/act.ts';
-import { imageAssignment, outputOption } from './shared/flags.ts';
+import { signAndAct, numbering } from './shared/act.ts';
+import { imageAssignment, outputOption, reasonOption } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -19,8 +19,11 @@ It names the new revision on stderr, or as \`revision\` with \`-o\`, for \`statu
     .argument('<rollout>')
     .argument('<container=image...>', 'such as web=web:2', imageAssignment)
     .addOption(outputOption())
+    .addOption(reasonOption())
     .action(async (name: string, images: Images, _options, command: Command) => {
       const { setImage } = await import('../operations/set-image.ts');
-      await actOnEach(command, [name], (client, named) => setImage(client, named, images, numbering(command)));
+      await signAndAct(command, [name], (client, named, signature) =>
+        setImage(client, named, images, { ...numbering(command), signature }),
+      );
     });
 }

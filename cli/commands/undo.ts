@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { UndoOptions } from '../operations/undo.ts';
-import { actOnEach, numbering } from './shared/act.ts';
-import { ifRevisionOption, outputOption, wholeNumber } from './shared/flags.ts';
+import { signAndAct, numbering } from './shared/act.ts';
+import { ifRevisionOption, outputOption, reasonOption, wholeNumber } from './shared/flags.ts';
 
 export function register(program: Command): void {
   program
@@ -23,8 +23,11 @@ It names the new revision on stderr, or as \`revision\` with \`-o\`, for \`statu
     .option('--to-revision <number>', 'the revision (default: the last good one)', wholeNumber)
     .addOption(ifRevisionOption())
     .addOption(outputOption())
+    .addOption(reasonOption())
     .action(async (name: string, options: UndoOptions, command: Command) => {
       const { undo } = await import('../operations/undo.ts');
-      await actOnEach(command, [name], (client, named) => undo(client, named, { ...options, ...numbering(command) }));
+      await signAndAct(command, [name], (client, named, signature) =>
+        undo(client, named, { ...options, ...numbering(command), signature }),
+      );
     });
 }

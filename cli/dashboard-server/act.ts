@@ -21,11 +21,11 @@ function seenIn({ seen }: JsonObject): Seen {
 }
 
 function run(
-  { client, named }: Call,
+  { client, named, user }: Call,
   { verb, toRevision, container, image }: JsonObject,
   seen?: Seen,
 ): Promise<OperationResult> {
-  const expecting = { ifRevision: seen?.revision, ifUid: seen?.uid, invalidGeneration: seen?.invalidGeneration };
+  const expecting = { signature: { by: user }, ifRevision: seen?.revision, ifUid: seen?.uid, invalidGeneration: seen?.invalidGeneration };
   switch (verb) {
     case 'promote':
       return promote(client, named, {

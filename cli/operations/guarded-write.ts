@@ -34,10 +34,14 @@ export function patchAsRead(
   rollout: Rollout,
   part: 'metadata' | 'spec' | 'status',
   fields: JsonObject,
+  fieldManager?: string,
 ): Promise<Rollout> {
   const metadata = { ...(part === 'metadata' && fields), resourceVersion: rollout.metadata.resourceVersion };
   const patch = { [part]: fields, metadata };
-  return client.patch(targetOf(ROLLOUTS, rollout), patch, part === 'status' ? { subresource: 'status' } : {});
+  return client.patch(targetOf(ROLLOUTS, rollout), patch, {
+    subresource: part === 'status' ? part : undefined,
+    fieldManager,
+  });
 }
 
 export interface Reading {

@@ -1,5 +1,4 @@
-/** The name under which the API server records the command line's writes. */
-export const CLI_MANAGER = 'outrider-cli';
+import type { Signature } from '../../controller/api/signature.ts';
 
 export interface Named {
   readonly namespace: string;
@@ -23,6 +22,8 @@ export class Refusal extends Error {
 }
 
 export interface Expecting {
+  /** Who acts and why, for the timeline. */
+  readonly signature?: Signature;
   /** Act only if the Rollout is at this revision at the moment of the write. */
   readonly ifRevision?: number;
   /** With `ifRevision`: the Rollout must be this one, and not a later one of the same name. */

@@ -9,6 +9,7 @@ import { isPromoted, policyOf, positionOf, revisionOf, type Position } from '../
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readRelated } from './read.ts';
+import { managerFor } from './sign.ts';
 
 /**
  * `next` ends one pause. `pauseOrStep` is that of Argo Rollouts, which also skips a running step. `fullOverAbort` also
@@ -63,7 +64,8 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
   if (promotion === 'next' && spec.paused) return undefined;
   if (release.pauses.length > 0) {
     const inconclusive = release.runs.Step?.status === 'Inconclusive';
-    return { pauseConditions: null, ...(inconclusive && { controllerPause: false, currentStepIndex }) };
+    // The API server notes who set a field, and not who removed one. Hence an empty list in place of null.
+    return { pauseConditions: [], ...(inconclusive && { controllerPause: false, currentStepIndex }) };
   }
   // Ending the user's own pause, or repeating a promotion that is still under way, is no reason to skip a step.
   if (isUnderFreeze(rollout.status)) return undefined;
@@ -105,6 +107,7 @@ export async function promote(
   const { promotion = 'next' } = options;
   let first: Rollout | undefined;
   let approved = false;
+  const manager = await managerFor(client, named, options.signature);
 
   return retryOnConflict(async () => {
     const { rollout, notes } = await readForRequest(client, named, options);
@@ -123,9 +126,9 @@ export async function promote(
     const now = Date.now();
     const workers = await readRelated(client, named.namespace, isFull(promotion) ? [] : ['replicaSets', 'pods']);
     const patch = approved ? undefined : promotionPatch(rollout, promotion, isHeldByCrashLoop(rollout, workers, now));
-    const latest = patch === undefined ? rollout : await patchAsRead(client, rollout, 'status', patch);
+    const latest = patch === undefined ? rollout : await patchAsRead(client, rollout, 'status', patch, manager);
     approved = true;
-    if (latest.spec.paused) await patchAsRead(client, latest, 'spec', { paused: false });
+    if (latest.spec.paused) await patchAsRead(client, latest, 'spec', { paused: false }, manager);
 
     const holds = holdsOf(latest, workers, now);
     const stillWaits =

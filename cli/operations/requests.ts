@@ -9,21 +9,23 @@ import { patchAsRead, readForEdit, readForRequest, retryOnConflict } from './gua
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { rolloutTarget } from './read.ts';
 import { retryPatch } from './retry-inconclusive.ts';
+import { managerFor } from './sign.ts';
 
 /** A full promotion that was stored beside the abort would otherwise take effect. */
 const RETRY = { abort: false, promoteFull: null };
 
-function patchStatus(client: KubeClient, named: Named, status: JsonObject): Promise<Rollout> {
-  return client.patch(rolloutTarget(named), { status }, { subresource: 'status' });
+function patchStatus(client: KubeClient, named: Named, status: JsonObject, fieldManager: string): Promise<Rollout> {
+  return client.patch(rolloutTarget(named), { status }, { subresource: 'status', fieldManager });
 }
 
-export function abort(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
+export async function abort(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
+  const manager = await managerFor(client, named, options.signature);
   return retryOnConflict(async () => {
     const { rollout, notes } = await readForRequest(client, named, options);
     // A plain abort has no precondition: it must get through however busy the Rollout is.
     const written = await (options.ifRevision === undefined
-      ? patchStatus(client, named, { abort: true })
-      : patchAsRead(client, rollout, 'status', { abort: true }));
+      ? patchStatus(client, named, { abort: true }, manager)
+      : patchAsRead(client, rollout, 'status', { abort: true }, manager));
     const tooLate = isPromoted(written) && notes.length === 0;
     return {
       message: `rollout '${named.name}' aborted`,
@@ -35,19 +37,23 @@ export function abort(client: KubeClient, named: Named, options: Expecting = {})
 }
 
 export async function retry(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
+  const manager = await managerFor(client, named, options.signature);
   await retryOnConflict(async () => {
     const rollout = await readForEdit(client, named, options);
     const again = retryPatch(rollout);
-    if (again !== undefined) return patchAsRead(client, rollout, 'status', again);
-    if (options.ifRevision === undefined) return patchStatus(client, named, RETRY);
-    return patchAsRead(client, rollout, 'status', RETRY);
+    if (again !== undefined) return patchAsRead(client, rollout, 'status', again, manager);
+    if (options.ifRevision === undefined) return patchStatus(client, named, RETRY, manager);
+    return patchAsRead(client, rollout, 'status', RETRY, manager);
   });
   return { message: `rollout '${named.name}' retried` };
 }
 
-function patchSpec(client: KubeClient, named: Named, spec: JsonObject, options: Expecting): Promise<Rollout> {
-  if (options.ifRevision === undefined) return client.patch(rolloutTarget(named), { spec });
-  return retryOnConflict(async () => patchAsRead(client, await readForEdit(client, named, options), 'spec', spec));
+async function patchSpec(client: KubeClient, named: Named, spec: JsonObject, options: Expecting): Promise<Rollout> {
+  const fieldManager = await managerFor(client, named, options.signature);
+  if (options.ifRevision === undefined) return client.patch(rolloutTarget(named), { spec }, { fieldManager });
+  return retryOnConflict(async () =>
+    patchAsRead(client, await readForEdit(client, named, options), 'spec', spec, fieldManager),
+  );
 }
 
 export async function pause(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {

@@ -1,8 +1,9 @@
 // Returns to the last good revision at once, and rejects the one that it leaves.
 import type { StringMap, Workload } from '../../controller/api/objects.ts';
-import { describeRejection, provenFirst } from '../../controller/api/release/revision-record.ts';
+import { describeRejection, LONGEST_REASON, provenFirst } from '../../controller/api/release/revision-record.ts';
 import { readRollbackRequest, rollbackAnnotation } from '../../controller/api/release/rollback-request.ts';
 import { ROLLOUTS } from '../../controller/api/resources.ts';
+import { CLI_MANAGER } from '../../controller/api/signature.ts';
 import { formatTime } from '../../controller/api/time.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
@@ -18,7 +19,6 @@ import { giveTemplateBack, replaceTemplate } from './write-template.ts';
 export interface RollbackOptions extends Expecting {
   /** 0 or absent for the last proven one. */
   readonly toRevision?: number;
-  readonly reason?: string;
 }
 
 function describe({ revision, replicaSet }: Candidate): string {
@@ -64,11 +64,19 @@ export function rollbackTarget(rollout: Rollout, candidates: readonly Candidate[
 function requestFor(
   { metadata, status }: Rollout,
   target: Candidate,
-  { reason }: RollbackOptions,
+  { signature }: RollbackOptions,
 ): StringMap | undefined {
   const [to = '', leaves, stable = ''] = [hashOf(target.replicaSet), status?.currentPodHash, status?.stableRS];
   if (!leaves || leaves === to) return undefined;
-  return rollbackAnnotation({ to, leaves, uid: metadata.uid ?? '', stable, at: formatTime(Date.now()), reason });
+  return rollbackAnnotation({
+    to,
+    leaves,
+    uid: metadata.uid ?? '',
+    stable,
+    at: formatTime(Date.now()),
+    by: signature?.by ?? CLI_MANAGER,
+    reason: signature?.reason?.slice(0, LONGEST_REASON),
+  });
 }
 
 export async function rollback(

@@ -1,3 +1,4 @@
+import { applyMergePatch } from '../../controller/api/json.ts';
 import type { Workload } from '../../controller/api/objects.ts';
 import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { PodTemplateSpec } from '../../controller/api/types.ts';
@@ -5,6 +6,7 @@ import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { templateTarget } from './read.ts';
+import { signTemplate, tryToAnnotate } from './sign.ts';
 import { type Numbering, withRevision } from './started-revision.ts';
 import { giveTemplateBack } from './write-template.ts';
 
@@ -35,8 +37,12 @@ export function setImage(
     const rollout = await readForEdit(client, named, options);
     const target = templateTarget(rollout);
     const holder: Workload = target.resource === ROLLOUTS ? (rollout as Workload) : await client.get(target);
-    assignImages(holder.spec?.template ?? holder.template, images);
-    const written = await client.update(target.resource, holder);
+    const template = holder.spec?.template ?? holder.template;
+    assignImages(template, images);
+    const signed = signTemplate(rollout, template ?? {}, options.signature);
+    if (holder !== rollout) await tryToAnnotate(client, named, signed);
+    const body = holder === rollout ? applyMergePatch(holder, { metadata: { annotations: signed } }) : holder;
+    const written = await client.update(target.resource, body);
     const unchanged = written.metadata.generation === holder.metadata.generation;
     const notes = await giveTemplateBack(client, target, holder);
     const message = `${target.resource.kind.toLowerCase()} "${target.name}" image updated`;

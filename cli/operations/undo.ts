@@ -10,6 +10,7 @@ import { type Candidate, candidatesOf, numbered } from './earlier-revisions.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readReplicaSets, templateTarget } from './read.ts';
+import { signTemplate, tryToAnnotate } from './sign.ts';
 import { type Numbering, withRevision } from './started-revision.ts';
 import { giveTemplateBack, replaceTemplate } from './write-template.ts';
 
@@ -58,12 +59,10 @@ export function undo(client: KubeClient, named: Named, options: UndoOptions = {}
     }
 
     const holder = workload ?? rollout;
-    const written = await replaceTemplate(
-      client,
-      target,
-      holder,
-      authoredTemplate(chosen.replicaSet, templateOf(rollout, workload)),
-    );
+    const template = authoredTemplate(chosen.replicaSet, templateOf(rollout, workload));
+    const signed = signTemplate(rollout, template, options.signature);
+    if (workload !== undefined) await tryToAnnotate(client, named, signed);
+    const written = await replaceTemplate(client, target, holder, template, workload ? undefined : signed);
     notes.push(...(await giveTemplateBack(client, target, holder)));
     return withRevision(client, named, written, options, { message: `rollout '${named.name}' undo`, notes });
   });

@@ -10,11 +10,11 @@ import {
 } from '../../controller/api/objects.ts';
 import type { Target } from '../../controller/api/plan.ts';
 import { POD_TEMPLATES } from '../../controller/api/resources.ts';
+import { CLI_MANAGER } from '../../controller/api/signature.ts';
 import type { PodTemplateSpec } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { messageOf } from '../../controller/kube/errors.ts';
 import { retryOnConflict } from './guarded-write.ts';
-import { CLI_MANAGER } from './operation.ts';
 
 type Entries = readonly ManagedFields[];
 

@@ -1,5 +1,6 @@
 // The tables of `list` and `history`.
 import { describeRejection } from '../../controller/api/release/revision-record.ts';
+import type { TimelineEntry } from '../../controller/api/release/timeline.ts';
 import { parseDuration, parseTime } from '../../controller/api/time.ts';
 import { formatAge } from '../../controller/pods/format-age.ts';
 import type { ExperimentSummary } from '../view/experiment-view.ts';
@@ -49,17 +50,25 @@ export function experimentRow({ name, status, duration, endsAt, createdAt }: Exp
 export function describeHistory(entries: readonly HistoryEntry[], now: number): string[] {
   const [header = '', ...lines] = renderTable([
     ['REVISION', 'REPLICASET', 'AGE', 'ROLE', 'IMAGES', 'CHANGE-CAUSE', 'OUTCOME'],
-    ...entries.map(({ revision, replicaSet, createdAt, tags, containers, changeCause, proven, rejection }) => [
+    ...entries.map(({ revision, replicaSet, createdAt, tags, containers, changeCause, outcome, rejection }) => [
       String(revision),
       replicaSet,
       ageSince(createdAt, now),
       tags.join(',') || '-',
       containers.map(({ image }) => image).join(','),
       changeCause ?? '-',
-      rejection ? describeRejection(rejection) : proven ? 'proven' : '-',
+      rejection ? describeRejection(rejection) : (outcome ?? '-'),
     ]),
   ]);
   return [header, ...lines.flatMap((line, index) => [line, ...(entries[index]?.changes ?? []).map(describeChange)])];
+}
+
+export function describeTimeline(entries: readonly TimelineEntry[]): string[] {
+  const inWords = (event: string): string => event.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+  const rows = entries.map(({ at, revision, event, step, by, why }) =>
+    [at, revision, inWords(event), step, by, why].map((cell) => String(cell ?? '-')),
+  );
+  return renderTable([['TIME', 'REVISION', 'EVENT', 'STEP', 'BY', 'WHY'], ...rows]);
 }
 
 function describeChange({ path, from, to }: Change): string {

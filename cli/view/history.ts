@@ -1,11 +1,13 @@
 import { isJsonObject, jsonEqual, type JsonObject } from '../../controller/api/json.ts';
 import { isControlledBy, type ReplicaSet } from '../../controller/api/objects.ts';
 import { formatPath, type PathSegment } from '../../controller/api/problem.ts';
+import { readRevisionRecord } from '../../controller/api/release/revision-record.ts';
+import { readTimeline, type TimelineEntry } from '../../controller/api/release/timeline.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { containerViews, hashOf, type ContainerView } from './replica-set-view.ts';
 import { standingOf, type RevisionStanding } from './revision-standing.ts';
 import { authoredTemplate } from './revision-template.ts';
-import { revisionOf } from './rollout-health.ts';
+import { isPromoted, revisionOf } from './rollout-health.ts';
 import { tagsOf } from './rollout-view.ts';
 
 export interface Change {
@@ -21,6 +23,8 @@ export interface HistoryEntry extends RevisionStanding {
   readonly createdAt?: string;
   readonly tags: readonly string[];
   readonly containers: readonly ContainerView[];
+  /** Absent for a ReplicaSet that has no record. */
+  readonly outcome?: 'releasing' | 'proven' | 'rejected' | 'superseded';
   readonly changeCause?: string;
   /** Against the entry before. Absent for the oldest. */
   readonly changes?: readonly Change[];
@@ -33,6 +37,18 @@ export function byRevision(rollout: Rollout, replicaSets: readonly ReplicaSet[])
     .sort((a, b) => (revisionOf(a) ?? 0) - (revisionOf(b) ?? 0));
 }
 
+export function timelineOf(rollout: Rollout, replicaSets: readonly ReplicaSet[]): TimelineEntry[] {
+  return readTimeline(rollout.status, byRevision(rollout, replicaSets));
+}
+
+function outcomeOf(rollout: Rollout, replicaSet: ReplicaSet): HistoryEntry['outcome'] {
+  const { proven, rejection } = standingOf(rollout, replicaSet);
+  if (rejection !== undefined) return 'rejected';
+  if (hashOf(replicaSet) === rollout.status?.currentPodHash && !isPromoted(rollout)) return 'releasing';
+  if (proven) return 'proven';
+  return readRevisionRecord(replicaSet).isUntried ? 'superseded' : undefined;
+}
+
 export function historyOf(rollout: Rollout, replicaSets: readonly ReplicaSet[]): HistoryEntry[] {
   const ordered = byRevision(rollout, replicaSets);
   const templates = ordered.map((replicaSet) => authoredTemplate(replicaSet));
@@ -42,6 +58,7 @@ export function historyOf(rollout: Rollout, replicaSets: readonly ReplicaSet[]):
     createdAt: replicaSet.metadata.creationTimestamp,
     tags: tagsOf(rollout, hashOf(replicaSet)),
     ...standingOf(rollout, replicaSet),
+    outcome: outcomeOf(rollout, replicaSet),
     containers: containerViews(replicaSet.spec.template),
     changeCause: replicaSet.metadata.annotations?.['kubernetes.io/change-cause'],
     changes: index === 0 ? undefined : changesBetween(templates[index - 1], templates[index]),

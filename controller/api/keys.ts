@@ -41,9 +41,13 @@ export const HIGH_WATER = 'outrider/high-water';
 export const RESTARTING = 'outrider/restarting';
 /** The `replicas` of a ReplicaSet while one of them is a spare pod, which a restart has added. */
 export const WITH_SPARE = 'outrider/with-spare';
+/** JSON list of what happened to this revision. */
+export const TIMELINE = 'outrider/timeline';
 
 /** On a Rollout: `cookie` keeps each user on one side of a canary. */
 export const SESSION_AFFINITY = 'outrider/session-affinity';
+/** On a Rollout: JSON of who made the latest request, and why. */
+export const SIGNATURE = 'outrider/signature';
 /** On a Rollout: JSON of a rollback that the controller has yet to carry out. */
 export const ROLLBACK = 'outrider/rollback';
 /** On a Rollout, with a copy on its ReplicaSets: JSON of the routing that is in force. */

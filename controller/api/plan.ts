@@ -35,6 +35,11 @@ export interface PlannedEvent {
   readonly stepIndex?: number;
 }
 
+export interface LogLine {
+  readonly message: string;
+  readonly fields: object;
+}
+
 export type Write = Target &
   Action & {
     /** Unique within the plan. */
@@ -45,6 +50,8 @@ export type Write = Target &
     readonly after?: readonly string[];
     /** Emitted only if the write succeeds. */
     readonly events?: readonly PlannedEvent[];
+    /** Likewise, for the log alone. */
+    readonly logs?: readonly LogLine[];
     /** HTTP codes that do not count as a failure, such as 429 for an eviction. The write then counts as skipped. */
     readonly tolerate?: readonly number[];
     /**

@@ -282,6 +282,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
     this.failures?.succeeded(write.id);
     if (outcome.kind === 'done' && outcome.object !== undefined) watches.absorb(write.resource, outcome.object);
     if (outcome.kind === 'done') for (const event of write.events ?? NONE) emit(event.regarding ?? item, event);
+    for (const { fields, message } of write.logs ?? NONE) log.info({ object: this.key, ...fields }, message);
     // An evicted pod, or an object that waits for its dependents or finalizers, is still there for a while.
     if (write.verb !== 'delete') return write.verb === 'evict';
     const lingers = write.propagation === 'Foreground' || hasFinalizers(deleted);

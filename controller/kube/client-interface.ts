@@ -50,6 +50,8 @@ export interface PatchOptions {
   /** Defaults to `merge`. */
   readonly type?: 'merge' | 'json' | 'strategic';
   readonly subresource?: string;
+  /** Defaults to the first word of the user agent. */
+  readonly fieldManager?: string;
 }
 
 /** Objects go in and come out as plain JSON, untouched. */

@@ -247,7 +247,11 @@ export class Client implements KubeClient {
 
   patch<Item extends KubeObject>(target: Target, patch: unknown, options: PatchOptions = {}): Promise<Item> {
     const contentType = PATCH_TYPES[options.type ?? 'merge'];
-    return this.call({ method: 'PATCH', body: patch, contentType }, target, options.subresource);
+    return this.call(
+      { method: 'PATCH', body: patch, contentType, query: { fieldManager: options.fieldManager } },
+      target,
+      options.subresource,
+    );
   }
 
   async delete(target: Target, options?: object): Promise<void> {

@@ -35,6 +35,7 @@ export interface ClusterView extends References {
   /** The controller's flags, without the Rollout's annotations. */
   readonly flags: Settings;
   readonly fleetDialect: HashDialect;
+  readonly requesters?: RolloutSnapshot['requesters'];
   readonly routers: RouterWorld | undefined;
   /** The objects of one kind whose controlling owner is `owner`. */
   controlledBy(owner: KubeObject, resource: Resource): readonly KubeObject[];
@@ -92,6 +93,7 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
     experiments: controlledBy<Experiment>(rollout, EXPERIMENTS),
     findTemplate: (name, clusterScope) =>
       find<AnalysisTemplate>(clusterScope ? CLUSTER_ANALYSIS_TEMPLATES : ANALYSIS_TEMPLATES, name),
+    requesters: cluster.requesters,
     routers: cluster.routers,
     routesAreContested: claims.contested,
   };

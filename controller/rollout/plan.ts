@@ -28,6 +28,7 @@ import { decideCanary } from './strategies/canary.ts';
 import type { Decision } from './strategies/decision.ts';
 import { moveLostBlueGreen } from './strategies/lost-blue-green.ts';
 import { leaveRoutes } from './strategies/routed-hand-over.ts';
+import { recordTimeline } from './timeline/record.ts';
 import { orderWrites } from './write-order.ts';
 
 /** Everything that is safe to do for one Rollout now. It reads no clock and no network. */
@@ -47,7 +48,8 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
     pass = runPass(observed, abortedBy({ kind: 'deadline', detail: pass.timeout }));
   }
 
-  const { state, status } = pass;
+  const { state } = pass;
+  const { status, changes: filings, logs } = recordTimeline(observed, state, pass.status);
   const { release } = state;
   const records = updateRecords(observed, release);
   const effects = combine(
@@ -55,6 +57,7 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
     claim.effects,
     markCurrent(observed, release),
     records.effects,
+    { changes: filings },
     planEphemeralMetadata(observed, release),
     pass.effects,
     tidyChildren(observed, release),
@@ -66,7 +69,7 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
   );
   const writes = [...replicaSetWrites(observed, effects.changes), ...effects.writes];
   const { events, questions, notices, wakeAt } = effects;
-  const ordered = orderWrites(observed, { state, after: records.awaited, status, events, writes });
+  const ordered = orderWrites(observed, { state, after: records.awaited, status, events, logs, writes });
   return { writes: [...records.first, ...ordered], questions, notices, wakeAt };
 }
 

@@ -2,7 +2,7 @@
 // whatever it allows comes after. So an abort that a user wrote meanwhile is neither overtaken nor overwritten.
 import { jsonEqual, mergePatchBetween } from '../api/json.ts';
 import { IGNORE_FREEZE, REVISION, ROLLBACK, WORKLOAD_GENERATION } from '../api/keys.ts';
-import { type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
+import { type LogLine, type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
 import type { Release } from '../api/release/release.ts';
 import { detailOf } from '../api/release/wording.ts';
 import { isStoredIn } from '../api/release/write.ts';
@@ -71,11 +71,15 @@ export interface PassResult {
   readonly after: readonly string[];
   readonly status: RolloutStatus;
   readonly events: readonly PlannedEvent[];
+  readonly logs?: readonly LogLine[];
   /** To everything but the Rollout. */
   readonly writes: readonly Write[];
 }
 
-export function orderWrites(observed: ObservedRollout, { state, after, status, events, writes }: PassResult): Write[] {
+export function orderWrites(
+  observed: ObservedRollout,
+  { state, after, status, events, logs = [], writes }: PassResult,
+): Write[] {
   const { rollout, snapshot, stored, specState } = observed;
   // Under a CRD that prunes, any write to the Rollout would make the loss permanent.
   const silent = specState.kind === 'frozen' || (specState.kind === 'unchecked' && specState.error === undefined);
@@ -86,7 +90,7 @@ export function orderWrites(observed: ObservedRollout, { state, after, status, e
   const changes = mergePatchBetween(stored, status);
   if (changes === undefined) return [...first, ...writes];
 
-  const lazy = events.length === 0 && jsonEqual(significantFields(stored), significantFields(status));
+  const lazy = events.length + logs.length === 0 && jsonEqual(significantFields(stored), significantFields(status));
   // A resize brings new counts at once, and they can share a write with these.
   const resizes = writes.some((write) => write.events?.some(({ reason }) => reason === 'ScalingReplicaSet'));
   if (lazy && resizes && snapshot.failures.length === 0) return [...first, ...writes];
@@ -101,6 +105,7 @@ export function orderWrites(observed: ObservedRollout, { state, after, status, e
     patch: { metadata: { resourceVersion: rollout.metadata.resourceVersion }, status: changes },
     after: refused ? after : [...after, METADATA_WRITE],
     events,
+    logs,
     debounceMs: lazy ? debounceFor(stored, status) : undefined,
   };
   if (!passesAGate(observed, state)) return [...writes, ...first, write];

@@ -47,7 +47,8 @@ describe('a basic canary', () => {
         selector: 'app=web',
       });
       expect(done.status.duration).to.include({ completionStatus: 'Promoted' }).and.to.have.property('finishedAt');
-      expect(Object.fromEntries(done.status.conditions.map((it) => [it.type, it.status]))).to.deep.equal({
+      const conditions = done.status.conditions.filter(({ type }) => type !== 'Timeline');
+      expect(Object.fromEntries(conditions.map((it) => [it.type, it.status]))).to.deep.equal({
         Available: 'True',
         Completed: 'True',
         Healthy: 'True',

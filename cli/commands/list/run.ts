@@ -6,6 +6,7 @@ import { follow } from '../../operations/follow.ts';
 import { readReplicaSets, rolloutTarget } from '../../operations/read.ts';
 import {
   describeHistory,
+  describeTimeline,
   EXPERIMENT_COLUMNS,
   experimentRow,
   ROLLOUT_COLUMNS,
@@ -14,7 +15,7 @@ import {
 import { printData, printLines, printNote, printWarning, type Format } from '../../terminal/output.ts';
 import { columnWidths, renderTable } from '../../terminal/style.ts';
 import { experimentSummary } from '../../view/experiment-view.ts';
-import { historyOf } from '../../view/history.ts';
+import { historyOf, timelineOf } from '../../view/history.ts';
 import { rolloutSummary, type RolloutSummary } from '../../view/rollout-summary.ts';
 import { withCluster } from '../shared/session.ts';
 
@@ -23,6 +24,7 @@ interface ListFlags {
   readonly name?: string;
   readonly watch?: boolean;
   readonly timestamps?: boolean;
+  readonly timeline?: boolean;
   readonly output?: Format;
 }
 
@@ -100,7 +102,11 @@ export function listExperiments(command: Command): Promise<void> {
 export function listHistory(command: Command, name: string): Promise<void> {
   return withCluster(command, async ({ client, namespace }) => {
     const rollout = await client.get<Rollout>(rolloutTarget({ namespace, name }));
-    const entries = historyOf(rollout, await readReplicaSets(client, namespace));
-    await printList(entries, command.opts<ListFlags>().output, () => printLines(describeHistory(entries, Date.now())));
+    const replicaSets = await readReplicaSets(client, namespace);
+    const { output, timeline } = command.opts<ListFlags>();
+    if (timeline)
+      return printList(timelineOf(rollout, replicaSets), output, (items) => printLines(describeTimeline(items)));
+    const entries = historyOf(rollout, replicaSets);
+    await printList(entries, output, () => printLines(describeHistory(entries, Date.now())));
   });
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { Signature } from '../../../controller/api/signature.ts';
 import type { Client } from '../../../controller/kube/client.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
 import type { Named, OperationResult } from '../../operations/operation.ts';
@@ -22,6 +23,20 @@ export async function report(action: Promise<OperationResult>, output?: Format):
     printNote(`Error: ${messageOf(error)}`);
     process.exitCode = 1;
   }
+}
+
+/** For a verb that goes on the record, and so takes `--reason`. */
+export async function signAndAct(
+  command: Command,
+  names: readonly string[],
+  act: (client: Client, named: Named, signature: Signature) => Promise<OperationResult>,
+): Promise<void> {
+  const { whoAmI } = await import('../../operations/sign.ts');
+  const { reason } = command.opts<Signature>();
+  let by: string | undefined;
+  await actOnEach(command, names, async (client, named) =>
+    act(client, named, { by: (by ??= await whoAmI(client)), reason }),
+  );
 }
 
 export async function actOnEach(

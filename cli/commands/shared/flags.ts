@@ -66,7 +66,7 @@ export function ifRevisionOption(): Option {
 }
 
 export function reasonOption(): Option {
-  return new Option('--reason <text>', 'why, for the record');
+  return new Option('--reason <text>', 'why, for `history --timeline`');
 }
 
 const NOUNS = { rollout: 'ro', experiment: 'exp', analysisrun: 'ar' };

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { CLI_MANAGER } from '../../../controller/api/signature.ts';
 import { VERSION } from '../../../controller/api/version.ts';
 import { connect, type Client, type ConnectionOptions } from '../../../controller/kube/client.ts';
-import { CLI_MANAGER } from '../../operations/operation.ts';
 
 export interface Session {
   readonly client: Client;

@@ -22,7 +22,7 @@ export interface RevisionRecord {
 export const NEVER_STABLE = '0';
 
 /** A cause may quote a metric's reply, and all annotations together have a size limit. */
-const LONGEST_REASON = 1000;
+export const LONGEST_REASON = 1000;
 
 /** The members of a JSON object that are strings. Anything else reads as an empty object. */
 export function stringMembers(text: string): Partial<Record<string, string>> {

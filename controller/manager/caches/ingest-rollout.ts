@@ -2,6 +2,7 @@
 // configuration, which the cache does not keep, so it has to happen here.
 import { crc32 } from 'node:zlib';
 import { LAST_APPLIED } from '../../api/keys.ts';
+import { type Requesters, requestersOf } from '../../api/requesters.ts';
 import type { Rollout, RolloutSpec } from '../../api/types.ts';
 import { trimObject } from '../../engine/trim.ts';
 import { findGaps, type Gaps, ownsLastApplied } from '../../pods/template/manifest-gaps.ts';
@@ -25,10 +26,15 @@ export function lossesOf(rollout: Rollout): Losses {
   return losses.get(rollout) ?? NO_LOSSES;
 }
 
+const requesters = new WeakMap<Rollout, Requesters>();
+
+export const requestersBehind = (rollout: Rollout): Requesters | undefined => requesters.get(rollout);
+
 export function ingestRollout(stored: Rollout, cached: Rollout | undefined): Rollout {
   const before = cached?.metadata.uid === stored.metadata.uid ? cached : undefined;
   // The CRD lets a Rollout without a spec in.
   const rollout = trimObject({ ...stored, spec: stored.spec ?? {} }, before);
+  requesters.set(rollout, requestersOf(stored));
   const known = before && lossesOf(before);
   const applied = crc32(stored.metadata.annotations?.[LAST_APPLIED] ?? '');
   const unchanged = before?.spec === rollout.spec && known?.applied === applied;

@@ -6,7 +6,7 @@ import type { Rollout } from '../../api/types.ts';
 import type { Pass } from '../../engine/reconciler.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Caches } from '../../manager/caches/caches.ts';
-import { lossesOf } from '../../manager/caches/ingest-rollout.ts';
+import { lossesOf, requestersBehind } from '../../manager/caches/ingest-rollout.ts';
 import { explainGaps, pathsOf } from '../../pods/template/manifest-gaps.ts';
 import type { RouterCache } from '../../traffic/cache/router-cache.ts';
 import { type ClusterView, workloadNamedBy } from '../build-snapshot.ts';
@@ -44,6 +44,7 @@ export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources): 
   return {
     flags: sources.settings,
     fleetDialect: sources.fleetDialect(),
+    requesters: requestersBehind(rollout),
     routers: sources.routers.worldFor(rollout),
     // A namespaced controller has no cluster templates, and its role may not ask for them.
     find: (resource, ...rest) =>

@@ -1,6 +1,7 @@
 import type { Service, Workload } from '../../api/objects.ts';
 import type { PreviousResults } from '../../api/plan.ts';
 import type { Problem } from '../../api/problem.ts';
+import type { Requesters } from '../../api/requesters.ts';
 import type { HashDialect, Settings } from '../../api/settings.ts';
 import type { AnalysisRun, AnalysisTemplate, Experiment, Rollout } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
@@ -23,6 +24,7 @@ export interface RolloutSnapshot extends PreviousResults {
   readonly prunedPaths: readonly string[];
   /** Those that the stored object lacks although the served CRD would keep them, with no sign of an edit. */
   readonly unexplainedPaths?: readonly string[];
+  readonly requesters?: Requesters;
   /** What `workloadRef` names, if it exists. */
   readonly workload?: Workload;
   /** Those that the Rollout controls, and those in its namespace that have the hash label and no controller. */

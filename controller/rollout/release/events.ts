@@ -25,6 +25,10 @@ const PROMOTION_REASONS: Readonly<Record<Exclude<PromotionReason, 'stepsComplete
   fastRollback: 'Fast rollback',
 };
 
+export function describePromotion(why: PromotionReason, stepCount: number): string {
+  return why === 'stepsCompleted' ? `Completed all ${stepCount} canary steps` : PROMOTION_REASONS[why];
+}
+
 export const describeRollback = ({ reason }: RollbackRequest): string =>
   reason ? `rolled back: ${reason}` : 'rolled back';
 
@@ -60,10 +64,7 @@ function transitionEvents(observed: ObservedRollout, { from, command, to }: Tran
       return [{ ...normal('RolloutStepCompleted', message), stepIndex }];
     }
     case 'promote': {
-      const why =
-        command.why === 'stepsCompleted'
-          ? `Completed all ${steps.length} canary steps`
-          : PROMOTION_REASONS[command.why];
+      const why = describePromotion(command.why, steps.length);
       const message = `Rollout completed update to revision ${current.number} (${current.hash}): ${why}`;
       return [normal('RolloutCompleted', message)];
     }

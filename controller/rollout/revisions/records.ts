@@ -11,6 +11,7 @@ import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import type { Revision } from '../observe/revision.ts';
 import { describeRollback } from '../release/events.ts';
+import { signatureOn } from '../release/signatures.ts';
 import { isRetried } from '../release/state.ts';
 
 export interface RecordUpdates {
@@ -38,9 +39,11 @@ function aborted(observed: ObservedRollout): NewRejection | undefined {
   const { release, commands } = readRelease(rollout);
   const revision = revisions.find(({ hash }) => hash === stored.currentPodHash);
   if (revision === undefined || release.kind === 'stable' || isRetried(observed)) return undefined;
-  if (release.kind === 'aborted') return { revision, rejection: { at: release.at, why: abortCauseIn(stored) } };
+  const { by, reason } = signatureOn(observed, 'abort');
+  if (release.kind === 'aborted')
+    return { revision, rejection: { at: release.at, by, why: abortCauseIn(stored) ?? reason } };
   return commands.includes('abort') && revision !== current
-    ? { revision, rejection: { at: formatTime(now) } }
+    ? { revision, rejection: { at: formatTime(now), by, why: reason } }
     : undefined;
 }
 

@@ -36,6 +36,8 @@ const NOT_COPIED: readonly string[] = [
   keys.ROLLBACK,
   keys.IGNORE_FREEZE,
   keys.ROUTING,
+  keys.TIMELINE,
+  keys.SIGNATURE,
 ];
 /** Annotations have a size limit, and a ReplicaSet may be returned to without end. */
 const LONGEST_HISTORY = 100;

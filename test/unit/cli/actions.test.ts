@@ -13,15 +13,15 @@ describe('promotionPatch', () => {
   const inconclusive = { canary: { currentStepAnalysisRunStatus: { status: 'Inconclusive' } } };
   const blueGreen = { strategy: { canary: null, blueGreen: {} } };
   const cases: [name: string, change: object, promotion: Promotion, want: object | undefined][] = [
-    ['ends a pause', {}, 'next', { pauseConditions: null }],
+    ['ends a pause', {}, 'next', { pauseConditions: [] }],
     [
       'passes an inconclusive step',
       { status: inconclusive },
       'next',
-      { pauseConditions: null, controllerPause: false, currentStepIndex: 2 },
+      { pauseConditions: [], controllerPause: false, currentStepIndex: 2 },
     ],
     ['only resumes after a pause by hand', { spec: { paused: true } }, 'next', undefined],
-    ['also approves then, as Argo Rollouts', { spec: { paused: true } }, 'pauseOrStep', { pauseConditions: null }],
+    ['also approves then, as Argo Rollouts', { spec: { paused: true } }, 'pauseOrStep', { pauseConditions: [] }],
     [
       'skips a running step as Argo Rollouts',
       { status: running },

@@ -64,7 +64,11 @@ export class Release extends World {
 
   /** Each as `Status Reason`. */
   get conditions() {
-    return Object.fromEntries(this.status.conditions.map((it) => [it.type, `${it.status} ${it.reason}`]));
+    return Object.fromEntries(
+      this.status.conditions
+        .filter(({ type }) => type !== 'Timeline')
+        .map((it) => [it.type, `${it.status} ${it.reason}`]),
+    );
   }
 
   async push(tag: string): Promise<void> {

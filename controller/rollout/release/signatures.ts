@@ -1,0 +1,18 @@
+// Who gave a command, and why. It goes on the record, and decides nothing.
+import { readSignature, templateSubject } from '../../api/release/signed-request.ts';
+import type { Requesters } from '../../api/requesters.ts';
+import { type Signature, signatureIn } from '../../api/signature.ts';
+import { templateDigest } from '../../pods/identity/hashes.ts';
+import type { ObservedRollout } from '../observe/observed-rollout.ts';
+
+export function signatureOn({ rollout, snapshot }: ObservedRollout, field: keyof Requesters): Signature {
+  const manager = snapshot.requesters?.[field];
+  return manager === undefined ? {} : { ...signatureIn(manager), ...readSignature(rollout, manager) };
+}
+
+export function templateSignature(observed: ObservedRollout): Signature {
+  const { rollout, current, matched, rollback } = observed;
+  if (rollback?.to === current.hash) return { by: rollback.by, reason: rollback.reason };
+  const signed = matched && readSignature(rollout, templateSubject(current.number, templateDigest(matched.template)));
+  return signed ?? signatureOn(observed, 'template');
+}
