@@ -25,7 +25,12 @@ function run(
   { verb, toRevision, container, image }: JsonObject,
   seen?: Seen,
 ): Promise<OperationResult> {
-  const expecting = { signature: { by: user }, ifRevision: seen?.revision, ifUid: seen?.uid, invalidGeneration: seen?.invalidGeneration };
+  const expecting = {
+    signature: { by: user },
+    ifRevision: seen?.revision,
+    ifUid: seen?.uid,
+    invalidGeneration: seen?.invalidGeneration,
+  };
   switch (verb) {
     case 'promote':
       return promote(client, named, {

@@ -10,20 +10,6 @@ import { revisionOf } from '../view/rollout-health.ts';
 import type { Named } from './operation.ts';
 import { rolloutTarget } from './read.ts';
 
-/** An abort must not wait long for a name. */
-const PATIENCE_MS = 3000;
-
-/** The user as the API server knows them, after any impersonation. */
-export async function whoAmI(client: KubeClient): Promise<string | undefined> {
-  const review = client.request<{ status?: { userInfo?: { username?: string } } }>({
-    method: 'POST',
-    path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
-    body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  });
-  return (await review.catch(() => undefined))?.body.status?.userInfo?.username;
-}
-
 /** An approver may lack the right to. */
 export async function tryToAnnotate(client: KubeClient, named: Named, annotations: StringMap): Promise<void> {
   await client.patch(rolloutTarget(named), { metadata: { annotations } }).catch(() => undefined);

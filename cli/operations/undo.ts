@@ -55,7 +55,12 @@ export function undo(client: KubeClient, named: Named, options: UndoOptions = {}
     const notes = remarksOn(rollout, chosen);
     if (chosen.isPresent) {
       const { revision } = chosen;
-      return { message: `skipped rollback (current template already matches revision ${revision})`, revision, notes, unchanged: true };
+      return {
+        message: `skipped rollback (current template already matches revision ${revision})`,
+        revision,
+        notes,
+        unchanged: true,
+      };
     }
 
     const holder = workload ?? rollout;

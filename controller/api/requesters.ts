@@ -10,6 +10,7 @@ const FIELDS = {
   abort: ['f:status', 'f:abort'],
   promoteFull: ['f:status', 'f:promoteFull'],
   pauseConditions: ['f:status', 'f:pauseConditions'],
+  controllerPause: ['f:status', 'f:controllerPause'],
   currentStepIndex: ['f:status', 'f:currentStepIndex'],
 };
 

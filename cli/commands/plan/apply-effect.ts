@@ -50,6 +50,8 @@ function observeApplied(live: Version, applied: Version, replicaSets: readonly R
     fleetDialect: 'v1.9' as const,
     problems: [],
     prunedPaths: [],
+    leftBehind: [],
+    freezes: [],
     replicaSets: owned,
     pods: new Map(),
     services: new Map(),

@@ -31,11 +31,11 @@ export async function signAndAct(
   names: readonly string[],
   act: (client: Client, named: Named, signature: Signature) => Promise<OperationResult>,
 ): Promise<void> {
-  const { whoAmI } = await import('../../operations/sign.ts');
+  const { userName } = await import('../../operations/user-name.ts');
   const { reason } = command.opts<Signature>();
   let by: string | undefined;
   await actOnEach(command, names, async (client, named) =>
-    act(client, named, { by: (by ??= await whoAmI(client)), reason }),
+    act(client, named, { by: (by ??= await userName(client)), reason }),
   );
 }
 

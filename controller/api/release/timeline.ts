@@ -17,6 +17,8 @@ export type TimelineEvent =
   | 'promoted'
   | 'aborted'
   | 'retried'
+  | 'analysisRetried'
+  | 'freezeIgnored'
   | 'superseded'
   | 'rolledBack'
   | 'restored'

@@ -1,4 +1,5 @@
 // Turns what one pass did into entries of the timeline.
+import { readFreezeExemption } from '../../api/release/freeze-exemption.ts';
 import { readRelease } from '../../api/release/read.ts';
 import { type AbortCause, pausesOf } from '../../api/release/release.ts';
 import type { TimelineEntry, TimelineEvent } from '../../api/release/timeline.ts';
@@ -87,6 +88,12 @@ function rollbackEntries({ rollback, revisions }: ObservedRollout, latest: Lates
   return [{ ...signed('rolledBack', rollback), at: rollback.at, hash: left.hash, revision: left.number }];
 }
 
+function exemptionEntries({ rollout, stored, current }: ObservedRollout, latest: Latest): Draft[] {
+  const exemption = current.hash === stored.currentPodHash ? readFreezeExemption(rollout) : undefined;
+  if (exemption === undefined || latest('freezeIgnored')?.revision === current.number) return [];
+  return [signed('freezeIgnored', exemption)];
+}
+
 function approvalEntries(observed: ObservedRollout, state: ReleaseState, latest: Latest): Draft[] {
   const { release } = readRelease(observed.rollout);
   if (release.kind !== 'progressing' || restartOf(state) !== undefined) return [];
@@ -94,6 +101,9 @@ function approvalEntries(observed: ObservedRollout, state: ReleaseState, latest:
   const isMoved = observed.snapshot.requesters?.currentStepIndex !== undefined;
   if (isMoved && (latest(...BEGINNINGS, 'stepCompleted', 'stepSkipped')?.step ?? -1) < index - 1)
     return [signed('stepSkipped', signatureOn(observed, 'currentStepIndex'), index - 1)];
+  // The controller removes this field, and only `retry` of an inconclusive run sets it to false at the same step.
+  if (observed.stored.controllerPause === false && observed.snapshot.requesters?.controllerPause !== undefined)
+    return [signed('analysisRetried', signatureOn(observed, 'controllerPause'), release.stepIndex)];
   const isNew = release.resumed && latest('paused', 'approved')?.event !== 'approved';
   return isNew ? [signed('approved', signatureOn(observed, 'pauseConditions'), release.stepIndex)] : [];
 }
@@ -142,6 +152,7 @@ export function draftEntries(
 ): Draft[] {
   return [
     ...specEntries(observed, status, latest),
+    ...exemptionEntries(observed, latest),
     ...approvalEntries(observed, state, latest),
     ...rollbackEntries(observed, latest),
     ...state.happened.flatMap((it) => {

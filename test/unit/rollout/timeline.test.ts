@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { TIMELINE } from '../../../controller/api/keys.ts';
+import { exemptionAnnotation } from '../../../controller/api/release/freeze-exemption.ts';
 import { readTimeline } from '../../../controller/api/release/timeline.ts';
 import { requestersOf } from '../../../controller/api/requesters.ts';
 import { signatureIn, signedManager } from '../../../controller/api/signature.ts';
@@ -53,6 +54,14 @@ describe('the timeline', () => {
       'started, stepCompleted 0, paused 1, rolledBack',
       'restored',
     ]);
+  });
+
+  it('says once who let a release through a freeze', async () => {
+    const web = await Release.of({}, 'v2');
+    await web.after({ metadata: { annotations: exemptionAnnotation(web.rollout, { by: 'ana', reason: 'the fix' }) } });
+    await web.promote();
+    const exemptions = entriesOf(web).filter(({ event }) => event === 'freezeIgnored');
+    expect(exemptions.map(({ by, why }) => [by, why])).to.deep.equal([['ana', 'the fix']]);
   });
 
   it('costs a release of many steps one write to its ReplicaSet, which also marks it stable', async () => {
