@@ -19,10 +19,15 @@ export type Requesters = Readonly<Partial<Record<keyof typeof FIELDS, string>>>;
 /** Outrider's controller, and that of Argo Rollouts. */
 const CONTROLLERS = ['outrider', 'rollouts-controller'];
 
+/** A tool that restores a backup writes the whole status, which is no request. */
+const WHOLE_STATUS = ['f:status', 'f:currentPodHash'];
+
 /** Of several owners, the one that wrote last. If that cannot be told, nobody is named. */
 export function requestersOf(rollout: KubeObject): Requesters {
   const entries = managedFieldsOf(rollout)
-    .filter(({ manager = '' }) => !CONTROLLERS.includes(manager))
+    .filter(
+      ({ manager = '', fieldsV1 }) => !CONTROLLERS.includes(manager) && valueAt(fieldsV1, WHOLE_STATUS) === undefined,
+    )
     .sort((a, b) => (b.time ?? '').localeCompare(a.time ?? ''));
   const found = Object.entries(FIELDS).flatMap(([field, path]) => {
     const [last, other] = entries.filter(({ fieldsV1 }) => valueAt(fieldsV1, path) !== undefined);

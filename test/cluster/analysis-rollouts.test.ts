@@ -167,8 +167,9 @@ describe('analysis in a Rollout', () => {
     await ns.waitForStatus('web', { ...inconclusive, currentStepIndex: 0, stableRS: old });
 
     metrics.answer('rate', 0);
-    await ns.outrider('retry', 'rollout', 'web');
+    await ns.outrider('retry', 'rollout', 'web', '--reason', 'once more');
     await ns.waitForStatus('web', { phase: 'Healthy', stableRS: status?.currentPodHash });
+    expect(await ns.outrider('history', 'web', '--timeline')).to.match(/analysis retried +0 +admin +once more/);
   });
 
   scenario('blue-green switches only after pre-promotion, and switches back when post-promotion fails', async (ns) => {

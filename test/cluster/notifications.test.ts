@@ -2,8 +2,9 @@ import { expect } from 'chai';
 import { NOTIFIED } from '../../controller/api/keys.ts';
 import { eventually } from '../../hack/cluster/eventually.ts';
 import { Inbox, notificationConfigMap, notificationSecret, subscribe } from '../support/inbox.ts';
-import { appImage, proxyImage, rollout, ROLLOUTS, scenario } from '../support/index.ts';
+import { proxyImage, rollout, ROLLOUTS, scenario } from '../support/index.ts';
 import type { TestNamespace } from '../support/namespace.ts';
+import { release } from '../support/releases.ts';
 
 async function inboxFor(ns: TestNamespace): Promise<Inbox> {
   const inbox = await new Inbox().start();
@@ -62,7 +63,8 @@ describe('notifications', () => {
         ...subscribe('refusing', 'on-rollout-completed'),
       };
       await ns.deploy(rollout({ annotations, steps: [{ setWeight: 50 }, { pause: {} }] }));
-      await setImage(ns, `app=${appImage('v2')}`);
+      // One write. `set image` makes two, and the controller's may then meet a conflict that is not its own doing.
+      await release(ns, 'v2');
       await inbox.waitFor('paused');
       expect(await recordOf(ns)).to.have.lengthOf(1);
       await ns.outrider('promote', 'web');

@@ -116,7 +116,7 @@ describe('a signature in a field manager', () => {
     });
   });
 
-  it('is that of the last writer, of no controller, and of nobody if two wrote at once', () => {
+  it('is that of the last writer, of no controller or backup, and of nobody if two wrote at once', () => {
     const owner = (manager, time, part, field) => ({
       manager,
       time,
@@ -126,6 +126,7 @@ describe('a signature in a field manager', () => {
       owner('helm', '1', 'spec', 'template'),
       owner('kubectl-edit', '2', 'spec', 'template'),
       owner('outrider', '3', 'status', 'abort'),
+      { manager: 'restore', time: '3', fieldsV1: { 'f:status': { 'f:currentPodHash': {}, 'f:currentStepIndex': {} } } },
       owner('a', '4', 'spec', 'strategy'),
       owner('b', '4', 'spec', 'strategy'),
     ];
