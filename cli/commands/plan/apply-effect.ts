@@ -52,6 +52,7 @@ function observeApplied(live: Version, applied: Version, replicaSets: readonly R
     prunedPaths: [],
     leftBehind: [],
     freezes: [],
+    routesAreContested: false,
     replicaSets: owned,
     pods: new Map(),
     services: new Map(),
