@@ -30,8 +30,7 @@ async function planFor(session: Session, manifest: Rollout, objects: readonly Ku
     kind === target?.resource.kind &&
     metadata.name === target?.name &&
     (metadata.namespace ?? session.namespace) === namespace;
-  const workload =
-    target && ((objects.find(isWorkload) as Workload | undefined) ?? (await client.get<Workload>(target)));
+  const workload = target && (objects.find(isWorkload) ?? (await client.get<Workload>(target)));
   const live = { rollout: stored, workload: await readWorkload(client, stored) };
   return { name, namespace, ...applyEffect(live, { rollout, workload }, await readReplicaSets(client, namespace)) };
 }
