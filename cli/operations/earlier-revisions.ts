@@ -14,6 +14,8 @@ export interface Candidate extends RevisionStanding {
   readonly replicaSet: ReplicaSet;
   readonly revision: number;
   readonly stableOrder?: number;
+  /** Known never to have been stable. */
+  readonly isUntried?: boolean;
   /** The Rollout already has this template. */
   readonly isPresent: boolean;
 }
@@ -34,6 +36,7 @@ export function candidatesOf(
       replicaSet,
       revision: revisionOf(replicaSet) ?? 0,
       stableOrder: readRevisionRecord(replicaSet).stableOrder,
+      isUntried: readRevisionRecord(replicaSet).isUntried,
       isPresent: (accepted && index === 0) || standsFor(rollout, replicaSet, template),
     }));
 }

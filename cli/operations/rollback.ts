@@ -26,34 +26,55 @@ function describe({ revision, replicaSet }: Candidate): string {
   return `revision ${revision} (${images.join(', ')})`;
 }
 
+const isStableIn = ({ status }: Rollout, { replicaSet }: Candidate): boolean => hashOf(replicaSet) === status?.stableRS;
+
+/** A rollback skips every gate and every freeze, so it is no way to release a revision. */
+function namedTarget(rollout: Rollout, target: Candidate): Candidate {
+  const { name } = rollout.metadata;
+  const { revision, rejection } = target;
+  if (rejection !== undefined) {
+    throw new Refusal(
+      `revision ${revision} was ${describeRejection(rejection)}; nothing was changed. ` +
+        `To release it again, run "undo ${name} --to-revision ${revision}" and "retry rollout ${name}"`,
+    );
+  }
+  if (target.proven) return target;
+  if (target.isPresent)
+    throw new Refusal(`revision ${revision} is the one being released; "promote --full" skips its gates`);
+  if (target.isUntried) {
+    throw new Refusal(
+      `revision ${revision} has never been stable; nothing was changed. ` +
+        `"undo ${name} --to-revision ${revision}" releases it through its gates`,
+    );
+  }
+  return target;
+}
+
 export function rollbackTarget(rollout: Rollout, candidates: readonly Candidate[], toRevision = 0): Candidate {
   const { name } = rollout.metadata;
-  const isStable = ({ replicaSet }: Candidate): boolean => hashOf(replicaSet) === rollout.status?.stableRS;
-  if (toRevision !== 0) {
-    const target = numbered(candidates, toRevision);
-    if (target.rejection !== undefined) {
-      throw new Refusal(
-        `revision ${toRevision} was ${describeRejection(target.rejection)}; nothing was changed. ` +
-          `To release it again, run "undo ${name} --to-revision ${toRevision}" and "retry rollout ${name}"`,
-      );
-    }
-    if (target.isPresent && !isStable(target)) {
-      throw new Refusal(`revision ${toRevision} is the one being released; "promote --full" skips its gates`);
-    }
-    return target;
-  }
+  if (toRevision !== 0) return namedTarget(rollout, numbered(candidates, toRevision));
 
   // A command that is repeated before the controller has acted must not go back one further.
-  const pending = readRollbackRequest(rollout)?.to;
   const allowed = candidates.filter(({ rejection }) => rejection === undefined);
+  const pending = allowed.find(({ replicaSet }) => hashOf(replicaSet) === readRollbackRequest(rollout)?.to);
+  if (pending !== undefined) return pending;
+
   const earlier = allowed.filter(({ isPresent }) => !isPresent);
-  const target =
-    allowed.find(({ replicaSet }) => hashOf(replicaSet) === pending) ??
-    earlier.find(isStable) ??
-    provenFirst(earlier)[0];
+  const stable = earlier.find((it) => isStableIn(rollout, it));
+  // After an `undo` or a revert in Git, either of the two may be the bad one, and a wrong guess rejects the good one.
+  const returning = allowed.find(({ isPresent, proven }) => isPresent && proven);
+  if (stable !== undefined && returning !== undefined) {
+    throw new Refusal(
+      `rollout '${name}' is already on its way back to ${describe(returning)}; nothing was changed. ` +
+        `"rollback ${name} --to-revision ${returning.revision}" gets there at once, and ` +
+        `"rollback ${name} --to-revision ${stable.revision}" stays with ${describe(stable)}`,
+    );
+  }
+  const target = stable ?? provenFirst(earlier)[0];
   if (target !== undefined) return target;
-  const [candidate] = earlier;
-  if (candidate === undefined) throw new Refusal(`rollout '${name}' has no earlier revision that is not rejected`);
+  const candidate = earlier.find(({ isUntried }) => !isUntried);
+  if (candidate === undefined)
+    throw new Refusal(`rollout '${name}' has no earlier revision that is not rejected and may have been stable`);
   throw new Refusal(
     `no earlier revision of rollout '${name}' is known to have been stable; nothing was changed. The newest that is ` +
       `not rejected is ${describe(candidate)}: "rollback ${name} --to-revision ${candidate.revision}" goes there`,
@@ -66,7 +87,9 @@ function requestFor(
   target: Candidate,
   { signature }: RollbackOptions,
 ): StringMap | undefined {
-  const [to = '', leaves, stable = ''] = [hashOf(target.replicaSet), status?.currentPodHash, status?.stableRS];
+  const [to = '', current, stable = ''] = [hashOf(target.replicaSet), status?.currentPodHash, status?.stableRS];
+  // To hurry a return that is under way is to leave the stable revision.
+  const leaves = current === to && target.proven ? stable : current;
   if (!leaves || leaves === to) return undefined;
   return rollbackAnnotation({
     to,

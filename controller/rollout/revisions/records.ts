@@ -10,6 +10,7 @@ import { formatTime } from '../../api/time.ts';
 import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import type { Revision } from '../observe/revision.ts';
+import { hasBeenHealthy } from '../observe/starting-replicas.ts';
 import { describeRollback } from '../release/events.ts';
 import { signatureOn } from '../release/signatures.ts';
 import { isRetried } from '../release/state.ts';
@@ -53,14 +54,23 @@ function recordWrite({ name, replicaSet }: Revision, annotations: object): Write
   return [{ id: `record/${name}`, ...targetOf(REPLICA_SETS, replicaSet), verb: 'patch', patch, tolerate: [404] }];
 }
 
+/** A first deploy is stable at once. If it is replaced before the Rollout was ever healthy, that has proved nothing. */
+function isFailedFirstDeploy({ rollout }: ObservedRollout, { stableOrder, replicaSet }: Revision): boolean {
+  const isInherited = (replicaSet?.metadata.creationTimestamp ?? '') < (rollout.metadata.creationTimestamp ?? '');
+  return stableOrder === 1 && !isInherited && !hasBeenHealthy(rollout);
+}
+
 /** Whatever status names stable is proven, and loses a rejection that another controller has overruled. */
-function markStable({ revisions, stored, specState }: ObservedRollout, { stableHash }: Release): Effects {
+function markStable(observed: ObservedRollout, { stableHash }: Release): Effects {
+  const { revisions, stored, specState } = observed;
   const stable = revisions.find(({ hash }) => hash === stableHash);
   const [latest] = provenFirst(revisions);
   const isStored = specState.kind === 'sound' || stableHash === stored.stableRS;
   if (stable === undefined || stable === latest || !isStored) return {};
   const annotations = { [WAS_STABLE]: String((latest?.stableOrder ?? 0) + 1), [REJECTED]: null };
-  return { changes: [{ name: stable.name, annotations }] };
+  const unproven = latest !== undefined && isFailedFirstDeploy(observed, latest) ? [latest] : [];
+  const voided = unproven.map(({ name }) => ({ name, annotations: { [WAS_STABLE]: null } }));
+  return { changes: [{ name: stable.name, annotations }, ...voided] };
 }
 
 export function updateRecords(observed: ObservedRollout, release: Release): RecordUpdates {
