@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect } from 'chai';
 import type { Pod } from '../../controller/api/types.ts';
 import { exitCode, spawnChild } from '../../hack/cluster/processes.ts';
+import { startDashboard } from '../support/dashboard.ts';
 import { boxImage, eventually, PODS, rollout, scenario, startGate, type TestNamespace } from '../support/index.ts';
 
 const IDLE = 'exec sleep 3600';
@@ -71,6 +72,9 @@ describe('logs and debug on real containers', () => {
     const isUpAgain = ({ state, restartCount }) => state.running && restartCount >= 2;
     await ns.waitFor(PODS, canary, (pod: Pod) => isUpAgain(pod.status.initContainerStatuses[0]));
     expect(await ns.outrider('logs', 'web', '--previous')).to.match(/^\S+\/proxy\] begin (\S+)\n\S+ end \1\n$/);
+    const tail = await (await (await startDashboard(ns)).call('GET', `api/page/rollouts/${ns.name}/web/log`)).json();
+    expect(tail).to.include({ pod: canary, container: 'proxy', previous: true });
+    expect(tail.lines.join()).to.match(/^begin (\S+),end \1$/);
   });
 
   scenario('debug attaches by itself: to a terminal, and to a pipe', async (ns) => {
