@@ -12,7 +12,10 @@ import { sentence } from './words.ts';
 export const LABELS: Readonly<Record<Action['verb'], string>> = {
   promote: 'Promote',
   promoteFull: 'Promote fully',
+  skipStep: 'Skip step',
+  ignoreFreeze: 'Ignore freeze',
   pause: 'Pause',
+  resume: 'Resume',
   abort: 'Abort',
   retry: 'Retry',
   restart: 'Restart',
@@ -24,7 +27,10 @@ export const LABELS: Readonly<Record<Action['verb'], string>> = {
 const OUTCOMES: Readonly<Record<Action['verb'], string>> = {
   promote: 'was promoted',
   promoteFull: 'was fully promoted',
+  skipStep: 'skips the step',
+  ignoreFreeze: 'goes on despite the freeze',
   pause: 'was paused',
+  resume: 'was resumed',
   abort: 'was aborted',
   retry: 'starts its release again',
   restart: 'restarts its pods',
@@ -38,9 +44,8 @@ export interface Proposal {
   readonly detail: RolloutDetail;
 }
 
-function promotionEffect({ steps, seen, pausedByUser, strategy }: RolloutDetail): string {
+function promotionEffect({ steps, seen, strategy }: RolloutDetail): string {
   const [step, next = 'the full release'] = steps.slice(seen.step);
-  if (pausedByUser) return 'Lifts the manual pause. It approves no step.';
   if (strategy === 'BlueGreen') return 'Lifts the pause, so that the active Service can switch to this revision.';
   return `${seen.paused ? 'Ends' : 'Skips'} step ${seen.step + 1} (${step}). Next: ${next}.`;
 }
@@ -48,11 +53,16 @@ function promotionEffect({ steps, seen, pausedByUser, strategy }: RolloutDetail)
 function effectOf({ action, detail }: Proposal): string {
   switch (action.verb) {
     case 'promote':
+    case 'skipStep':
       return promotionEffect(detail);
     case 'promoteFull':
       return 'Skips every remaining step, pause and analysis, and sends all traffic to this revision.';
     case 'pause':
-      return 'Holds the release where it is, until it is promoted.';
+      return 'Holds the release where it is, until it is resumed.';
+    case 'resume':
+      return 'Lifts the pause that was set by hand. It approves no step.';
+    case 'ignoreFreeze':
+      return 'Lets this revision take its steps during the freeze. It approves no step.';
     case 'abort':
       return 'Sends all traffic back to the stable revision. The template stays as it is.';
     case 'retry':
@@ -86,6 +96,7 @@ export function Confirm({ proposal, onClose }: { proposal: Proposal; onClose: ()
   const { detail } = proposal;
   const dialog = useRef<HTMLDialogElement>(null);
   const [action, setAction] = useState(proposal.action);
+  const [reason, setReason] = useState('');
   const [sending, setSending] = useState(false);
   const [failure, setFailure] = useState<string>();
   useLayoutEffect(() => dialog.current?.showModal(), []);
@@ -97,7 +108,7 @@ export function Confirm({ proposal, onClose }: { proposal: Proposal; onClose: ()
     // A request cannot be called back, so its outcome must reach the user even if the dialog is gone by then.
     const [id, title] = [Symbol(), `${LABELS[action.verb]}: ${detail.name}.`];
     showToast(id, { state: 'sending', text: `${title} Sending…` });
-    const body = JSON.stringify({ ...action, seen: detail.seen } satisfies ActionRequest);
+    const body = JSON.stringify({ ...action, reason, seen: detail.seen } satisfies ActionRequest);
     requestJson<OperationResult>(`rollouts/${detail.key}`, { method: 'POST', body }).then(
       (result) => {
         dialog.current?.close();
@@ -116,7 +127,7 @@ export function Confirm({ proposal, onClose }: { proposal: Proposal; onClose: ()
       container: name,
       image: detail.containers.find((it) => it.name === name)?.image ?? '',
     });
-  const grave = action.verb === 'abort' || action.verb === 'promoteFull';
+  const grave = ['abort', 'skipStep', 'promoteFull', 'ignoreFreeze'].includes(action.verb);
   return (
     <dialog ref={dialog} onClose={onClose} aria-labelledby="question">
       <form onSubmit={submit}>
@@ -127,7 +138,7 @@ export function Confirm({ proposal, onClose }: { proposal: Proposal; onClose: ()
           {detail.namespace} · applies only while it is at revision {detail.seen.revision}
         </p>
         <p>{effectOf({ action, detail })}</p>
-        {action.verb.startsWith('promote') &&
+        {['promote', 'skipStep', 'promoteFull'].includes(action.verb) &&
           detail.holds.map((hold) => (
             <p key={hold} class="note warn">
               Still held: {hold}
@@ -157,6 +168,15 @@ export function Confirm({ proposal, onClose }: { proposal: Proposal; onClose: ()
             </label>
           </>
         )}
+        <label>
+          Reason, for the timeline
+          <input
+            maxLength={1000}
+            required={action.verb === 'ignoreFreeze'}
+            value={reason}
+            onInput={(event) => setReason(event.currentTarget.value)}
+          />
+        </label>
         {sending && <p class="note busy">It has been sent, and closing this does not call it back.</p>}
         {failure && (
           <p class="note bad" role="alert">

@@ -10,6 +10,9 @@ import { listPlace, PageLink } from './navigation.tsx';
 import { Events, Steps, Traffic } from './progress.tsx';
 import { Revision } from './revision.tsx';
 import { StandingBadge, STANDINGS, strategyOf, Why } from './status.tsx';
+import { Timeline } from './timeline.tsx';
+
+const isSuspended = ({ standing }: RolloutDetail): boolean => standing === 'atZero' || standing === 'frozen';
 
 /** The actions that would have an effect in the Rollout's current state. */
 function actionsFor(detail: RolloutDetail): Action[] {
@@ -17,9 +20,10 @@ function actionsFor(detail: RolloutDetail): Action[] {
   const [first] = detail.containers;
   const running = updating && !aborted;
   const offered: (Action | false | undefined)[] = [
-    (pausedByUser || (running && standing !== 'atZero' && (seen.paused || seen.step < steps.length))) && {
-      verb: 'promote',
-    },
+    pausedByUser && { verb: 'resume' },
+    running && !pausedByUser && seen.paused && { verb: 'promote' },
+    running && !isSuspended(detail) && !seen.paused && seen.step < steps.length && { verb: 'skipStep' },
+    standing === 'frozen' && { verb: 'ignoreFreeze' },
     aborted && { verb: 'retry' },
     running && { verb: 'promoteFull' },
     running && !pausedByUser && { verb: 'pause' },
@@ -37,7 +41,7 @@ const isStuck = ({ holds, standing }: RolloutDetail): boolean =>
 
 function Reason({ detail }: { detail: RolloutDetail }): VNode | null {
   const { holds, standing, why } = detail;
-  const untold = holds.filter((hold) => standing !== 'atZero' && !why.toLowerCase().includes(hold.toLowerCase()));
+  const untold = holds.filter((hold) => !isSuspended(detail) && !why.toLowerCase().includes(hold.toLowerCase()));
   if (why === '' && untold.length === 0) return null;
   return (
     <div class={`note ${STANDINGS[standing].tone}`}>
@@ -59,7 +63,7 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
 
   const button = (action: Action): VNode | null => {
     if (detail === undefined || link.pulse?.readOnly) return null;
-    const leads = action.verb === 'retry' || (action.verb === 'promote' && detail.seen.paused);
+    const leads = ['promote', 'resume', 'retry'].includes(action.verb);
     const lacks = forbidden?.[action.verb];
     return (
       <button
@@ -101,6 +105,7 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
           <div>
             <Traffic traffic={detail.traffic} />
             <Steps detail={detail} />
+            <Timeline entries={detail.timeline} />
           </div>
           <div>
             {isStuck(detail) && <Log rolloutKey={rolloutKey} hold={detail.holds.join()} />}

@@ -10,6 +10,7 @@ export const STANDINGS: Readonly<Record<Standing, { readonly label: string; read
   degraded: { label: 'Degraded', tone: 'bad' },
   held: { label: 'Held', tone: 'warn' },
   approval: { label: 'Needs approval', tone: 'ask' },
+  frozen: { label: 'Frozen', tone: 'busy' },
   progressing: { label: 'Progressing', tone: 'busy' },
   paused: { label: 'Timed pause', tone: 'quiet' },
   atZero: { label: 'Scaled to zero', tone: 'quiet' },

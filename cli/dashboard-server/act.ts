@@ -1,14 +1,18 @@
 // Turns a dashboard request into the same operation that the CLI runs.
 import { isJsonObject, type JsonObject } from '../../controller/api/json.ts';
+import { ignoreFreeze } from '../operations/ignore-freeze.ts';
 import type { OperationResult } from '../operations/operation.ts';
 import { promote } from '../operations/promote.ts';
-import { abort, pause, restart, retry } from '../operations/requests.ts';
+import { abort, pause, restart, resume, retry } from '../operations/requests.ts';
 import { rollback } from '../operations/rollback.ts';
 import { setImage } from '../operations/set-image.ts';
 import { undo } from '../operations/undo.ts';
 import type { Seen } from '../view/rollout-detail.ts';
 import type { Call } from './context.ts';
 import { HttpError, readJson } from './http.ts';
+
+/** On the timeline, for whoever has the shared token. */
+const SHARED_NAME = 'outrider-dashboard';
 
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
 
@@ -22,26 +26,30 @@ function seenIn({ seen }: JsonObject): Seen {
 
 function run(
   { client, named, user }: Call,
-  { verb, toRevision, container, image }: JsonObject,
+  { verb, toRevision, container, image, reason = '' }: JsonObject,
   seen?: Seen,
 ): Promise<OperationResult> {
+  if (typeof reason !== 'string') throw new HttpError(400, 'the reason must be text');
   const expecting = {
-    signature: { by: user },
+    signature: { by: user ?? SHARED_NAME, reason: reason.trim() || undefined },
     ifRevision: seen?.revision,
     ifUid: seen?.uid,
     invalidGeneration: seen?.invalidGeneration,
   };
   switch (verb) {
     case 'promote':
-      return promote(client, named, {
-        ...expecting,
-        ifPosition: seen,
-        promotion: seen?.paused ? 'next' : 'pauseOrStep',
-      });
+      return promote(client, named, { ...expecting, ifPosition: seen });
+    case 'skipStep':
+      return promote(client, named, { ...expecting, ifPosition: seen, promotion: 'pauseOrStep' });
+    case 'ignoreFreeze':
+      if (reason.trim() === '') throw new HttpError(400, 'say why the freeze is to be ignored');
+      return ignoreFreeze(client, named, reason.trim(), expecting);
     case 'promoteFull':
       return promote(client, named, { ...expecting, promotion: 'full' });
     case 'pause':
       return pause(client, named, expecting);
+    case 'resume':
+      return resume(client, named, expecting);
     case 'abort':
       return abort(client, named, expecting);
     case 'retry':

@@ -85,7 +85,7 @@ export const ARGO_ROUTES: readonly Route[] = [
   ['GET', 'api/v1/rollouts/:namespace/:name/info', info],
   ['GET', 'api/v1/rollouts/:namespace/:name/info/watch', watchInfo],
   ...['restart', 'abort', 'retry'].map((verb) => put(verb, () => ({ verb }))),
-  put('promote', (_, { full }) => ({ verb: full === true ? 'promoteFull' : 'promote' })),
+  put('promote', (_, { full }) => ({ verb: full === true ? 'promoteFull' : 'skipStep' })),
   put('undo/:revision', ({ revision }) => ({ verb: 'undo', toRevision: Number(revision) })),
   put('set/:container/:image/:tag', ({ container = '', image, tag }) => ({
     verb: 'setImage',

@@ -43,8 +43,9 @@ export interface LogTail {
 }
 
 export type Action =
-  | { readonly verb: 'promote' | 'promoteFull' | 'pause' | 'abort' | 'retry' | 'restart' }
+  | { readonly verb: 'promote' | 'skipStep' | 'promoteFull' | 'ignoreFreeze' }
+  | { readonly verb: 'pause' | 'resume' | 'abort' | 'retry' | 'restart' }
   | { readonly verb: 'undo' | 'rollback'; readonly toRevision: number }
   | { readonly verb: 'setImage'; readonly container: string; readonly image: string };
 
-export type ActionRequest = Action & { readonly seen: Seen };
+export type ActionRequest = Action & { readonly seen: Seen; readonly reason?: string };

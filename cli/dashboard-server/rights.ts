@@ -36,10 +36,13 @@ export async function forbiddenActions(client: KubeClient, rollout: Rollout): Pr
   ]);
   return {
     promote: status,
+    skipStep: status,
     promoteFull: status,
+    ignoreFreeze: spec,
     abort: status,
     retry: status,
     pause: spec,
+    resume: spec,
     restart: spec,
     undo: template,
     rollback: spec ?? template,

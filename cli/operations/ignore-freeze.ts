@@ -17,7 +17,10 @@ export function ignoreFreeze(
   return retryOnConflict(async () => {
     const { rollout, notes } = await readForRequest(client, named, expecting);
     if (!isUnderFreeze(rollout.status)) return { message: `rollout '${named.name}' is not held by a freeze`, notes };
-    const annotations = exemptionAnnotation(rollout, { by: await userName(client), reason });
+    const annotations = exemptionAnnotation(rollout, {
+      by: expecting.signature?.by ?? (await userName(client)),
+      reason,
+    });
     await client.patch(rolloutTarget(named), {
       metadata: { resourceVersion: rollout.metadata.resourceVersion, annotations },
     });

@@ -118,7 +118,9 @@ export async function promote(
     if (!sameStep || first.status?.currentPodHash !== rollout.status?.currentPodHash) {
       throw new Refusal(`rollout '${named.name}' moved on while it was being promoted; look at it and try again`);
     }
-    if (options.ifRevision !== undefined && abortStands(readRelease(rollout)) && !isFull(promotion))
+    // The dashboard offers no promotion beside an abort, so its user has not seen this one, whatever the policy.
+    const mayOverride = isFull(promotion) && options.ifUid === undefined;
+    if (options.ifRevision !== undefined && abortStands(readRelease(rollout)) && !mayOverride)
       throw abortRefusal(rollout);
 
     if (options.ifPosition !== undefined && !approved) expectPosition(rollout, options.ifPosition);

@@ -1,6 +1,7 @@
 // Everything on the dashboard's page of one Rollout.
 import type { KubeObject } from '../../controller/api/objects.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
+import type { TimelineEntry } from '../../controller/api/release/timeline.ts';
 import type { CanaryStep, Pod, Rollout } from '../../controller/api/types.ts';
 import type { ContainerSummary } from '../../controller/pods/pod-summary.ts';
 import { summarizePod } from '../../controller/pods/summarize-pod.ts';
@@ -8,7 +9,7 @@ import { describeStep, maxWeightOf } from '../../controller/rollout/spec/steps.t
 import type { AnalysisRunView, MetricView } from './analysis-run-view.ts';
 import type { ExperimentSummary } from './experiment-view.ts';
 import { afterUndo, lastGoodRevision, type AfterUndo } from './going-back.ts';
-import { historyOf, type HistoryEntry } from './history.ts';
+import { historyOf, timelineOf, type HistoryEntry } from './history.ts';
 import { holdsOf } from './holds.ts';
 import { plotOf, type Plot } from './plot.ts';
 import type { Related } from './related.ts';
@@ -75,10 +76,12 @@ export interface RolloutDetail extends RolloutRow {
   readonly containers: readonly ContainerView[];
   readonly revisions: readonly RevisionDetail[];
   readonly lastGoodRevision?: number;
+  readonly timeline: readonly TimelineEntry[];
   readonly events: readonly EventView[];
 }
 
 const MOST_EVENTS = 50;
+const MOST_ENTRIES = 100;
 
 function stepLabel(step: CanaryStep, maxWeight: number): string {
   if (step.pause)
@@ -181,6 +184,7 @@ export function rolloutDetail(
     containers,
     revisions,
     lastGoodRevision: lastGoodRevision(rollout, related.replicaSets),
+    timeline: timelineOf(rollout, related.replicaSets).slice(-MOST_ENTRIES),
     events: eventViews(rollout, revisions, events),
   };
 }

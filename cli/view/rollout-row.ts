@@ -9,7 +9,7 @@ import { rolloutSummary, type RolloutSummary } from './rollout-summary.ts';
 import { whyOf } from './rollout-words.ts';
 
 /** `held` is a release that waits for pods which are not getting ready. */
-export type Standing = 'degraded' | 'held' | 'approval' | 'paused' | 'atZero' | 'progressing' | 'healthy';
+export type Standing = 'degraded' | 'held' | 'approval' | 'frozen' | 'paused' | 'atZero' | 'progressing' | 'healthy';
 
 export interface RolloutRow extends RolloutSummary {
   readonly key: string;
@@ -21,9 +21,10 @@ export interface RolloutRow extends RolloutSummary {
   readonly pauseEndsAt?: number;
 }
 
-function standingOf({ status, message, awaitsApproval }: RolloutSummary): Standing {
+function standingOf({ status, message, awaitsApproval, underFreeze }: RolloutSummary): Standing {
   if (status === 'Degraded' || status === 'Unknown') return 'degraded';
   if (status === 'Healthy') return 'healthy';
+  if (underFreeze && status === 'Paused') return 'frozen';
   if (waitsAtZero({ phase: status, message })) return 'atZero';
   if (blamesPods({ message })) return 'held';
   if (awaitsApproval) return 'approval';
@@ -48,7 +49,7 @@ export function rolloutRow(rollout: Rollout, summary = rolloutSummary(rollout)):
   const row = { ...summary, key, standing: standingOf(summary), why: String(summary.message ?? ''), images: [] };
   try {
     const images = containerViews(rollout.spec.template).map(({ image }) => String(image));
-    const timed = summary.status === 'Paused' && !summary.awaitsApproval;
+    const timed = summary.status === 'Paused' && !summary.awaitsApproval && !summary.underFreeze;
     return { ...row, why: whyOf(rollout, summary), images, pauseEndsAt: timed ? pauseEnd(rollout) : undefined };
   } catch {
     return row;

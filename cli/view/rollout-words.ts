@@ -2,7 +2,7 @@
 import { isFinal } from '../../controller/analysis/phase.ts';
 import { readRelease } from '../../controller/api/release/read.ts';
 import { experimentOf, pausesOf, type Release } from '../../controller/api/release/release.ts';
-import { detailOf } from '../../controller/api/release/wording.ts';
+import { detailOf, UNDER_FREEZE } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Health } from './rollout-health.ts';
 
@@ -22,6 +22,7 @@ const HEADLINES = new Map([
   ['waiting for rollout to unpause', 'Waiting for the controller to end the pause'],
   ['rollout is restarting', 'Restarting its pods'],
   ['ScaledToZero', 'Scaled to zero'],
+  [UNDER_FREEZE, 'Frozen'],
   ['InvalidSpec', 'The spec is invalid'],
   ['ProgressDeadlineExceeded', 'Past its deadline'],
 ]);
@@ -54,8 +55,11 @@ export function whyOf(rollout: Rollout, { status, message = '' }: Health): strin
   const { release } = readRelease(rollout);
   const [headline = ''] = message.split(/[:;] /);
   const pauses = status === 'Paused' ? pauseReasons(rollout, release) : [];
-  if (pauses.length > 0)
-    return [detailOf({ message }), ...pauses].flatMap((it) => (it ? capitalize(it) : [])).join('. ');
+  if (pauses.length > 0) {
+    const cause = detailOf({ message });
+    const lead = cause && (headline === UNDER_FREEZE ? `Frozen: ${cause}` : capitalize(cause));
+    return [...(lead ? [lead] : []), ...pauses].join('. ');
+  }
   const isStored = status === 'Progressing' && message === rollout.status?.message;
   const opening = (isStored && runningGate(release)) || (HEADLINES.get(headline) ?? capitalize(headline));
   return opening + message.slice(headline.length);

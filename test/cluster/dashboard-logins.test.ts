@@ -11,6 +11,7 @@ import { startDashboard } from '../support/dashboard.ts';
 import { CHART, helmProgram } from '../support/helm.ts';
 import {
   Daemon,
+  EVENTS,
   findPrograms,
   freePort,
   parseManifests,
@@ -22,7 +23,7 @@ import {
   writeKubeconfig,
   type TestNamespace,
 } from '../support/index.ts';
-import { button, confirm, enterToken, sees, useChromium } from '../support/page.ts';
+import { button, confirm, enterToken, region, sees, useChromium } from '../support/page.ts';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 const ROLE_BINDINGS = defineResource(RBAC, 'rolebindings', 'RoleBinding');
@@ -132,8 +133,9 @@ describe("the dashboard's logins", () => {
     expect(await enabledButtons(ana)).to.deep.equal(['Promote', 'Promote fully', 'Abort']);
     await bo.goto(ana.url());
     await sees(bo, /cannot get resource "rollouts"/);
-    await confirm(ana, 'Promote');
+    await confirm(ana, 'Promote', ana, 'looks fine');
     await sees(ana.locator('h1'), 'Healthy');
+    await sees(region(ana, 'Timeline'), `Approved by system:serviceaccount:${ns.name}:analooks fine`);
     await command.waitForOutput(/"system:serviceaccount:\S+:ana" \S+ rollout 'web' promoted/);
     expect(await bo.locator('.revision').count()).to.equal(0);
 
@@ -143,7 +145,8 @@ describe("the dashboard's logins", () => {
     await sees(ana, 'Log in with your Kubernetes token');
   });
 
-  scenario('impersonate whom Traefik names, and believe no other address', async (ns) => {
+  scenario('impersonate whom Traefik names, and keep each name on record', { controller: false }, async (ns) => {
+    const controller = await ns.startController();
     await ns.deploy(web('v1'));
     await ns.apply(web('v2'));
     await grant(ns, 'Group', 'staff', READ);
@@ -170,7 +173,27 @@ describe("the dashboard's logins", () => {
       dashboard.statusOf('api/v1/version', { 'x-forwarded-user': user }, from);
     expect([await direct('ana', '127.0.0.2'), await direct('cy', '127.0.0.1')]).to.deep.equal([401, 403]);
 
-    await confirm(await openAs('ana'), 'Abort');
+    const ana = await openAs('ana');
+    await confirm(ana, 'Abort', ana, 'too slow');
     await sees(bo.locator('h1'), 'Degraded');
+
+    await grant(ns, 'User', 'bo', { ...APPROVE, resources: ['rollouts'] });
+    const cli = (user: string, ...args: string[]) => ns.run(['outrider', ...args, `--as=${user}`, '--as-group=staff']);
+    expect((await cli('ana', 'rollback', 'web')).stderr).to.contain('forbidden');
+    expect((await cli('bo', 'retry', 'rollout', 'web')).stderr).to.contain('forbidden');
+    await bo.reload();
+    await confirm(bo, 'Roll back', bo.locator('.heading'), 'back to v1');
+    await sees(bo.locator('h1'), 'Healthy');
+
+    await controller.kill();
+    await ns.client.request({ method: 'DELETE', path: `/api/v1/namespaces/${ns.name}/${EVENTS.plural}` });
+    await ns.startController();
+    await ns.barrier();
+    await ana.reload();
+    await sees(region(ana, 'Timeline'), 'Aborted by anatoo slow');
+    await sees(region(ana, 'Timeline'), 'Restored by boback to v1');
+    expect((await cli('bo', 'history', 'web', '--timeline')).stdout).to.match(
+      /aborted .* ana +too slow\n[^]* bo +back to v1/,
+    );
   });
 });

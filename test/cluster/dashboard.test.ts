@@ -111,7 +111,9 @@ describe('the dashboard', () => {
   });
 
   scenario('refuses a promotion once the step or the revision on screen is past', async (ns) => {
-    await ns.deploy(rollout({ steps: [{ pause: {} }, { pause: {} }] }));
+    // Under this policy the command line would let a full promotion override an abort.
+    const annotations = { 'outrider/compat': 'argo' };
+    await ns.deploy(rollout({ steps: [{ pause: {} }, { pause: {} }], annotations }));
     await setImage(ns, appImage('v2'));
     const page = await openRollout(ns);
     const dialog = page.getByRole('dialog');
@@ -201,6 +203,14 @@ describe('the dashboard', () => {
     await confirm(page, 'Pause');
     expect((await ns.rollout()).spec.paused).to.equal(true);
     await ns.waitForStatus('web', { message: 'manually paused' });
+    await confirm(page, 'Resume');
+    await sees(page.locator('h1'), 'Timed pause');
+
+    const freeze = { name: 'sale', labels: { 'outrider/freeze': 'true' } };
+    await ns.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: freeze, data: { reason: MARKUP } });
+    await sees(page, `Frozen: ${MARKUP}`);
+    await confirm(page, 'Ignore freeze', page, MARKUP);
+    await sees(region(page, 'Timeline'), `Freeze ignored by outrider-dashboard${MARKUP}`);
     await confirm(page, 'Promote fully');
     await sees(page.locator('h1'), 'Healthy');
     await confirm(page, 'Restart');
@@ -258,17 +268,8 @@ describe('the dashboard', () => {
     expect(await post({ verb: 'pause' })).to.equal(400);
     expect(await post({ verb: 'pause', seen, padding: 'x'.repeat(20_000) })).to.equal(413);
     expect(await post({ verb: 'pause', seen: { ...seen, uid: 'an earlier one' } })).to.equal(409);
-    for (const verb of [
-      'promote',
-      'promoteFull',
-      'pause',
-      'abort',
-      'retry',
-      'restart',
-      'undo',
-      'rollback',
-      'setImage',
-    ]) {
+    const verbs = 'promote skipStep promoteFull pause resume abort retry restart undo rollback setImage';
+    for (const verb of verbs.split(' ')) {
       const stale = { verb, toRevision: 1, container: 'app', image: appImage('v2'), seen: { ...seen, revision: 0 } };
       expect(await post(stale), verb).to.equal(409);
     }

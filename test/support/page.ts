@@ -7,8 +7,9 @@ export const button = (within: Page | Locator, name: string) => within.getByRole
 export const region = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
 export const sees = (within: Page | Locator, text: string | RegExp) => within.getByText(text).first().waitFor();
 
-export async function confirm(page: Page, name: string, within: Page | Locator = page): Promise<void> {
+export async function confirm(page: Page, name: string, within: Page | Locator = page, reason = ''): Promise<void> {
   await button(within, name).click();
+  if (reason) await page.getByLabel('Reason').fill(reason);
   await button(page.getByRole('dialog'), name).click();
   await page.getByRole('dialog').waitFor({ state: 'detached' });
 }

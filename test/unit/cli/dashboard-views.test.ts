@@ -34,6 +34,12 @@ describe("the dashboard's words for a Rollout", () => {
       'Sidecar "proxy" is not ready in 1 of 1 pod. Waiting to be promoted to the next step',
     ],
     [
+      'gives the reason for a freeze beside the approval that is also due',
+      { message: 'UnderFreeze: sale (freeze shop/x)' },
+      'frozen',
+      'Frozen: sale (freeze shop/x). Waiting to be promoted to the next step',
+    ],
+    [
       'names a running analysis',
       { ...moving, canary: { currentStepAnalysisRunStatus: { name: 'run', status: 'Running' } } },
       'progressing',
