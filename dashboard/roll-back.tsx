@@ -34,8 +34,7 @@ export function RollBack({ action, detail, onChange }: Props): VNode {
           return (
             <div key={name}>
               <span>
-                {role} {name}
-                {from === to && `: ${to}, unchanged`}
+                {name} ({role}){from === to && `: ${to}, unchanged`}
               </span>
               {from !== to && from && <del class="bad">{from}</del>}
               {from !== to && to && <ins class="good">{to}</ins>}
@@ -43,7 +42,7 @@ export function RollBack({ action, detail, onChange }: Props): VNode {
           );
         })}
       </div>
-      {!target?.rejection && toRevision !== detail.seen.revision && (
+      {!target?.rejection && !target?.isUntried && toRevision !== detail.seen.revision && (
         <label class="check">
           <input
             type="checkbox"

@@ -18,11 +18,13 @@ function formerStables(rollout: Rollout, replicaSets: readonly ReplicaSet[]): Re
   return provenFirst(others.map((it) => ({ ...readRevisionRecord(it), it }))).map(({ it }) => it);
 }
 
-/** The revision that `rollback` goes to by default. */
+/** The revision that `rollback` goes to by default. During a return to a proven one, either side may be the bad one. */
 export function lastGoodRevision(rollout: Rollout, replicaSets: readonly ReplicaSet[]): number | undefined {
   const { stableRS, currentPodHash } = rollout.status ?? {};
   const stable = byRevision(rollout, replicaSets).filter((it) => hashOf(it) === stableRS);
-  const target = [...stable, ...formerStables(rollout, replicaSets)].find((it) => hashOf(it) !== currentPodHash);
+  const former = formerStables(rollout, replicaSets);
+  if (former.some((it) => hashOf(it) === currentPodHash)) return undefined;
+  const target = [...stable, ...former].find((it) => hashOf(it) !== currentPodHash);
   return target && revisionOf(target);
 }
 

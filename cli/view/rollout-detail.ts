@@ -1,6 +1,7 @@
 // Everything on the dashboard's page of one Rollout.
 import type { KubeObject } from '../../controller/api/objects.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
+import { readRevisionRecord } from '../../controller/api/release/revision-record.ts';
 import type { TimelineEntry } from '../../controller/api/release/timeline.ts';
 import type { CanaryStep, Pod, Rollout } from '../../controller/api/types.ts';
 import type { ContainerSummary } from '../../controller/pods/pod-summary.ts';
@@ -51,6 +52,8 @@ export interface RevisionDetail
   extends Pick<HistoryEntry, 'revision' | 'changes' | 'changeCause'>, Pick<RevisionView, 'proven' | 'rejection'> {
   /** Absent without a ReplicaSet to return to. */
   readonly afterUndo?: AfterUndo;
+  /** Known never to have been stable, so `rollback` refuses it. */
+  readonly isUntried?: boolean;
   /** The revision that `changes` are against. */
   readonly previous?: number;
   readonly replicaSets: readonly (Omit<ReplicaSetView, 'pods'> & { readonly pods: readonly PodDetail[] })[];
@@ -156,6 +159,7 @@ export function rolloutDetail(
     const own = related.replicaSets.find((it) => it.metadata.name === view.replicaSets[0]?.name);
     return {
       ...revisionDetail(view, history, pods),
+      isUntried: own && !view.proven && readRevisionRecord(own).isUntried,
       afterUndo: own && afterUndo(rollout, related.replicaSets, own, now),
     };
   });

@@ -1,4 +1,5 @@
 // Who gave a command, and why. It goes on the record, and decides nothing.
+import { readRollbackRequest } from '../../api/release/rollback-request.ts';
 import { readSignature, templateSubject } from '../../api/release/signed-request.ts';
 import type { Requesters } from '../../api/requesters.ts';
 import { type Signature, signatureIn } from '../../api/signature.ts';
@@ -11,7 +12,9 @@ export function signatureOn({ rollout, snapshot }: ObservedRollout, field: keyof
 }
 
 export function templateSignature(observed: ObservedRollout): Signature {
-  const { rollout, current, matched, rollback } = observed;
+  const { rollout, current, matched } = observed;
+  // Not `observed.rollback`: after an abort the request has nothing left to do, but it still says who went back.
+  const rollback = readRollbackRequest(rollout);
   if (rollback?.to === current.hash) return { by: rollback.by, reason: rollback.reason };
   const signed = matched && readSignature(rollout, templateSubject(current.number, templateDigest(matched.template)));
   return signed ?? signatureOn(observed, 'template');

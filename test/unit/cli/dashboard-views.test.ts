@@ -130,6 +130,10 @@ describe('what the dashboard says of going back', () => {
     expect(lastGoodRevision(pausedCanary(), all)).to.equal(4);
     expect(lastGoodRevision(pausedCanary({ status: { currentPodHash: 'old' } }), all)).to.equal(2);
   });
+
+  it('offers none during a return to a proven revision', () => {
+    expect(lastGoodRevision(pausedCanary({ status: { currentPodHash: 'second' } }), all)).to.equal(undefined);
+  });
 });
 
 describe("a chart's axis", () => {

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { TIMELINE } from '../../../controller/api/keys.ts';
 import { exemptionAnnotation } from '../../../controller/api/release/freeze-exemption.ts';
+import { rollbackAnnotation } from '../../../controller/api/release/rollback-request.ts';
 import { readTimeline } from '../../../controller/api/release/timeline.ts';
 import { requestersOf } from '../../../controller/api/requesters.ts';
 import { signatureIn, signedManager } from '../../../controller/api/signature.ts';
@@ -54,6 +55,16 @@ describe('the timeline', () => {
       'started, stepCompleted 0, paused 1, rolledBack',
       'restored',
     ]);
+  });
+
+  it('names who rolled back after an abort', async () => {
+    const web = await Release.of({}, 'v2');
+    await web.after({ status: { abort: true } });
+    const [to, leaves] = [web.hash('v1'), web.hash('v2')];
+    const request = { to, leaves, uid: web.rollout.metadata.uid, stable: to, at: web.status.abortedAt };
+    web.edit({ metadata: { annotations: rollbackAnnotation({ ...request, by: 'bo', reason: 'back' }) } });
+    await web.push('v1');
+    expect(entriesOf(web).at(-1)).to.include({ event: 'restored', by: 'bo', why: 'back' });
   });
 
   it('says once who let a release through a freeze', async () => {
