@@ -17,9 +17,12 @@ import {
 } from '../expression/values.ts';
 import { boundsOf, isTrue, printAll } from './conversions.ts';
 import { printf } from './printf.ts';
+import { SPRIG_ALIASES } from './sprig-aliases.ts';
 import { SPRIG_DATA } from './sprig-data.ts';
+import { SPRIG_FORMATS } from './sprig-formats.ts';
 import { SPRIG_NUMBERS } from './sprig-numbers.ts';
 import { SPRIG_TEXT } from './sprig-text.ts';
+import { SPRIG_WORDS } from './sprig-words.ts';
 
 /** A function among a template's data, for `call`. To everything else it is an empty map. */
 export class Callable extends Map<Value, Value> {
@@ -100,9 +103,12 @@ const GO_FUNCTIONS: Builtins = {
   ),
 };
 
-export const TEMPLATE_FUNCTIONS: ReadonlyMap<string, Builtin> = new Map(
-  Object.entries({ ...GO_FUNCTIONS, ...SPRIG_TEXT, ...SPRIG_DATA, ...SPRIG_NUMBERS }),
-);
+const NAMED = { ...GO_FUNCTIONS, ...SPRIG_TEXT, ...SPRIG_WORDS, ...SPRIG_FORMATS, ...SPRIG_DATA, ...SPRIG_NUMBERS };
+
+export const TEMPLATE_FUNCTIONS: ReadonlyMap<string, Builtin> = new Map([
+  ...Object.entries(NAMED),
+  ...Object.entries(SPRIG_ALIASES).map(([alias, name]) => [alias, NAMED[name] as Builtin] as const),
+]);
 
 /** `and` and `or` stop early, so they are not ordinary functions. */
 export const isFunctionName = (name: string): boolean =>

@@ -1,9 +1,10 @@
 // Sprig's functions on defaults, lists, maps and JSON.
 import { binary, type Builtin, type Builtins, unary } from '../expression/builtin.ts';
-import { checkDepth } from '../expression/limits.ts';
+import { type Budget, checkDepth, fail } from '../expression/limits.ts';
 import { print, printJson } from '../expression/print.ts';
 import {
   asBool,
+  asInteger,
   asList,
   asMap,
   asText,
@@ -12,6 +13,8 @@ import {
   isMap,
   type List,
   chargeForKey,
+  Time,
+  toValue,
   type Value,
   type ValueMap,
 } from '../expression/values.ts';
@@ -36,6 +39,52 @@ export function withIntegers(data: unknown, depth = 1): unknown {
   return Object.fromEntries(Object.entries(data).map(([key, item]) => [key, withIntegers(item, depth + 1)]));
 }
 
+/** A template's maps are its own, made anew for each message, so it may change them. */
+const changeable = (value: Value = null): Map<Value, Value> => asMap(value) as Map<Value, Value>;
+
+function deepCopy(value: Value, budget: Budget, depth = 1): Value {
+  checkDepth(depth);
+  budget.spend(1);
+  if (isList(value)) return value.map((item) => deepCopy(item, budget, depth + 1));
+  return isMap(value) ? new Map([...value].map(([key, item]) => [key, deepCopy(item, budget, depth + 1)])) : value;
+}
+
+function mergeInto(target: Value, source: Value, overwrites: boolean, budget: Budget, depth = 1): Value {
+  checkDepth(depth);
+  const map = changeable(target);
+  for (const [key, given] of mapOf(source)) {
+    budget.spend(1);
+    const present = map.get(chargeForKey(key, budget)) ?? null;
+    if (isMap(present) && isMap(given)) mergeInto(present, given, overwrites, budget, depth + 1);
+    else if (overwrites || !isTrue(present)) map.set(key, given);
+  }
+  return map;
+}
+
+const merging = (overwrites: boolean): Builtin =>
+  variadic(1, (maps, { budget }) => maps.reduce((target, source) => mergeInto(target, source, overwrites, budget)));
+
+function fromJson(text: Value, budget: Budget, orElse: () => Value): Value {
+  budget.spend(asText(text).length / 2);
+  let data: unknown;
+  try {
+    data = JSON.parse(asText(text));
+  } catch {
+    return orElse();
+  }
+  return toValue(withIntegers(data));
+}
+
+/** Go's kind and type. */
+function goTypeOf(value: Value = null): readonly [kind: string, type: string] {
+  if (value === null) return ['invalid', '<nil>'];
+  if (isList(value)) return ['slice', '[]interface {}'];
+  if (isMap(value)) return ['map', 'map[string]interface {}'];
+  if (typeof value === 'object') return value instanceof Time ? ['struct', 'time.Time'] : ['int64', 'time.Duration'];
+  const name = { boolean: 'bool', bigint: 'int', number: 'float64' }[typeof value as string] ?? 'string';
+  return [name, name];
+}
+
 export const SPRIG_DATA: Builtins = {
   default: variadic(1, ([fallback = null, given = null]) => (isTrue(given) ? given : fallback)),
   empty: unary((value) => !isTrue(value)),
@@ -46,6 +95,15 @@ export const SPRIG_DATA: Builtins = {
   toJson: unary((value, { budget }) => compactJson(value, budget)),
   toRawJson: unary((value, { budget }) => compactJson(value, budget, true)),
   toPrettyJson: unary((value, { budget }) => printJson(value, budget)),
+  fromJson: unary((text, { budget }) => fromJson(text, budget, () => null)),
+  mustFromJson: unary((text, { budget }) => fromJson(text, budget, () => fail('the text is not JSON'))),
+
+  kindOf: unary((value) => goTypeOf(value)[0]),
+  kindIs: binary((kind, value) => goTypeOf(value)[0] === asText(kind)),
+  typeOf: unary((value) => goTypeOf(value)[1]),
+  typeIs: binary((type, value) => goTypeOf(value)[1] === asText(type)),
+  deepEqual: binary((a, b, { budget }) => equal(a, b, budget)),
+  deepCopy: unary((value, { budget }) => deepCopy(value, budget)),
 
   list: variadic(0, (args) => args),
   first: onList((list) => list[0] ?? null),
@@ -61,6 +119,11 @@ export const SPRIG_DATA: Builtins = {
   append: binary((list, item) => [...asList(list), item]),
   prepend: binary((list, item) => [item, ...asList(list)]),
   concat: variadic(0, (lists) => lists.flatMap((list) => asList(list))),
+  chunk: binary((count, items) => {
+    const [size, list] = [Number(asInteger(count)), asList(items)];
+    if (size < 1) fail('the size must be 1 or more');
+    return Array.from({ length: Math.ceil(list.length / size) }, (_, at) => list.slice(at * size, (at + 1) * size));
+  }),
   has: binary((item, list, { budget }) => asList(list ?? []).some((it) => equal(it, item, budget))),
   without: variadic(1, ([list, ...unwanted], { budget }) =>
     asList(list).filter((item) => !unwanted.some((it) => equal(it, item, budget))),
@@ -73,6 +136,13 @@ export const SPRIG_DATA: Builtins = {
     return map;
   }),
   get: binary((map, key) => mapOf(map).get(asText(key)) ?? ''),
+  set: { arity: [3, 3], run: ([map, key, value = null]) => changeable(map).set(asText(key), value) },
+  unset: binary((map, key) => (changeable(map).delete(asText(key)), map)),
+  merge: merging(false),
+  mergeOverwrite: merging(true),
+  pluck: variadic(1, ([key, ...maps]) =>
+    maps.filter((map) => mapOf(map).has(asText(key))).map((map) => mapOf(map).get(asText(key)) ?? null),
+  ),
   hasKey: binary((map, key) => mapOf(map).has(asText(key))),
   keys: variadic(0, (maps) => maps.flatMap((map) => [...mapOf(map).keys()])),
   values: unary((map) => [...mapOf(map).values()]),

@@ -1,9 +1,9 @@
 // Sprig's functions on numbers and times.
 import { binary, type Builtin, type Builtins, type CallContext, unary } from '../expression/builtin.ts';
-import { fail } from '../expression/limits.ts';
+import { type Budget, fail } from '../expression/limits.ts';
 import { print } from '../expression/print.ts';
 import { methodOf, TIME_FUNCTIONS } from '../expression/time-functions.ts';
-import { asText, Duration, Time, type Value, wrap } from '../expression/values.ts';
+import { asInteger, asText, Duration, Time, type Value, wrap } from '../expression/values.ts';
 import { toFloat, toInteger } from './conversions.ts';
 
 const onIntegers = (arity: Builtin['arity'], step: (a: bigint, b: bigint) => bigint): Builtin => ({
@@ -42,6 +42,39 @@ function dateInZone([layout = null, value = null, zone = 'UTC']: readonly Value[
   return methodOf(local, 'Format').run([layout], context);
 }
 
+/** Up to `stop`, which is left out. Empty if `step` leads away from it. */
+function counting(start: bigint, stop: bigint, step: bigint, budget: Budget): bigint[] {
+  const length = step === 0n ? 0 : Math.max(Math.ceil(Number(stop - start) / Number(step)), 0);
+  budget.spend(length);
+  return Array.from({ length }, (_, at) => start + BigInt(at) * step);
+}
+
+/** `seq LAST`, `seq FIRST LAST` or `seq FIRST STEP LAST`, as in a shell. */
+function sequence(args: readonly bigint[], budget: Budget): string {
+  const [first, last] = [args.length > 1 ? (args[0] ?? 1n) : 1n, args.at(-1) ?? 0n];
+  const direction = last < first ? -1n : 1n;
+  return counting(first, last + direction, args.length === 3 ? (args[1] ?? 0n) : direction, budget).join(' ');
+}
+
+/** A fraction of `threshold` or more rounds up. */
+function round([value, places, threshold = 0.5]: readonly Value[]): number {
+  const scale = 10 ** toFloat(places);
+  const scaled = toFloat(value) * scale;
+  return (scaled % 1 >= toFloat(threshold) ? Math.ceil(scaled) : Math.floor(scaled)) / scale;
+}
+
+const DAY = 86_400;
+const SECONDS_IN = { y: 365 * DAY, mo: 30 * DAY, d: DAY, h: 3600, m: 60, s: 1 };
+
+/** The largest unit alone, of a duration or of the time since a moment. */
+function roundDuration(value: Value, context: CallContext): string {
+  const span = typeof value === 'string' ? timeFunction('duration', [value], context) : value;
+  const ms = span instanceof Time ? context.now - span.ms : span instanceof Duration ? span.ms : toFloat(span) / 1e6;
+  const seconds = Math.abs(ms) / 1000;
+  const [unit, length] = Object.entries(SECONDS_IN).find(([, it]) => seconds > it) ?? ['s', Infinity];
+  return `${Math.floor(seconds / length)}${unit}`;
+}
+
 export const SPRIG_NUMBERS: Builtins = {
   int: unary((value) => toInteger(value)),
   int64: unary((value) => toInteger(value)),
@@ -61,16 +94,28 @@ export const SPRIG_NUMBERS: Builtins = {
   divf: onFloats((a, b) => a / divisor(b)),
   floor: unary((value) => Math.floor(toFloat(value))),
   ceil: unary((value) => Math.ceil(toFloat(value))),
-  round: binary((value, places) => Math.round(toFloat(value) * 10 ** toFloat(places)) / 10 ** toFloat(places)),
-  until: unary((count, { budget }) => {
-    const [length, sign] = [Math.abs(Number(toInteger(count))), toInteger(count) < 0 ? -1 : 1];
-    budget.spend(length);
-    return Array.from({ length }, (_, at) => BigInt(at * sign));
+  add1f: unary((value, context) => onFloats((a, b) => a + b).run([value, 1], context)),
+  maxf: { arity: [1, Infinity], run: (args) => args.map((it) => toFloat(it)).reduce((a, b) => Math.max(a, b)) },
+  minf: { arity: [1, Infinity], run: (args) => args.map((it) => toFloat(it)).reduce((a, b) => Math.min(a, b)) },
+  round: { arity: [2, 3], run: round },
+  toDecimal: unary((octal, { budget }) => {
+    const digits = print(octal, budget);
+    return /^[0-7]{1,21}$/.test(digits) ? BigInt(`0o${digits}`) : 0n;
   }),
+  until: unary((count, { budget }) => counting(0n, toInteger(count), toInteger(count) < 0 ? -1n : 1n, budget)),
+  untilStep: {
+    arity: [3, 3],
+    run: ([start, stop, step], { budget }) => counting(asInteger(start), asInteger(stop), asInteger(step), budget),
+  },
+  seq: { arity: [1, 3], run: (args, { budget }) => sequence(args.map(asInteger), budget) },
 
   now: { arity: [0, 0], run: (args, context) => timeFunction('now', args, context) },
   date: { arity: [2, 2], run: dateInZone },
   dateInZone: { arity: [3, 3], run: dateInZone },
+  htmlDate: unary((time, context) => dateInZone(['2006-01-02', time], context)),
+  htmlDateInZone: binary((time, zone, context) => dateInZone(['2006-01-02', time, zone], context)),
+  duration: unary((seconds) => print(Duration.fromMs(1000 * Number(toInteger(seconds))))),
+  durationRound: unary(roundDuration),
   toDate: binary((layout, text, context) => timeFunction('date', [text, layout], context)),
   dateModify: binary((span, time, context) =>
     methodOf(time, 'Add').run([timeFunction('duration', [span], context)], context),

@@ -104,6 +104,18 @@ const replacing = (expands: boolean): Builtin =>
     return result + text.slice(at);
   });
 
+/** Into at most `most` parts, or any number if that is negative. An empty match at either end splits nothing off. */
+function splitAt(pattern: string, text: string, most: number, budget: Budget): string[] {
+  const parts: string[] = [];
+  let at = 0;
+  for (const { start, end } of matchesOf(pattern, text, budget)) {
+    if (parts.length === most - 1 || start === text.length) break;
+    if (end > 0) parts.push(text.slice(at, start));
+    at = end;
+  }
+  return most === 0 ? [] : [...parts, text.slice(at)];
+}
+
 export const SPRIG_TEXT: Builtins = {
   upper: onTexts(1, ([text]) => text.toUpperCase()),
   lower: onTexts(1, ([text]) => text.toLowerCase()),
@@ -145,11 +157,14 @@ export const SPRIG_TEXT: Builtins = {
   squote: spaced((text) => `'${text}'`),
   cat: spaced((text) => text),
   toString: unary((value, { budget }) => print(value, budget)),
+  toStrings: unary((list, { budget }) => printed(isList(list) ? list : [list], budget)),
+  hello: onTexts(0, () => 'Hello!'),
   base: onTexts(1, ([path], budget) => split(path, '/', budget).findLast(Boolean) ?? (path === '' ? '.' : '/')),
   b64enc: onTexts(1, ([text]) => Buffer.from(text).toString('base64')),
   b64dec: onTexts(1, ([text]) => Buffer.from(text, 'base64').toString()),
   sha1sum: digest('sha1'),
   sha256sum: digest('sha256'),
+  sha512sum: digest('sha512'),
   regexMatch: onTexts(2, ([pattern, text], budget) => matchesOf(pattern, text, budget).next().done !== true),
   regexFind: onTexts(2, ([pattern, text], budget) => matchesOf(pattern, text, budget).next().value?.text ?? ''),
   regexFindAll: {
@@ -161,5 +176,10 @@ export const SPRIG_TEXT: Builtins = {
   },
   regexReplaceAll: replacing(true),
   regexReplaceAllLiteral: replacing(false),
+  regexSplit: {
+    arity: [3, 3],
+    run: ([pattern, text, most], { budget }) => splitAt(asText(pattern), asText(text), Number(asInteger(most)), budget),
+  },
+  regexQuoteMeta: onTexts(1, ([text], budget) => replaceEach(text, /[\\.+*?()|[\]{}^$]/g, (it) => `\\${it}`, budget)),
   fail: onTexts(1, ([message]) => fail(message)),
 };
