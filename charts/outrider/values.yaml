@@ -73,6 +73,12 @@ controller:
   # false leaves the controller's ClusterRole and its binding to you.
   createClusterRole: true
   awsVerifyTargetGroup: false
+  # For EKS Auto Mode: eks.amazonaws.com/v1.
+  awsTargetGroupBindingAPIVersion: ''
+  # The tag that ties a target group to its Service, if it is not ingress.k8s.aws/resource.
+  albTagKeyResourceID: ''
+  # No effect.
+  pprofAddress: ''
   # Also read notification settings from each Rollout's namespace.
   selfServiceNotification: false
   logging:

@@ -203,6 +203,21 @@ describe('an installation', () => {
     await helmOk(ns, 4, 'upgrade', ...adopt.slice(1), '--set=installCRDs=false');
     await expectKept();
     await helmOk(ns, 4, 'upgrade', ...adopt.slice(1), '--set=installCRDs=true');
+
+    // As in a migration, kubectl has applied the same CRDs. An upgrade that changes one must not stop half-way.
+    await ns.kubectl('apply', '--server-side', '-f', 'crds/rollouts.argoproj.io.yaml');
+    const changing = ['upgrade', ...adopt.slice(1), '--set=statusConvention=kstatus'];
+    const versions = async () =>
+      (await cluster.client.list({ resource: DEPLOYMENTS, namespace: 'outrider' })).map((it) => it.metadata.generation);
+    const before = await versions();
+    const { stderr } = await helm(ns, 4, ...changing);
+    const [, remedy] =
+      /Nothing was changed.*\nkubectl patch crd rollouts.argoproj.io --type=json -p '(.*)'/.exec(stderr) ?? [];
+    expect(remedy, stderr).to.be.a('string');
+    expect(await versions()).to.deep.equal(before);
+    await ns.kubectl('patch', 'crd', 'rollouts.argoproj.io', '--type=json', '-p', remedy);
+    await helmOk(ns, 4, ...changing);
+    await helmOk(ns, 4, 'upgrade', ...adopt.slice(1), '--set=statusConvention=argo');
     await helmOk(ns, 4, 'uninstall', 'second', '--namespace=outrider');
     await expectKept();
 

@@ -45,6 +45,9 @@ describe('the chart', () => {
     ]);
     const args = valueAt(find(objects, 'Deployment'), ARGS) as string[];
     expect(args).to.include.members(['--logformat=json', '--aws-verify-target-group', '--qps=80']);
+    expect(args)
+      .to.include('--aws-target-group-binding-api-version=eks.amazonaws.com/v1')
+      .and.include('--alb-tag-key-resource-id=ingress.eks.amazonaws.com/resource');
     expect(valueAt(find(objects, 'Deployment', '-dashboard'), ARGS))
       .to.include('--allowed-host=rollouts.example.test')
       .and.not.include('--read-only');
@@ -119,6 +122,24 @@ describe('the chart', () => {
     });
     const selected = valueAt(find(objects, 'ServiceMonitor'), ['spec', 'selector', 'matchLabels']);
     expect(find(objects, 'Service', '-metrics')?.metadata.labels).to.include(selected);
+  });
+
+  it('never runs the default images of the Argo Rollouts chart', async () => {
+    const images = async (repository: string): Promise<unknown[]> => {
+      const theirs =
+        'registry=quay.io,dashboard.image.repository=argoproj/kubectl-argo-rollouts,dashboard.enabled=true';
+      const objects = await render(
+        `--set=controller.image.registry=quay.io,controller.image.repository=${repository},dashboard.image.${theirs}`,
+      );
+      return ['', '-dashboard'].map((it) => valueAt(find(objects, 'Deployment', it), [...ARGS.slice(0, -1), 'image']));
+    };
+    for (const [repository, want] of [
+      ['argoproj/argo-rollouts', 'outrider'],
+      ['registry.example.test/outrider', 'registry.example.test/outrider'],
+      ['acme/outrider', 'quay.io/acme/outrider'],
+    ]) {
+      expect(await images(repository)).to.deep.equal([`${want}:${VERSION}`, `${want}:${VERSION}`]);
+    }
   });
 
   it('writes an image tag of digits as it was given', async () => {

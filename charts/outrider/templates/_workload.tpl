@@ -7,6 +7,21 @@
 {{- with .part.image }}{{ with .registry }}{{ . }}/{{ end }}{{ .repository }}:{{ $tag }}{{ with .digest }}@{{ . }}{{ end }}{{ end }}
 {{- end }}
 
+{{/* Takes an image's values, and writes those that are set. The defaults of the Argo Rollouts chart, which a copy of its
+values file has, are nobody's choice: its repository without a tag, and quay.io before a repository that names a host. */}}
+{{- define "outrider.chosenImage" -}}
+{{- $image := . }}
+{{- if eq .registry "quay.io" }}
+{{- if and (regexMatch "^argoproj/(kubectl-)?argo-rollouts$" .repository) (not .tag) (not .digest) }}{{ $image = omit . "registry" "repository" }}{{ end }}
+{{- if regexMatch "^[^/]*[.:][^/]*/" .repository }}{{ $image = omit . "registry" }}{{ end }}
+{{- end }}
+{{- include "outrider.optional" $image }}
+{{- end }}
+
+{{- define "outrider.controllerImage" -}}
+{{ merge (include "outrider.chosenImage" .Values.controller.image | fromYaml) (dict "repository" "outrider") | toYaml }}
+{{- end }}
+
 {{/* Takes a dict, and writes the members that are not empty. */}}
 {{- define "outrider.optional" -}}
 {{- $set := dict }}

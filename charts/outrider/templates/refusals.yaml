@@ -27,7 +27,7 @@ An installer that makes no ClusterRole may lack the right to look. */}}
 {{- end }}
 {{- range $key := ternary (list "controller" "dashboard") (list "controller") .Values.dashboard.enabled }}
 {{- $part := get $.Values $key }}
-{{- if hasSuffix "argo-rollouts" $part.image.repository }}
+{{- if hasSuffix "argo-rollouts" (get (include "outrider.chosenImage" $part.image | fromYaml) "repository") }}
 {{- $problems = append $problems (printf "%s.image.repository: %q is an image of Argo Rollouts. Name the Outrider image that you built (docs/install.md)." $key $part.image.repository) }}
 {{- end }}
 {{- if not (or (kindIs "invalid" $part.pdb.minAvailable) (kindIs "invalid" $part.pdb.maxUnavailable)) }}

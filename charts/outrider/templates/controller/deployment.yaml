@@ -24,7 +24,7 @@
       {{- include "outrider.optional" (dict "securityContext" .Values.podSecurityContext "initContainers" $controller.initContainers "volumes" $volumes) | nindent 6 }}
       containers:
         - name: outrider
-          image: {{ include "outrider.image" $part | quote }}
+          image: {{ include "outrider.image" (dict "root" . "part" (dict "image" (include "outrider.controllerImage" . | fromYaml))) | quote }}
           imagePullPolicy: {{ $controller.image.pullPolicy }}
           args:
             - controller
@@ -52,6 +52,12 @@
             {{- end }}
             {{- if not $controller.freezes }}
             - --freezes=false
+            {{- end }}
+            {{- with $controller.awsTargetGroupBindingAPIVersion }}
+            - {{ print "--aws-target-group-binding-api-version=" . | quote }}
+            {{- end }}
+            {{- with $controller.albTagKeyResourceID }}
+            - {{ print "--alb-tag-key-resource-id=" . | quote }}
             {{- end }}
             {{- if $controller.selfServiceNotification }}
             - --self-service-notification-enabled

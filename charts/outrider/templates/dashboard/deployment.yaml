@@ -3,10 +3,11 @@
 {{- $name := printf "%s-dashboard" (include "outrider.fullname" .) }}
 {{- $namespace := include "outrider.namespace" . }}
 {{- $part := dict "root" . "part" $dashboard "name" $name }}
-{{- $inherited := .Values.controller.image }}
+{{- $inherited := include "outrider.controllerImage" . | fromYaml }}
+{{- $own := include "outrider.chosenImage" $dashboard.image | fromYaml }}
 {{- /* The controller's digest is that of no other image. */}}
-{{- if or $dashboard.image.repository $dashboard.image.tag }}{{ $inherited = omit $inherited "digest" }}{{ end }}
-{{- $image := merge (include "outrider.optional" $dashboard.image | fromYaml) $inherited }}
+{{- if or $own.repository $own.tag }}{{ $inherited = omit $inherited "digest" }}{{ end }}
+{{- $image := merge $own $inherited }}
 {{- $hosts := list $name (printf "%s.%s" $name $namespace) (printf "%s.%s.svc" $name $namespace) (printf "%s.%s.svc.cluster.local" $name $namespace) }}
 {{- if $dashboard.ingress.enabled }}{{ $hosts = concat $hosts $dashboard.ingress.hosts }}{{ end }}
 {{- if $dashboard.httproute.enabled }}{{ $hosts = concat $hosts $dashboard.httproute.hostnames }}{{ end }}
