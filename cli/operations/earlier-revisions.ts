@@ -1,5 +1,6 @@
 // The revisions that `undo` and `rollback` choose from.
 import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
+import { isObserved } from '../../controller/api/observed.ts';
 import { readRevisionRecord } from '../../controller/api/release/revision-record.ts';
 import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
@@ -7,7 +8,7 @@ import { byRevision } from '../view/history.ts';
 import { templateOf } from '../view/related.ts';
 import { standingOf, type RevisionStanding } from '../view/revision-standing.ts';
 import { standsFor } from '../view/revision-template.ts';
-import { isObserved, revisionOf } from '../view/rollout-health.ts';
+import { revisionOf } from '../view/rollout-health.ts';
 import { Refusal } from './operation.ts';
 
 export interface Candidate extends RevisionStanding {

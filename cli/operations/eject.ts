@@ -1,6 +1,7 @@
 // Hands a workloadRef Rollout's pods back to its Deployment. Every step may be repeated, so a second run finishes the first.
 import { HASH_LABEL, INSTANCE_ID_LABEL, MANAGED_BY } from '../../controller/api/keys.ts';
 import type { Service, Workload } from '../../controller/api/objects.ts';
+import { isObserved } from '../../controller/api/observed.ts';
 import { targetOf, type Target } from '../../controller/api/plan.ts';
 import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import { DEPLOYMENTS, SERVICES } from '../../controller/api/resources.ts';
@@ -8,7 +9,7 @@ import { DEFAULT_SETTINGS, settingsFor } from '../../controller/api/settings.ts'
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
 import { sleep, systemClock } from '../../controller/kube/clock.ts';
-import { isObserved, isPromoted } from '../view/rollout-health.ts';
+import { isPromoted } from '../view/rollout-health.ts';
 import { followObject } from './follow.ts';
 import { readForRequest } from './guarded-write.ts';
 import { Refusal, type Named, type OperationResult } from './operation.ts';

@@ -1,5 +1,6 @@
 // Writes that hold only for the state in which they were decided.
 import type { JsonObject } from '../../controller/api/json.ts';
+import { isObserved } from '../../controller/api/observed.ts';
 import { targetOf } from '../../controller/api/plan.ts';
 import { timedOutBeforeCreation } from '../../controller/api/release/wording.ts';
 import { ROLLOUTS } from '../../controller/api/resources.ts';
@@ -7,7 +8,7 @@ import type { Rollout } from '../../controller/api/types.ts';
 import { hasCode, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { backoff, sleep, systemClock } from '../../controller/kube/clock.ts';
 import { currentReplicaSet } from '../view/holds.ts';
-import { invalidSpecOf, isObserved, revisionOf } from '../view/rollout-health.ts';
+import { invalidSpecOf, revisionOf } from '../view/rollout-health.ts';
 import { Refusal, type Expecting, type Named } from './operation.ts';
 import { ifReadable, readReplicaSets, readWorkload, rolloutTarget } from './read.ts';
 

@@ -1,13 +1,14 @@
 // The controller numbers revisions, so a command that changes the template has to wait a moment to learn its number.
 import { jsonEqual } from '../../controller/api/json.ts';
 import type { Workload } from '../../controller/api/objects.ts';
+import { isObserved } from '../../controller/api/observed.ts';
 import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { sleep, systemClock } from '../../controller/kube/clock.ts';
 import { messageOf } from '../../controller/kube/errors.ts';
 import { templateOf } from '../view/related.ts';
-import { isObserved, revisionOf } from '../view/rollout-health.ts';
+import { revisionOf } from '../view/rollout-health.ts';
 import type { Named, OperationResult } from './operation.ts';
 import { readWorkload, rolloutTarget } from './read.ts';
 

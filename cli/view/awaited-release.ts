@@ -2,6 +2,7 @@
 import { jsonEqual } from '../../controller/api/json.ts';
 import { REVISION_HISTORY } from '../../controller/api/keys.ts';
 import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
+import { isObserved } from '../../controller/api/observed.ts';
 import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import type { PodTemplateSpec, Rollout } from '../../controller/api/types.ts';
 import { byRevision } from './history.ts';
@@ -9,7 +10,7 @@ import { templateOf } from './related.ts';
 import { containerViews, hashOf } from './replica-set-view.ts';
 import { standingOf } from './revision-standing.ts';
 import { standsFor } from './revision-template.ts';
-import { isObserved, revisionOf } from './rollout-health.ts';
+import { revisionOf } from './rollout-health.ts';
 
 export type AwaitedRelease =
   | { readonly images: readonly (readonly [container: string, image: string])[] }

@@ -1,6 +1,7 @@
 // What a Rollout's status means right now. The stored phase may describe a spec or a request that is already past.
-import { REVISION, WORKLOAD_GENERATION } from '../../controller/api/keys.ts';
+import { REVISION } from '../../controller/api/keys.ts';
 import type { KubeObject, Workload } from '../../controller/api/objects.ts';
+import { isObserved } from '../../controller/api/observed.ts';
 import { POLICIES, type Policy } from '../../controller/api/policy.ts';
 import { readFreezeExemption } from '../../controller/api/release/freeze-exemption.ts';
 import { needsAUser, readRelease } from '../../controller/api/release/read.ts';
@@ -44,17 +45,6 @@ export function positionOf(rollout: Rollout): Position {
 
 export function invalidSpecOf(rollout: Rollout): string | undefined {
   return rollout.status?.conditions?.find((condition) => condition.type === 'InvalidSpec')?.message;
-}
-
-/** Whether the status was computed from this spec. Without the workload, the controller's own note of it must do. */
-export function isObserved({ metadata, spec, status }: Rollout, workload?: Workload): boolean {
-  if (String(status?.observedGeneration) !== String(metadata.generation)) return false;
-  if (spec.workloadRef == null) return true;
-  const generation = workload?.metadata.generation ?? metadata.annotations?.[WORKLOAD_GENERATION];
-  const observed = status?.workloadObservedGeneration;
-  // A workload that could not be resolved has no observed generation, and the Rollout says why.
-  if (generation === undefined || (!observed && status?.phase === 'Degraded')) return true;
-  return String(generation) === String(observed);
 }
 
 export function healthOf(rollout: Rollout, workload?: Workload): Health {

@@ -37,7 +37,13 @@ export function compose(
     return mapStrings(wanted, (source, path) => at(path, () => renderTemplate(source, data, context)));
   };
   const filled = fieldsOf(templates.map((name) => at(`template.${name}`, () => fill(name))).reduce(overlay, {}));
-  return { recipient, text: filled.text('message'), block: filled.map(type), template: templates[0] ?? '' };
+  return {
+    recipient,
+    text: filled.text('message'),
+    block: filled.map(type),
+    template: templates[0] ?? '',
+    selfService: config.selfService !== undefined,
+  };
 }
 
 /** Returns a function that sends the message. Throws first if the service or a template is invalid. */
@@ -60,6 +66,8 @@ function dataOf(variables: object): Value {
 
 function blockOf(template: Fields, type: string, service: string): Fields {
   const block = template.map(type);
+  // The documentation of Argo Rollouts puts this field beside `message`.
+  if (type === 'awssqs') return fieldsOf({ messageGroupId: template.raw('messageGroupId'), ...block.members }, type);
   return type === 'webhook' ? block.map(block.raw(service) === undefined ? '*' : service) : block;
 }
 
@@ -72,7 +80,8 @@ function overlay(earlier: unknown, later: unknown): unknown {
   ]);
 }
 
-const CREDENTIAL = /(token|password|secret|^headers\.\d+\.value)$|^(recipientUrls|webhooks|serviceKeys)\./i;
+const CREDENTIAL =
+  /(token|password|secret|key|credentials|^headers\.\d+\.value)$|^(recipientUrls|webhooks|serviceKeys|apiKeys)\./i;
 
 /** Hides the Secret's values, and credentials that are written in the ConfigMap. */
 export function redactorFor({ secrets, services }: Config): (text: string) => string {

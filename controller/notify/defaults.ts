@@ -57,6 +57,7 @@ function templateOf({ name, news, tone, condition }: Default): object {
     `${IMAGES}[{"color": "#${color}", "text": {{${text(detail)} | toJson}}, "fields": [` +
     `{"title": "Revision", "value": {{${text(REVISION)} | toJson}}, "short": true}, ` +
     `{"title": "Images", "value": {{${text('$images')} | toJson}}, "short": true}]}]`;
+  const withoutMentions = { attachments: attachment((it) => `${it} | replace "@" "@\\u200b" | replace "<" "&lt;"`) };
   const card = {
     title: headline,
     text: `{{${detail}}}`,
@@ -69,7 +70,8 @@ function templateOf({ name, news, tone, condition }: Default): object {
     message: headline,
     // Without these replacements, a message could mention a whole channel.
     slack: { attachments: attachment((it) => `${it} | replace "&" "&amp;" | replace "<" "&lt;" | replace ">" "&gt;"`) },
-    mattermost: { attachments: attachment((it) => `${it} | replace "@" "@\\u200b" | replace "<" "&lt;"`) },
+    mattermost: withoutMentions,
+    rocketchat: withoutMentions,
     teams: { ...card, summary: headline, text: `{{${detail} | html}}`, themeColor: color },
     'teams-workflows': { ...card, themeColor: cardColor },
     googlechat: {
@@ -82,6 +84,10 @@ function templateOf({ name, news, tone, condition }: Default): object {
       body: `${IMAGES}${headline}.\n\n{{${detail}}}\n\nRevision: {{${REVISION}}}\nImages: {{$images}}\n`,
     },
     pagerdutyv2: { summary: `${headline}: {{${detail}}}`, source: ROLLOUT, severity, class: name },
+    pagerduty: { title: headline, body: `{{${detail}}}`, urgency: tone === 'bad' ? 'high' : 'low' },
+    opsgenie: { description: `{{${detail}}}`, priority: tone === 'bad' ? 'P2' : 'P5', entity: ROLLOUT },
+    newrelic: { revision: `{{${REVISION}}}`, changelog: `{{${detail}}}` },
+    awssqs: { messageGroupId: '{{.rollout.metadata.uid}}' },
     alertmanager: {
       labels: {
         alertname: name,

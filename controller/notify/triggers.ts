@@ -46,14 +46,14 @@ export function triggerEvaluator(
   let inputs: Inputs | undefined;
   const known = new Map<TriggerEntry, TriggerResult>();
   const judge = ({ when, oncePer }: TriggerEntry): TriggerResult => {
-    if (when === '') return { holds: true };
+    if (when === '' && oncePer === '') return { holds: true };
     inputs ??= {
       variables: withIntegers({ rollout, analysisRuns, secrets }) as Inputs['variables'],
       functions: TIME_HELPERS,
       mostSteps: MOST_CONDITION_STEPS,
       now,
     };
-    const evaluation = evaluateBoolean(when, inputs);
+    const evaluation = evaluateBoolean(when || 'true', inputs);
     const value = oncePer === '' ? undefined : evaluate(oncePer, inputs);
     const text = value?.ok ? attempt(() => print(value.value)) : undefined;
     const once = text?.ok ? text.value || undefined : undefined;

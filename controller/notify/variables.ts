@@ -1,6 +1,7 @@
 // What conditions and templates can read.
 import { HASH_LABEL, REVISION } from '../api/keys.ts';
 import { byCreation, type Workload } from '../api/objects.ts';
+import { isObserved } from '../api/observed.ts';
 import type { PlannedEvent } from '../api/plan.ts';
 import type { AnalysisRun, Rollout } from '../api/types.ts';
 import { type Builtins, unary } from '../languages/expression/builtin.ts';
@@ -22,6 +23,17 @@ export interface TriggerContext {
 }
 
 export const revisionOf = ({ metadata }: Rollout | AnalysisRun): string | undefined => metadata.annotations?.[REVISION];
+
+/**
+ * A new template and revision number stand beside the old status until a pass has seen them. A condition that read both
+ * would announce the new build as Healthy.
+ */
+export function describesPresentTemplate(rollout: Rollout, workload: Workload | undefined): boolean {
+  const { spec, status } = rollout;
+  // A workload that is not cached yet may have changed. One that does not exist has no observed generation.
+  const isUnread = spec.workloadRef != null && workload === undefined && Boolean(status?.workloadObservedGeneration);
+  return !isUnread && isObserved(rollout, workload);
+}
 
 export function triggerContextOf(rollout: Rollout, runs: readonly AnalysisRun[], workload?: Workload): TriggerContext {
   const ofTemplate = runs.filter((run) => run.metadata.labels?.[HASH_LABEL] === rollout.status?.currentPodHash);

@@ -18,7 +18,7 @@ const CLUSTER_FLAGS = [
   '--slow=60000',
 ];
 /** The programs of the cluster tier that conda-forge lacks, and their packages. */
-const DEBIAN_PACKAGES = { chromium: 'chromium', promtool: 'prometheus', ip: 'iproute2' };
+const DEBIAN_PACKAGES = { chromium: 'chromium', promtool: 'prometheus', ip: 'iproute2', 'nats-server': 'nats-server' };
 
 function testFiles(path: string): string[] {
   if (!existsSync(path)) return [];

@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { NOTIFIED } from '../../controller/api/keys.ts';
 import { eventually } from '../../hack/cluster/eventually.ts';
 import { Inbox, notificationConfigMap, notificationSecret, subscribe } from '../support/inbox.ts';
-import { proxyImage, rollout, ROLLOUTS, scenario } from '../support/index.ts';
+import { deployment, proxyImage, rollout, ROLLOUTS, scenario } from '../support/index.ts';
 import type { TestNamespace } from '../support/namespace.ts';
 import { release } from '../support/releases.ts';
 
@@ -42,7 +42,7 @@ describe('notifications', () => {
             url: refusing.url,
             headers: [{ name: 'Authorization', value: 'Bearer $token' }],
           },
-          'service.telegram': { token: '$token' },
+          'service.discord': { token: '$token' },
           ...saying('on-rollout-updated', `updated ${REVISION}`),
           ...saying('on-rollout-step-completed', 'step {{add .rollout.status.currentStepIndex 1}}', {
             when: 'rollout.spec.replicas == 2',
@@ -90,7 +90,7 @@ describe('notifications', () => {
       expect(controller.log())
         .to.include('401 bad *****')
         .and.include('template.on-rollout-resumed: message: line 1: fail: *****')
-        .and.match(/service type \\"telegram\\" is not supported/)
+        .and.match(/service type \\"discord\\" is not supported/)
         .and.not.include('very-secret');
       expect(controller.writes(ns.name).filter((it) => it.resource === 'rollouts' && it.code === 409)).to.deep.equal(
         [],
@@ -139,6 +139,42 @@ describe('notifications', () => {
     expect(JSON.parse(held)).to.include({ name: 'web', revision: '2', trigger: 'on-rollout-held' });
     expect(JSON.parse(held).message).to.match(/sidecar "proxy" (is crash-looping|has exited)/);
   });
+
+  scenario(
+    'announce no success for a referenced Deployment that never gets ready',
+    { controller: false },
+    async (ns) => {
+      const inbox = await inboxFor(ns);
+      const image = 'rollout.spec.template.spec.containers[0].image';
+      const healthy = `${HEALTHY.when} && rollout.status.observedGeneration == string(rollout.metadata.generation)`;
+      const settings = (more = {}) =>
+        notificationConfigMap({
+          'service.webhook.hook': { url: inbox.url },
+          ...saying('on-up', `up ${REVISION}`, {
+            when: healthy,
+            oncePer: `${image} + rollout.metadata.annotations["rollout.argoproj.io/revision"]`,
+          }),
+          ...saying('on-moving', `moving ${REVISION}`, {
+            when: `rollout.status.stableRS != nil && rollout.status.stableRS != rollout.status.currentPodHash`,
+          }),
+          ...more,
+        });
+      await ns.apply(settings(), deployment({ replicas: 0 }));
+      const first = await ns.startController();
+      const spec = { template: null, workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' } };
+      await ns.deploy(rollout({ annotations: subscribe('hook', 'on-up', 'on-moving', 'on-late'), spec }));
+      await inbox.waitFor('up 1');
+
+      // A restart changes nothing in a settled Rollout, and its conditions are still judged once its workload is read.
+      await first.stop();
+      await ns.apply(settings(saying('on-late', 'late', { when: `${image} != ''` })));
+      await ns.startController();
+      await inbox.waitFor('late');
+      await ns.apply(deployment({ replicas: 0, app: 'v2-unready' }));
+      await inbox.waitFor('moving');
+      expect(inbox.bodies().map((it) => it.replace(/moving.*/, 'moving'))).to.deep.equal(['up 1', 'late', 'moving']);
+    },
+  );
 
   scenario("keep the controller's Secret from a self-service template", { controller: false }, async (ns) => {
     const inbox = await inboxFor(ns);

@@ -9,7 +9,7 @@ export function register(program: Command): void {
     notifications
       .command(name)
       .description(description)
-      .option('--config-namespace <namespace>', 'where the ConfigMap and the Secret are', 'argo-rollouts')
+      .option('--config-namespace <namespace>', "where the ConfigMap and the Secret are (default: the controller's)")
       .option('--config-map <file>', 'read the ConfigMap from this file, and nothing of the settings from the cluster')
       .option('--secret <file>', 'read the Secret from this file');
   const load = (): Promise<typeof import('./run.ts')> => import('./run.ts');

@@ -11,9 +11,10 @@ import { wholeManifests } from '../../manifests/manifest.ts';
 import { readManifests } from '../../manifests/read.ts';
 import { printNote } from '../../terminal/output.ts';
 import { withCluster } from '../shared/session.ts';
+import { findSettings } from './find-settings.ts';
 
 export interface Options {
-  readonly configNamespace: string;
+  readonly configNamespace?: string;
   readonly configMap?: string;
   readonly secret?: string;
   readonly recipient?: readonly string[];
@@ -38,8 +39,8 @@ export async function loadConfig(command: Command): Promise<Config> {
   const given = options.secret === undefined ? undefined : await fromFile(options.secret, 'Secret', SECRET_NAME);
   if (options.configMap !== undefined)
     return configOf(await fromFile(options.configMap, 'ConfigMap', CONFIG_MAP_NAME), given);
-  const namespace = options.configNamespace;
-  return withCluster(command, async ({ client }) => {
+  return withCluster(command, async ({ client, namespace: current }) => {
+    const namespace = options.configNamespace ?? (await findSettings(client, current));
     const configMap = await client.find({ resource: CONFIG_MAPS, namespace, name: CONFIG_MAP_NAME });
     if (configMap === undefined) {
       throw new Error(

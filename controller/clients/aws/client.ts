@@ -1,10 +1,16 @@
 // The entry point for whatever calls AWS: metric providers, and the verification of load balancers.
 // The AWS SDK is large, so the files that import it are loaded at the first call.
 import { httpClient, type HttpRequest } from '../http/client.ts';
-import { type AwsCaller, queryRequest, queryResult, type QueryService, signed } from './query.ts';
+import { type AwsCaller, type Credentials, queryRequest, queryResult, type QueryService, signed } from './query.ts';
 import type { AwsIdentity, AwsSettings } from './settings.ts';
 
 const TIMEOUT_MS = 30_000;
+
+interface SignerIdentity extends AwsIdentity {
+  readonly service: string;
+  /** In place of those that the process would find. */
+  readonly credentials?: Credentials;
+}
 
 interface AwsSigner {
   readonly settings: AwsSettings;
@@ -16,7 +22,7 @@ export type QueryCall = (action: string, parameters: object) => Promise<unknown>
 
 /** Finding credentials may take up to 30 seconds. */
 export async function awsSigner(
-  { service, ...identity }: AwsIdentity & { readonly service: string },
+  { service, credentials: given, ...identity }: SignerIdentity,
   caller: AwsCaller,
 ): Promise<AwsSigner> {
   const [{ readSettings }, { findCredentials }] = await Promise.all([
@@ -24,7 +30,7 @@ export async function awsSigner(
     import('./credentials.ts'),
   ]);
   const settings = await readSettings(identity);
-  const credentials = await findCredentials(settings, caller, TIMEOUT_MS);
+  const credentials = given ?? (await findCredentials(settings, caller, TIMEOUT_MS));
   const { region } = settings;
   return { settings, sign: (request) => signed(request, { service, region, credentials, now: caller.now() }) };
 }

@@ -8,7 +8,7 @@ import { messageOf } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Manager } from '../../manager/manager.ts';
 import { maySubscribe } from '../subscriptions.ts';
-import { triggerContextOf, rolloutAtEvent } from '../variables.ts';
+import { describesPresentTemplate, triggerContextOf, rolloutAtEvent } from '../variables.ts';
 import { Audience, type AudienceDependencies } from './audience.ts';
 import { Configs } from './configs.ts';
 import { Dispatcher } from './dispatcher.ts';
@@ -29,6 +29,8 @@ export class Notifier {
   private readonly dependencies: AudienceDependencies;
   /** By uid, and only for Rollouts that subscribe. */
   private readonly audiences = new Map<string | undefined, Audience>();
+  /** The uids of Rollouts whose conditions wait for a status that describes their template. */
+  private readonly postponed = new Set<string | undefined>();
   private readonly inbox = new Set<News>();
   private scheduled = false;
   private started = false;
@@ -60,6 +62,8 @@ export class Notifier {
   }
 
   recordWrites(rollout: Rollout, frozen: boolean): Write[] {
+    // A pass has read the workload, even if it writes nothing.
+    if (this.postponed.delete(rollout.metadata.uid)) this.note({ rollout: this.latest(rollout) ?? rollout });
     return this.audiences.get(rollout.metadata.uid)?.ledger.writes(frozen) ?? [];
   }
 
@@ -71,6 +75,7 @@ export class Notifier {
     if (before !== undefined && before.metadata.uid !== after?.metadata.uid) {
       this.audiences.get(before.metadata.uid)?.ledger.release();
       this.audiences.delete(before.metadata.uid);
+      this.postponed.delete(before.metadata.uid);
     }
     if (after === undefined) return;
     this.audiences.get(after.metadata.uid)?.ledger.observe(after);
@@ -137,7 +142,11 @@ export class Notifier {
     const workload = resource && watches.cached({ resource, namespace, name: reference.name ?? '' });
     const triggerContext = triggerContextOf(rollout, caches.analysisRunsOf(uid), workload);
     const sources = this.configs.for(namespace);
-    if (event === undefined) return audience.onState(triggerContext, sources);
+    if (event === undefined) {
+      if (describesPresentTemplate(rollout, workload)) audience.onState(triggerContext, sources);
+      else this.postponed.add(uid);
+      return;
+    }
     const { type, reason, message } = event;
     audience.onEvent({ ...triggerContext, event: { type, reason, message } }, sources, standing);
   }

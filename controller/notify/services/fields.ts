@@ -85,6 +85,10 @@ export class Fields {
     this.members = isAbsent(value) ? {} : isJsonObject(value) ? value : wrong(path, 'a map');
   }
 
+  get isEmpty(): boolean {
+    return Object.keys(this.members).length === 0;
+  }
+
   raw(key: string): unknown {
     if (Object.hasOwn(this.members, key)) return this.members[key];
     return Object.entries(this.members).find(([name]) => name.toLowerCase() === key.toLowerCase())?.[1];
@@ -92,6 +96,10 @@ export class Fields {
 
   text(key: string): string {
     return textOf(this.raw(key), this.pathOf(key));
+  }
+
+  optional(key: string): string | undefined {
+    return this.text(key).trim() === '' ? undefined : this.text(key);
   }
 
   required(key: string): string {

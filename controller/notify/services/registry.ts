@@ -1,12 +1,24 @@
 import { alertmanager } from './alertmanager.ts';
 import { email } from './email.ts';
+import { github } from './github.ts';
 import { googleChat } from './google-chat.ts';
+import { grafana } from './grafana.ts';
 import { mattermost } from './mattermost.ts';
-import { pagerDuty } from './pagerduty.ts';
+import { nats } from './nats.ts';
+import { newRelic } from './new-relic.ts';
+import { opsgenie } from './opsgenie.ts';
+import { pagerDutyEvents } from './pagerduty-events.ts';
+import { pagerDutyIncidents } from './pagerduty-incidents.ts';
+import { pubSub } from './pub-sub.ts';
+import { pushover } from './pushover.ts';
+import { rocketChat } from './rocket-chat.ts';
 import type { Service } from './service.ts';
 import { slack } from './slack.ts';
+import { sqs } from './sqs.ts';
 import { teamsWorkflows } from './teams-workflows.ts';
 import { teams } from './teams.ts';
+import { telegram } from './telegram.ts';
+import { webex } from './webex.ts';
 import { webhook } from './webhook.ts';
 
 /** A type's name is also that of its block in a template. */
@@ -18,6 +30,18 @@ export const SERVICE_TYPES: ReadonlyMap<string, Service> = new Map([
   ['email', email],
   ['googlechat', googleChat],
   ['mattermost', mattermost],
-  ['pagerdutyv2', pagerDuty],
+  ['pagerdutyv2', pagerDutyEvents],
   ['alertmanager', alertmanager],
+  ['pagerduty', pagerDutyIncidents],
+  ['opsgenie', opsgenie],
+  ['telegram', telegram],
+  ['webex', webex],
+  ['rocketchat', rocketChat],
+  ['pushover', pushover],
+  ['grafana', grafana],
+  ['newrelic', newRelic],
+  ['github', github],
+  ['awssqs', sqs],
+  ['gcppubsub', pubSub],
+  ['nats', nats],
 ]);

@@ -1,4 +1,5 @@
 // One request to a service, retried after a temporary failure.
+import type { SecureContext } from 'node:tls';
 import {
   basicCredentials,
   type Caller,
@@ -8,6 +9,7 @@ import {
   type HttpRequest,
 } from '../../clients/http/client.ts';
 import { isSuccess, statusError } from '../../clients/http/replies.ts';
+import { parseAddress } from '../../clients/http/requests.ts';
 import { sleep, systemClock } from '../../kube/clock.ts';
 import { type Fields, reasonOf } from './fields.ts';
 
@@ -16,6 +18,7 @@ export const LONGEST_WAIT_MS = 60_000;
 
 export interface RequestOptions {
   readonly insecure: boolean;
+  readonly trust?: SecureContext;
   readonly timeoutMs: number;
   readonly retries: number;
   readonly firstWaitMs: number;
@@ -30,6 +33,15 @@ export function requestOptionsOf(options: Fields): RequestOptions {
     firstWaitMs: 1000,
     longestWaitMs: 5000,
   };
+}
+
+/** A hosted service's address, unless `apiURL` names another, such as that of a region. */
+export function apiOf(options: Fields, usual: string): URL {
+  return parseAddress(options.optional('apiURL') ?? usual, 'apiURL');
+}
+
+export function bearerOf(options: Fields, key: string): HttpHeaders {
+  return { authorization: `Bearer ${options.required(key)}` };
 }
 
 export function basicAuthOf(options: Fields): HttpHeaders {

@@ -8,6 +8,8 @@ export interface Message {
   readonly block: Fields;
   /** The name of the first template. */
   readonly template: string;
+  /** The settings are a namespace's own, and must not borrow the controller's cloud identity or read its files. */
+  readonly selfService: boolean;
 }
 
 /** The first message of each Slack thread. */
@@ -27,4 +29,9 @@ export function entryFor(options: Fields, option: string, recipient: string): st
   const entry = options.map(option).text(recipient).trim();
   if (entry === '') throw new Error(`${option} has no entry for the recipient "${recipient}"`);
   return entry;
+}
+
+/** Cuts a text to a service's limit, between characters. */
+export function clip(text: string, most: number): string {
+  return text.length <= most ? text : `${text.slice(0, most - 1).replace(/[\uD800-\uDBFF]$/, '')}…`;
 }

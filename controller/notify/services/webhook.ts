@@ -19,7 +19,7 @@ export const webhook: Service = (options, { text, block }) => {
       method: block.text('method').trim().toUpperCase() || 'GET',
       url,
       headers: { ...Object.fromEntries(headers), ...basicAuthOf(options) },
-      body: Object.keys(block.members).length === 0 ? text : block.text('body'),
+      body: block.isEmpty ? text : block.text('body'),
     },
     {
       ...usual,

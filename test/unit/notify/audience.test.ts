@@ -84,6 +84,16 @@ describe("a Rollout's audience", () => {
     expect([w.sends.length, w.keys().map((key) => key.split(':')[0])]).to.deep.equal([2, ['1000000', '2']]);
   });
 
+  it('is told of an event once for each value of oncePer, without a condition', async () => {
+    const w = world('on-rollout-paused', { oncePer: 'rollout.status.currentPodHash' });
+    for (const currentPodHash of ['a', 'a', 'b']) {
+      await w.states({ currentPodHash });
+      await w.event('RolloutPaused');
+      w.restart();
+    }
+    expect([w.sends.length, w.keys().map((key) => key.split(':')[0])]).to.deep.equal([2, ['a', 'b']]);
+  });
+
   it('is told once when both a condition and its event say so', async () => {
     const w = world('on-rollout-aborted', { when });
     await w.states(off, on);

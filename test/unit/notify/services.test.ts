@@ -257,7 +257,7 @@ describe('notification services', () => {
     expect(await failure(sendVia('pagerdutyv2', optionsOf('pagerdutyv2'), { severity: 'bad' }))).to.include(
       'write critical',
     );
-    expect(await failure(sendVia('opsgenie', {}))).to.include('"opsgenie" is not supported');
+    expect(await failure(sendVia('discord', {}))).to.include('"discord" is not supported');
     expect(inbox.received).to.deep.equal([]);
   });
 

@@ -9,9 +9,9 @@ describe('notification settings', () => {
   const wrong: [name: string, key: string, text: string, problem: RegExp][] = [
     [
       'a type that is not built',
-      'service.webex.x',
+      'service.discord.x',
       '{}',
-      /^service.webex.x: the service type "webex" is not supported/,
+      /^service.discord.x: the service type "discord" is not supported/,
     ],
     [
       'broken YAML, without quoting it',
