@@ -1,6 +1,6 @@
 // What a real Prometheus adds to this is in test/node/compare.test.ts.
 import { expect } from 'chai';
-import { comparison, ComparisonPlayer, SIDES } from '../../../support/comparison.ts';
+import { comparison, ComparisonPlayer, type Counting, SIDES } from '../../../support/comparison.ts';
 
 const rates = (canary, stable) => (side) => ({ bad: side === 'canary' ? canary : stable, total: 2000 });
 const play = (counting, metric = comparison(), spec = {}) => new ComparisonPlayer([metric], counting, spec).play();
@@ -28,7 +28,7 @@ describe('a run with a comparison', () => {
     expect([run.status.phase, result.count]).to.deep.equal(['Failed', 1]);
   });
 
-  const undecided: [name: string, counting: Function, message: string][] = [
+  const undecided: [name: string, counting: Counting, message: string][] = [
     ['four requests', () => ({ bad: 0, total: 0.5 }), 'short of minSamples (500)'],
     ['no requests', () => ({}), 'totalQuery finds no events of the canary'],
     ['a query for bad events that never finds a series', () => ({ total: 1e6 }), 'badQuery finds nothing'],
@@ -63,7 +63,7 @@ describe('a run with a comparison', () => {
   });
 
   const canary = (value) => ({ args: [{ name: 'canary-hash', value }, SIDES[1]] });
-  const errors: [message: string, counting: Function, settings?: object, spec?: object][] = [
+  const errors: [message: string, counting: Counting, settings?: object, spec?: object][] = [
     [
       'badQuery gives 2000 for canary, but totalQuery only 20',
       (side) => ({ bad: side === 'canary' ? 2000 : 0, total: 20 }),
