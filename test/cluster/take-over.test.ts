@@ -20,6 +20,7 @@ import {
 } from '../support/index.ts';
 import { handTo, leftBehind, restore } from '../support/left-behind.ts';
 import { MetricService } from '../support/metric-service.ts';
+import { comparableSpec } from '../support/proxies.ts';
 import { resume, setImage, waitForWeight, weightIn } from '../support/routed-rollout.ts';
 import { installRouterCrds } from '../support/router-crds.ts';
 import { ISTIO_SUBSETS, NGINX, SMI, type Json, type RouterFixture } from '../support/router-fixtures.ts';
@@ -40,13 +41,13 @@ async function whatMatters(ns: TestNamespace, router?: RouterFixture): Promise<o
     // Outrider keeps surge pods out of the autoscaler's count.
     status: { ...status, HPAReplicas: undefined },
     conditions: Object.fromEntries(conditions.map(({ type, status, reason }) => [type, `${status} ${reason}`])),
-    objects: objects.map(({ metadata: { name, uid, deletionTimestamp, labels, annotations }, spec }) => ({
+    objects: objects.map(({ kind, metadata: { name, uid, deletionTimestamp, labels, annotations }, spec }) => ({
       name,
       uid,
       deletionTimestamp,
       labels: notOurs(labels),
       annotations: notOurs(annotations),
-      spec,
+      spec: comparableSpec({ kind, metadata: { namespace: ns.name }, spec }),
     })),
   };
 }

@@ -14,6 +14,7 @@ import {
   type TestNamespace,
 } from '../support/index.ts';
 import { MetricService } from '../support/metric-service.ts';
+import { comparableSpec } from '../support/proxies.ts';
 import { releasedProgram } from '../support/released-build.ts';
 import { installRouterCrds } from '../support/router-crds.ts';
 import { ISTIO_SUBSETS, type Json, TRAFFIC_SPLITS } from '../support/router-fixtures.ts';
@@ -44,7 +45,10 @@ async function currentState(ns: TestNamespace): Promise<Record<string, object>> 
         deadline: metadata.annotations?.[SCALE_DOWN_DEADLINE],
         drainingSince: metadata.annotations?.[TRAFFIC_SINCE],
         // A pod's spec and phase change as it is scheduled and starts.
-        ...(resource !== PODS && { spec, ...Object.fromEntries(PROGRESS.map((key) => [key, status[key]])) }),
+        ...(resource !== PODS && {
+          spec: comparableSpec({ ...object, kind: resource.kind }),
+          ...Object.fromEntries(PROGRESS.map((key) => [key, status[key]])),
+        }),
         // One that was stored beside an abort is discarded.
         promoteFull: status.abort ? undefined : status.promoteFull,
         measured: status.metricResults?.map(({ measurements }) => measurements[0]),

@@ -257,3 +257,14 @@ export const apisix: Proxy = (objects, request) => {
 export function shareOf({ backends }: Outcome, to: string): number {
   return backends.reduce((sum, it) => sum + (it.to === to ? it.share : 0), 0);
 }
+
+/** A take-over narrows Istio's header and mirror routes, so in their place stands where our own requests go. */
+export function comparableSpec(object: Json): Json {
+  if (object.kind !== 'VirtualService') return object.spec;
+  const outcomes = [{}, { 'x-beta': 'yes' }].map((headers) => istio([object], { path: '/', method: 'GET', headers }));
+  return {
+    ...object.spec,
+    http: object.spec.http.filter(({ name }) => name !== 'beta' && name !== 'mirror'),
+    outcomes: outcomes.map(({ backends, mirrors }) => ({ backends, mirrors })),
+  };
+}
