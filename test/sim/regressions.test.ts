@@ -107,6 +107,11 @@ const CASES = [
     },
     'settle verdict:385 release:1 settle wait:4 settle wait:4 settle',
   ],
+  [
+    'without status or records, stable is what the active Service selects, not a preview that has a pod',
+    { blueGreen: { activeService: 'active', previewReplicaCount: 1, autoPromotionEnabled: false } },
+    'settle release:1 scaleToZero rounds:418 recreate takeOver release:2',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

@@ -1,4 +1,5 @@
 // Which revision is stable. Usually status says so. Here are the cases where it does not, or is overruled.
+import { HASH_LABEL } from '../../api/keys.ts';
 import { provenFirst } from '../../api/release/revision-record.ts';
 import { readRollbackRequest, type RollbackRequest } from '../../api/release/rollback-request.ts';
 import type { Rollout } from '../../api/types.ts';
@@ -25,13 +26,18 @@ function neverServed(rollout: Rollout): boolean {
 }
 
 /** For a Rollout that was created again over its ReplicaSets, or restored without its status. */
-function servingRevision(revisions: readonly Revision[], lastProven: Revision | undefined): Revision | undefined {
+function servingRevision(
+  { rollout, services }: RolloutSnapshot,
+  revisions: readonly Revision[],
+  lastProven: Revision | undefined,
+): Revision | undefined {
   if (lastProven !== undefined && lastProven.size > 0) return lastProven;
-  const unknown = revisions.filter(
-    ({ size, rejection, isUntried }) => size > 0 && rejection === undefined && !isUntried,
-  );
-  // Without records the oldest is taken, since a canary is younger than its stable revision.
-  return newestFirst(unknown).at(-1) ?? lastProven;
+  const candidates = revisions.filter(({ rejection, isUntried }) => rejection === undefined && !isUntried);
+  const { canary, blueGreen } = rollout.spec.strategy ?? {};
+  const selected = services.get(canary?.stableService ?? blueGreen?.activeService ?? '')?.spec?.selector?.[HASH_LABEL];
+  // Without records or a Service to go by, the oldest is taken, since a canary is younger than its stable revision.
+  const oldest = newestFirst(candidates).findLast(({ size }) => size > 0);
+  return candidates.find(({ hash }) => hash === selected) ?? oldest ?? lastProven;
 }
 
 /**
@@ -39,18 +45,19 @@ function servingRevision(revisions: readonly Revision[], lastProven: Revision | 
  * nothing can take its place, it is a revision without a ReplicaSet.
  */
 export function findStable(
-  { rollout, settings }: RolloutSnapshot,
+  snapshot: RolloutSnapshot,
   named: string | undefined,
   current: Revision,
   others: readonly Revision[],
 ): Revision {
+  const { rollout, settings } = snapshot;
   const revisions = [current, ...others];
   const found = revisions.find(({ hash }) => hash === named);
   if (found !== undefined) return found;
   if (!settings.policy.lostStableIsNoApproval) return current;
 
   const [lastProven] = provenFirst(revisions);
-  const successor = named === undefined ? servingRevision(revisions, lastProven) : lastProven;
+  const successor = named === undefined ? servingRevision(snapshot, revisions, lastProven) : lastProven;
   if (successor !== undefined) return successor;
   const isFirstDeploy =
     neverServed(rollout) &&

@@ -61,7 +61,9 @@ export class GateLedger {
     if (is.promoteFull && !was.promoteFull) demand('G4', mayRollBack, 'the controller promoted in full by itself');
     if (restarted || was.abortedAt !== undefined) [this.approval, this.attemptSince] = [undefined, api.version];
     if (restarted || was.abortedAt !== undefined) this.waitedOut = undefined;
-    else if (after.spec.replicas === 0 && this.waited(was, canary?.steps?.[was.currentStepIndex]?.pause?.duration))
+    else if (
+      this.waited(was, blueGreen?.autoPromotionSeconds ?? canary?.steps?.[was.currentStepIndex]?.pause?.duration)
+    )
       this.waitedOut = placeOf(was);
     if (was.stableRS !== undefined) this.proven.add(was.stableRS);
     const becomesStable = is.stableRS !== was.stableRS;
@@ -106,7 +108,13 @@ export class GateLedger {
   /** Without status or records, any revision that runs may have been the stable one. */
   private mayHaveBeenStable(hash) {
     const { metadata, spec } = replicaSetOf(this.world.api, hash) ?? {};
-    return this.proven.has(hash) || (spec?.replicas > 0 && metadata.annotations['outrider/was-stable'] !== '0');
+    const isSelected = this.world.api
+      .all('Service')
+      .some((it) => it.spec.selector['rollouts-pod-template-hash'] === hash);
+    return (
+      this.proven.has(hash) ||
+      (spec !== undefined && (spec.replicas > 0 || isSelected) && metadata.annotations['outrider/was-stable'] !== '0')
+    );
   }
 
   /** A change of stable that needs no gate: a first deploy, a rollback, or what stands in for a stable that is lost. */
@@ -146,7 +154,9 @@ export class GateLedger {
     if (strategy.prePromotionAnalysis)
       demand('G4', this.ranAs('PrePromotion', after), 'a cutover without its analysis');
     const { autoPromotionEnabled = true, autoPromotionSeconds } = strategy;
-    const automatic = autoPromotionEnabled && (!autoPromotionSeconds || this.waited(was, autoPromotionSeconds));
+    const automatic =
+      autoPromotionEnabled &&
+      (!autoPromotionSeconds || this.waited(was, autoPromotionSeconds) || this.waitedOut === placeOf(was));
     demand('G4', automatic || this.approval === placeOf(was), 'a cutover that nobody approved');
   }
 
