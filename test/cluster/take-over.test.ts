@@ -38,8 +38,8 @@ async function whatMatters(ns: TestNamespace, router?: RouterFixture): Promise<o
   const notOurs = (keys: object = {}): object =>
     Object.fromEntries(Object.entries(keys).filter(([key]) => !/^outrider\/|instance-id$/.test(key)));
   return {
-    // Outrider keeps surge pods out of the autoscaler's count.
-    status: { ...status, HPAReplicas: undefined },
+    // Outrider keeps surge pods out of the autoscaler's count, and adds to an abort's message how to lift it.
+    status: { ...status, HPAReplicas: undefined, message: status.message?.split('; it stays rejected')[0] },
     conditions: Object.fromEntries(conditions.map(({ type, status, reason }) => [type, `${status} ${reason}`])),
     objects: objects.map(({ kind, metadata: { name, uid, deletionTimestamp, labels, annotations }, spec }) => ({
       name,
