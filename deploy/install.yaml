@@ -29110,6 +29110,14 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - configmaps
+    resourceNames:
+      - argo-rollouts-config
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
       - endpoints
     verbs:
       - get

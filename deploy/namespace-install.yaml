@@ -169,6 +169,14 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - configmaps
+    resourceNames:
+      - argo-rollouts-config
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
       - endpoints
     verbs:
       - get

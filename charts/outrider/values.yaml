@@ -158,13 +158,13 @@ controller:
       enabled: false
       namespace: ''
       additionalLabels: {}
-  # Only argoproj-labs/gatewayAPI is accepted. It is built in, and nothing is downloaded.
+  # Go plugins (docs/plugins.md). argoproj-labs/gatewayAPI is built in, and is not downloaded.
   trafficRouterPlugins: []
-  # Must be empty: Outrider runs no Go plugins.
+  # Go plugins that take measurements.
   metricProviderPlugins: []
-  # Must be empty.
+  # Go plugins that run canary steps.
   stepPlugins: []
-  # No effect: there is no plugin configuration to hold.
+  # Turn it off to list plugins in a ConfigMap argo-rollouts-config of your own.
   createConfigmap: true
 
 webhook:

@@ -64,14 +64,12 @@ function obstaclesToAdoption(rollout: Rollout, measured: readonly (AnalysisTempl
     obstacles.push('it uses ALB, and Argo Rollouts resets the actions of an Ingress whose Rollout is not its own');
   }
   for (const { kind, metadata, spec } of measured) {
-    for (const { name, provider } of (spec?.metrics ?? []).filter((metric) => !isComparison(metric))) {
-      const lacking = Object.keys(provider ?? {}).find((key) => !Object.hasOwn(PROVIDERS, key));
-      const what =
-        lacking === 'plugin'
-          ? `the metric plugin ${Object.keys(provider.plugin ?? {}).join(', ')}`
-          : `the provider ${lacking}`;
+    for (const { name, provider } of spec?.metrics ?? []) {
+      const lacking = Object.keys(provider ?? {}).find((key) => key !== 'plugin' && !Object.hasOwn(PROVIDERS, key));
       if (lacking !== undefined)
-        obstacles.push(`metric "${name}" of ${kind} "${metadata.name}" needs ${what}, which Outrider lacks`);
+        obstacles.push(
+          `metric "${name}" of ${kind} "${metadata.name}" needs the provider ${lacking}, which Outrider lacks`,
+        );
     }
   }
   return obstacles;

@@ -1,7 +1,8 @@
 // Clean-up for an AnalysisRun: dropping old measurements, cancelling work, and deleting the run when its TTL ends.
 import { answerTo } from '../api/plan.ts';
+import { goPluginOf } from '../api/plugins.ts';
 import { parseTime } from '../api/time.ts';
-import type { AnalysisRun, Measurement, MetricResult } from '../api/types.ts';
+import type { AnalysisRun, Measurement, Metric, MetricResult } from '../api/types.ts';
 import { finishedCount, METRIC_TERMINATED, unfinishedMeasurement } from './metric-result.ts';
 import type { RunPass } from './plan-metric.ts';
 import type { ReleaseQuestion } from './questions.ts';
@@ -12,6 +13,11 @@ import { bytesPerMetric, countThatFit, shortened } from './stored-size.ts';
 const MOST_AWAITING_CLEAN_UP = 10;
 /** Cancellations are not recorded, so a controller that starts within this time of a run's end repeats them. */
 export const CANCEL_WINDOW_MS = 3_600_000;
+
+/** Whether a measurement may go on outside the controller, until it is cancelled. */
+export function startsWork(metric: Metric): boolean {
+  return (metric.provider.job ?? metric.provider.kayenta ?? goPluginOf(metric)) !== undefined;
+}
 
 function releaseQuestion(
   action: ReleaseQuestion['action'],
@@ -46,7 +52,7 @@ export function retain(state: MetricState, pass: RunPass): { result?: MetricResu
   if (excess === 0) return { result: shortened(result, bytes), questions: [] };
 
   const firstSequence = finishedCount(result) + (unfinishedMeasurement(result) === undefined ? 1 : 2) - all.length;
-  const toClean = metric.provider.job === undefined ? [] : all.slice(0, excess);
+  const toClean = (metric.provider.job ?? goPluginOf(metric)) === undefined ? [] : all.slice(0, excess);
   const questions = toClean.map((old, index) => releaseQuestion('cleanUp', state, pass, firstSequence + index, old));
   const waiting = questions.findIndex((question) => answerTo(pass.previous, question)?.ok !== true);
   const dropped = waiting < 0 ? excess : Math.max(waiting, excess - MOST_AWAITING_CLEAN_UP);
@@ -58,7 +64,7 @@ export function retain(state: MetricState, pass: RunPass): { result?: MetricResu
  */
 export function cancellation(state: MetricState, pass: RunPass): ReleaseQuestion[] {
   const { metric, result } = state;
-  if (metric.provider.job === undefined && metric.provider.kayenta === undefined) return [];
+  if (!startsWork(metric)) return [];
   const last = result?.measurements?.at(-1);
   if (last?.message === METRIC_TERMINATED) return [releaseQuestion('cancel', state, pass, finishedCount(result), last)];
   // The next Job may have been created a moment before the end, and never recorded.

@@ -1,5 +1,7 @@
 // One pass over one metric of a run.
+import { jsonEqual } from '../api/json.ts';
 import { answerTo, type PlannedEvent, type PreviousResults, warning } from '../api/plan.ts';
+import { goPluginOf } from '../api/plugins.ts';
 import { waiver } from '../api/policy.ts';
 import type { Settings } from '../api/settings.ts';
 import { formatTime, parseTime } from '../api/time.ts';
@@ -64,8 +66,10 @@ export function advance(state: MetricState, pass: RunPass): MetricStep {
     return { ...idle, question, notice };
   }
   if (answer.value.kind === 'unresolvable') return { ...idle, question, fatal: answer.value.message };
-  // A poll that finds the work still running is not worth a status write.
-  if (measurement !== undefined && answer.value.pollAfterMs !== undefined) {
+  // A poll that finds the work still running is not worth a status write. A plugin may keep its state in metadata.
+  const hasMoved =
+    goPluginOf(metric) !== undefined && !jsonEqual(measurement?.metadata, answer.value.measurement.metadata);
+  if (measurement !== undefined && answer.value.pollAfterMs !== undefined && !hasMoved) {
     return { ...idle, question: { ...question, refreshMs: answer.value.pollAfterMs } };
   }
   return settle({ ...takeIn(state, answer.value), question }, pass, false);

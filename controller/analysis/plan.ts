@@ -15,7 +15,7 @@ import type { Settings } from '../api/settings.ts';
 import { formatTime, parseTime } from '../api/time.ts';
 import type { AnalysisRun, AnalysisRunStatus } from '../api/types.ts';
 import { argumentFault, escapedMetrics } from './argument-faults.ts';
-import { CANCEL_WINDOW_MS, cancellation, expiresAt, retain } from './housekeeping.ts';
+import { CANCEL_WINDOW_MS, cancellation, expiresAt, retain, startsWork } from './housekeeping.ts';
 import { isBad, isFinal } from './phase.ts';
 import { advance, type RunPass, terminate } from './plan-metric.ts';
 import type { RunQuestion } from './questions.ts';
@@ -140,7 +140,7 @@ function endEvents({ phase, missingEvidence }: RunOutcome): PlannedEvent[] {
 function planFinished(stored: AnalysisRun, before: AnalysisRunStatus, pass: RunPass): Plan<RunQuestion> {
   const completedAt = parseTime(before.completedAt);
   const isRecent = completedAt !== undefined && pass.now < completedAt + CANCEL_WINDOW_MS;
-  const hasWork = isRecent && stored.spec.metrics.some(({ provider }) => provider.job ?? provider.kayenta);
+  const hasWork = isRecent && stored.spec.metrics.some(startsWork);
   const checked = hasWork ? checkRun(stored.spec) : undefined;
   const metrics = checked?.ok ? withResults(checked.metrics, pass) : [];
   const endedEarly = stored.spec.terminate === true || isBad(before.phase);

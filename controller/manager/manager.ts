@@ -2,6 +2,7 @@
 import type { KubeObject } from '../api/objects.ts';
 import type { ListQuestion, ReadQuestion } from '../api/plan.ts';
 import type { Settings } from '../api/settings.ts';
+import { PluginHost } from '../clients/plugins/host.ts';
 import { EventRecorder } from '../engine/events.ts';
 import { type Logger, worthLogging } from '../engine/log.ts';
 import { Loop } from '../engine/loop.ts';
@@ -43,6 +44,7 @@ export class Manager {
   readonly caches: Caches;
   readonly events: EventRecorder;
   readonly templateChecker: TemplateChecker;
+  readonly plugins: PluginHost;
   private readonly references: ReferenceWatches;
   private readonly loops: Pick<Loop<KubeObject>, 'start' | 'stop' | 'wakeAll'>[] = [];
   private readonly preparations: (() => unknown)[] = [];
@@ -60,6 +62,7 @@ export class Manager {
     });
     this.events = new EventRecorder(client.inLane('background'), clock, log);
     this.templateChecker = new TemplateChecker(client);
+    this.plugins = new PluginHost({ ...replica, environment: process.env });
     this.references = new ReferenceWatches(this.watches, watchedNamespace);
     this.references.share(this.caches.services);
     this.references.share(this.caches.analysisTemplates);

@@ -17,6 +17,8 @@ import {
 } from '../api/resources.ts';
 import { DEFAULT_SETTINGS } from '../api/settings.ts';
 import type { Rollout } from '../api/types.ts';
+import type { RouterOutcome } from '../clients/plugins/router-calls.ts';
+import type { StepOutcome } from '../clients/plugins/step-calls.ts';
 import { cacheReplicaSet, rolloutNameIn } from '../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../pods/pod-summary.ts';
 import type { TemplateVerdict } from '../pods/template/verdict.ts';
@@ -79,9 +81,12 @@ function asPod({ metadata, ready }: PodSummary): object {
   return { metadata, status: { phase: 'Running', conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] } };
 }
 
-/** A template's dry run always passes, because the model's API server drops no field. */
+/** A template's dry run always passes, because the model's API server drops no field. So do plugins. */
 export function answerInModel(objects: ModelObjects, question: Question): unknown {
   if (question.kind === 'checkTemplate') return { problems: [], lost: [] } satisfies TemplateVerdict;
+  if (question.kind === 'stepPlugin')
+    return { kind: 'result', phase: 'Successful', requeueMs: 0 } satisfies StepOutcome;
+  if (question.kind === 'routerPlugin') return { inForce: true } satisfies RouterOutcome;
   const { resource, name, namespace } = question as ReadQuestion;
   if (question.kind === 'read') return objects.one(resource.kind, name, namespace);
   if (question.kind !== 'list') throw new Error(`a model cluster cannot answer a question of kind "${question.kind}"`);

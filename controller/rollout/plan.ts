@@ -4,6 +4,7 @@ import { atZeroWaiver } from './gates/at-zero.ts';
 import { tidyChildren } from './gates/children.ts';
 import { failureOf } from './gates/failed-run.ts';
 import { assessHold, tooManyRestarts } from './gates/hold.ts';
+import { endPluginSteps } from './gates/plugin-step.ts';
 import { recordSuspension } from './gates/suspension.ts';
 import { combine } from './observe/effects.ts';
 import { observeRollout, type ObservedRollout, trustedSelector } from './observe/observed-rollout.ts';
@@ -74,7 +75,9 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
 }
 
 function runPass(observed: ObservedRollout, before: ReleaseState): Report & { readonly state: ReleaseState } {
-  const decision = decide(observed, before);
+  const decided = decide(observed, before);
+  const endings = endPluginSteps(observed, decided.release);
+  const decision = { ...decided, release: endings.release };
   const resizing = observed.revisions.some(
     (revision) => plannedSize(decision.effects.changes ?? [], revision) !== revision.size,
   );
@@ -83,6 +86,7 @@ function runPass(observed: ObservedRollout, before: ReleaseState): Report & { re
   const effects = combine(
     decision.hold.effects,
     decision.effects,
+    endings.effects,
     recordSuspension(observed, decision.release, decision.waitingFor),
     restart.effects,
     reported.effects,

@@ -69,10 +69,11 @@ interface RoutingRequest {
   readonly now: number;
   /** True while something waits on the verdict. Checks that call a cloud's API run only then. */
   readonly verify: boolean;
+  readonly mayCall?: boolean;
 }
 
-export function planRouters({ rollout, world, split, previous, now, verify }: RoutingRequest): RouterPlan {
-  const request = { split, previous, now, verify, ...routedRolloutOf(rollout, world) };
+export function planRouters({ rollout, world, ...asked }: RoutingRequest): RouterPlan {
+  const request = { ...asked, ...routedRolloutOf(rollout, world) };
   const routers = routersOf(request.routing);
   const results: RouteResult[] = world.synced
     ? routers.flatMap((router) => attempt([router.path], () => planRouter(router, request)))
@@ -82,7 +83,7 @@ export function planRouters({ rollout, world, split, previous, now, verify }: Ro
   const refusals = [
     ...unsupportedRouters(request.routing).map((name) => `the traffic router ${name} is not built into Outrider`),
     ...results.flatMap((outcome) => outcome.fault?.message ?? []),
-    ...writes.flatMap((write) => refusalOf(write, previous.failures) ?? []),
+    ...writes.flatMap((write) => refusalOf(write, asked.previous.failures) ?? []),
   ];
   const verdicts: RouterVerdict[] = [
     ...refusals.map(rejected),

@@ -145,3 +145,5 @@ export const TRAEFIK: Toolset<'traefik'> = {
 export const NODEJS = condaTools('nodejs', '24.16.0', ['node']);
 
 export const BUILDAH = condaTools('buildah', '1.43.0', ['buildah']);
+
+export const GO = condaTools('go-nocgo', '1.26.3', ['go']);

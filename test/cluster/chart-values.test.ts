@@ -59,6 +59,27 @@ describe('the chart', () => {
     expect(parse(String(valueAt(data, ['subscriptions'])))).to.have.length(1);
   });
 
+  it('gives plugins their ConfigMap and a place to run, only when there are some', async () => {
+    const podOf = (objects) => valueAt(find(objects, 'Deployment'), ['spec', 'template']);
+    const configOf = (objects) => objects.find((it) => it.metadata.name === 'argo-rollouts-config');
+    const builtInOnly = await render('--set=controller.trafficRouterPlugins[0].name=argoproj-labs/gatewayAPI');
+    expect(configOf(builtInOnly)).to.equal(undefined);
+    expect(JSON.stringify(podOf(builtInOnly))).not.to.contain('/tmp');
+
+    const objects = await render(
+      '--set=controller.stepPlugins[0].name=acme/step,controller.stepPlugins[0].location=file://./plugin-bin/step',
+      '--set=controller.trafficRouterPlugins.trafficRouterPlugins=- name: acme/router',
+    );
+    const { data } = configOf(objects);
+    expect(parse(data.stepPlugins)).to.deep.equal([{ name: 'acme/step', location: 'file://./plugin-bin/step' }]);
+    expect(parse(data.trafficRouterPlugins)).to.deep.equal([{ name: 'acme/router' }]);
+    const { metadata, spec } = podOf(objects);
+    expect(metadata.annotations).to.have.property('checksum/plugins');
+    expect(spec.volumes).to.deep.include({ name: 'tmp', emptyDir: {} });
+    expect(spec.containers[0].volumeMounts).to.deep.include({ name: 'tmp', mountPath: '/tmp' });
+    expect(spec.containers[0].securityContext).to.include({ readOnlyRootFilesystem: true });
+  });
+
   it('lets crdAnnotations add to what keeps a CRD, and not undo it', async () => {
     const only = '--show-only=templates/crds/analysistemplates.argoproj.io.yaml';
     const [crd] = await render(THEIRS, '--set=installCRDs=true', only);
@@ -219,11 +240,7 @@ describe('the chart', () => {
 
   const refusals: [value: string, named: RegExp][] = [
     ['keepCRDs=false', /keepCRDs: false would let/],
-    ['controller.stepPlugins[0].name=acme/step', /controller\.stepPlugins: .*"acme\/step"/],
-    [
-      'controller.trafficRouterPlugins.trafficRouterPlugins=- name: acme/router',
-      /trafficRouterPlugins: .*"acme\/router"/,
-    ],
+    ['controller.stepPlugins[0].name=step', /controller\.stepPlugins: .*OWNER\/NAME/],
     ['controller.image.repository=argoproj/argo-rollouts', /controller\.image\.repository: .* of Argo Rollouts/],
     ['controller.extraArgs[0]=--leader-elect=false', /every replica would write/],
     ['controller.replicaz=1', /controller.*replicaz/],

@@ -161,14 +161,9 @@ describe('the plugin on stored objects', () => {
     'adopt and release move a Rollout with its runs, and show no controller an owner without them',
     ALONE,
     async (ns) => {
-      const plugged = manifest('AnalysisTemplate', 'plugged', {
-        metrics: [{ name: 'm', provider: { plugin: { 'acme/probe': {} } } }],
-      });
       const [web] = await ns.apply(
         rollout(),
         rollout({ name: 'alb', canary: { trafficRouting: { alb: { ingress: 'web', servicePort: 80 } } } }),
-        rollout({ name: 'probed', canary: { analysis: { templates: [{ templateName: 'plugged' }] } } }),
-        plugged,
       );
       const run = (name: string, owner?: KubeObject): Manifest =>
         manifest('AnalysisRun', name, { metrics: [metric('m')] }, owner);
@@ -185,7 +180,7 @@ describe('the plugin on stored objects', () => {
 
       const adopted = await tryPlugin(ns, `adopt -n ${ns.name}`);
       expect(adopted).to.include({ code: 1, stdout: "rollout 'web' adopted\n" });
-      expect(adopted.stderr).to.match(/'alb': it uses ALB.*\n.*'probed': .*the metric plugin acme\/probe/);
+      expect(adopted.stderr).to.match(/'alb': it uses ALB/);
       expect(await moved()).to.have.members(['web=outrider', 'trial=outrider', 'step=outrider', 'of-trial=outrider']);
 
       await writeStatus(ns, { observedGeneration: 1 });

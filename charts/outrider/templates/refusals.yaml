@@ -12,19 +12,6 @@ An installer that makes no ClusterRole may lack the right to look. */}}
 {{- $problems = append $problems "installCRDs: false would delete the CRDs that this release holds, with every Rollout and its pods. Protect them first (docs/migration.md), or set it to true." }}
 {{- end }}
 {{- end }}
-{{- range $key := list "trafficRouterPlugins" "metricProviderPlugins" "stepPlugins" }}
-{{- $plugins := get $.Values.controller $key }}
-{{- /* Older releases of that chart nest the list, as text, under its own name. */}}
-{{- if kindIs "map" $plugins }}{{ $plugins = get $plugins $key }}{{ end }}
-{{- if kindIs "string" $plugins }}{{ $plugins = fromYamlArray $plugins }}{{ end }}
-{{- range $plugins }}
-{{- $name := toString . }}
-{{- if kindIs "map" . }}{{ $name = toString .name }}{{ end }}
-{{- if not (and (eq $key "trafficRouterPlugins") (eq $name "argoproj-labs/gatewayAPI")) }}
-{{- $problems = append $problems (printf "controller.%s: Outrider cannot run the plugin %q. Only the router argoproj-labs/gatewayAPI is built in." $key $name) }}
-{{- end }}
-{{- end }}
-{{- end }}
 {{- range $key := ternary (list "controller" "dashboard") (list "controller") .Values.dashboard.enabled }}
 {{- $part := get $.Values $key }}
 {{- if hasSuffix "argo-rollouts" (get (include "outrider.chosenImage" $part.image | fromYaml) "repository") }}

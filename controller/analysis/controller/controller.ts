@@ -19,6 +19,7 @@ export function reconcileAnalysisRuns(manager: Manager): void {
     kube: () => client,
     controllerNamespace: namespace,
     environment: process.env,
+    plugins: manager.plugins,
     checkJob: checkJob(request),
   });
 

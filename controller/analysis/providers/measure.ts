@@ -1,5 +1,6 @@
 // Runs a provider and turns its reading into a measurement, for the controller and for `outrider analyze`.
 import type { StringMap } from '../../api/objects.ts';
+import { goPluginOf } from '../../api/plugins.ts';
 import { DEFAULT_SETTINGS } from '../../api/settings.ts';
 import { formatTime } from '../../api/time.ts';
 import type { Measurement, Metric } from '../../api/types.ts';
@@ -13,6 +14,7 @@ import { argumentValues, type ArgumentValues, resolveMetric, UnresolvedArgument 
 import { providerNames, unresolvedMessage } from '../run-rules.ts';
 import { compare } from './compare.ts';
 import { judgeReading, type ReadingJudgement } from './judge-reading.ts';
+import { goPlugin } from './plugin.ts';
 import {
   NoDataError,
   type Provider,
@@ -47,9 +49,8 @@ function providerOf(metric: Metric, registry: ProviderRegistry): Pick<Session, '
   const [name = ''] = providerNames(metric);
   const provider = Object.hasOwn(registry, name) ? registry[name as ProviderName] : undefined;
   if (provider !== undefined) return { provider, config: metric.provider[name as ProviderName] };
-  const message = name.startsWith('plugin ')
-    ? `${name} not configured in configmap: Outrider does not run metric plugins`
-    : `Outrider has no metric provider "${name}"`;
+  if (goPluginOf(metric) !== undefined) return { provider: goPlugin, config: undefined };
+  const message = `Outrider has no metric provider "${name}"`;
   return { provider: { start: () => Promise.reject(new Error(message)) }, config: undefined };
 }
 
@@ -132,7 +133,7 @@ export async function measure(
     startedAt,
     ...(pollAfterMs === undefined ? { finishedAt: formatTime(now()) } : { resumeAt: formatTime(now() + pollAfterMs) }),
   };
-  const metricMetadata = cleanMap(session.provider.describe?.(session.config));
+  const metricMetadata = cleanMap(reading?.metricMetadata ?? session.provider.describe?.(session.config));
   const { noData, held, waived } = judgement ?? {};
   const remarks = { noData, ...(held && { held }), ...(waived !== undefined && { waived: clean(waived) }) };
   return { kind: 'measured', measurement, pollAfterMs, metricMetadata, ...remarks };

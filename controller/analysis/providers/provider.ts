@@ -2,6 +2,7 @@
 import type { KubeObject, StringMap } from '../../api/objects.ts';
 import type { Problem } from '../../api/problem.ts';
 import type { AnalysisRun, Measurement, Metric } from '../../api/types.ts';
+import type { PluginHost } from '../../clients/plugins/host.ts';
 import type { KubeClient } from '../../kube/client-interface.ts';
 import type { FinalPhase } from '../phase.ts';
 
@@ -20,6 +21,8 @@ export interface MeasureDependencies {
   readonly kube: () => KubeClient;
   readonly controllerNamespace: string;
   readonly environment: Readonly<Record<string, string | undefined>>;
+  /** Only the controller has one. */
+  readonly plugins?: PluginHost;
   /** Dry-runs a Job on that client's server. The errors among the problems name the fields that it would lose. */
   readonly checkJob: (job: KubeObject, client: KubeClient) => Promise<readonly Problem[]>;
 }
@@ -42,6 +45,8 @@ export interface ProviderContext extends MeasureDependencies {
 interface Remarks {
   /** Becomes the measurement's `metadata`. What a poll returns is merged into the existing entries. */
   readonly metadata?: StringMap;
+  /** In place of `describe`, for a provider that has to ask. */
+  readonly metricMetadata?: StringMap;
 }
 
 /** For the conditions to judge. */

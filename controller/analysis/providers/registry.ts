@@ -11,7 +11,7 @@ import { skywalking } from './skywalking.ts';
 import { wavefront } from './wavefront.ts';
 import { web } from './web.ts';
 
-/** By their key under `provider`. Any other key, `plugin` included, gives Error measurements that name it. */
+/** By their key under `provider`. Any other key but `plugin` gives Error measurements that name it. */
 export const PROVIDERS: ProviderRegistry = {
   cloudWatch,
   datadog,

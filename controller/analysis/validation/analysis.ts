@@ -6,6 +6,7 @@ import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from '../../api/resour
 import type { AnalysisRun, AnalysisTemplate, AnalysisTemplateSpec, Argument, Metric } from '../../api/types.ts';
 import { evaluateTime } from '../../languages/expression/evaluate.ts';
 import { JsonPathError, parseJsonPath } from '../../languages/jsonpath/parse.ts';
+import { pluginNameProblems } from '../../validation/plugin-name.ts';
 import { caution, refusal, repeatedAt, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
 import { COMPARE_PLUGIN } from '../compare/metric.ts';
@@ -181,12 +182,14 @@ function* limitProblems(metric: Metric, path: Path): Generator<Problem> {
 
 function* providerProblems({ provider }: Metric, path: Path): Generator<Problem> {
   for (const name of Object.keys(provider.plugin ?? {}).filter((it) => it !== COMPARE_PLUGIN)) {
-    const hint = 'use a job or web metric, or keep what uses this on Argo Rollouts';
+    const at = [...path, 'plugin', name];
+    yield* pluginNameProblems(name, at);
+    if (!name.startsWith('outrider/')) continue;
     yield refusal(
       'Unsupported',
-      [...path, 'plugin', name],
-      `Outrider does not support the metric plugin ${showValue(name)}`,
-      hint,
+      at,
+      `Outrider has no built-in metric ${showValue(name)}`,
+      `the only one is ${COMPARE_PLUGIN}`,
     );
   }
   const jsonPath = provider.web?.jsonPath;

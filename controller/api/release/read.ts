@@ -18,6 +18,7 @@ function progressingOf(status: RolloutStatus): Progressing {
     stepHash: status.currentStepHash,
     stepIndex: status.currentStepIndex,
     stablePingPong: canary?.stablePingPong,
+    pluginSteps: canary?.stepPluginStatuses,
     pauses,
     // The controller clears both fields, and a user only the conditions.
     resumed: status.controllerPause === true && pauses.length === 0,

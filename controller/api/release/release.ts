@@ -1,6 +1,6 @@
 // Where a Rollout's release stands. Status spreads this over a dozen fields, which users write too: `read.ts` turns
 // them into a `Release`, and `write.ts` turns it back. What may follow what is in rollout/release/transitions.ts.
-import type { AnalysisRunReference, PauseCondition } from '../types.ts';
+import type { AnalysisRunReference, PauseCondition, StepPluginStatus } from '../types.ts';
 import type { Rejection } from './revision-record.ts';
 import type { RollbackRequest } from './rollback-request.ts';
 
@@ -18,6 +18,8 @@ export interface ReleaseRecord {
   readonly stablePingPong?: string;
   /** Blue-green goes on showing these after its release has ended. */
   readonly runs: Runs<'PrePromotion' | 'PostPromotion'>;
+  /** The calls of step plugins in this attempt, and those that are still owed for an earlier one. */
+  readonly pluginSteps?: readonly StepPluginStatus[];
 }
 
 /** The current revision is the stable one. */
@@ -54,7 +56,7 @@ export type AbortCause =
   | { readonly kind: 'rejected'; readonly rejection: Rejection }
   | { readonly kind: 'analysis'; readonly slot: RunSlot; readonly detail?: string }
   | { readonly kind: 'experiment'; readonly detail?: string }
-  | { readonly kind: 'deadline' | 'restarts'; readonly detail: string };
+  | { readonly kind: 'deadline' | 'restarts' | 'plugin'; readonly detail: string };
 
 /** The current revision is given up, and stable takes all traffic back. */
 export interface Aborted extends ReleaseRecord {
@@ -71,9 +73,10 @@ export type Release = Stable | Progressing | FastTrack | Aborted;
 /** What a user can ask for by writing to status. */
 export type StatusCommand = 'abort' | 'retry' | 'promoteFull';
 
-export function recordOf({ stableHash, stepHash, stepIndex, stablePingPong, runs }: ReleaseRecord): ReleaseRecord {
+export function recordOf(release: ReleaseRecord): ReleaseRecord {
+  const { stableHash, stepHash, stepIndex, stablePingPong, runs, pluginSteps } = release;
   const { PrePromotion, PostPromotion } = runs;
-  return { stableHash, stepHash, stepIndex, stablePingPong, runs: { PrePromotion, PostPromotion } };
+  return { stableHash, stepHash, stepIndex, stablePingPong, runs: { PrePromotion, PostPromotion }, pluginSteps };
 }
 
 export function pausesOf(release: Release): readonly PauseCondition[] {

@@ -21,6 +21,7 @@ export function writeRelease(release: Release): RolloutStatus {
       currentBackgroundAnalysisRunStatus: gates?.runs.Background,
       currentExperiment: gates?.experiment,
       stablePingPong: release.stablePingPong,
+      stepPluginStatuses: release.pluginSteps?.length ? release.pluginSteps : undefined,
     },
     blueGreen: {
       scaleUpPreviewCheckPoint: gates?.approved || undefined,

@@ -1,7 +1,7 @@
 // The HTTP client of providers, notifications and AWS. Its requests share one deadline, and a redirect never takes
 // credentials to another host.
 import { unescape } from 'node:querystring';
-import { exchange, type HttpReply, type Hop, type TlsOptions } from './exchange.ts';
+import { exchange, type HttpReply, type Hop, type ReplyOptions } from './exchange.ts';
 
 export type { HttpReply };
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -27,7 +27,7 @@ export interface Caller {
   readonly conceal?: (secret: string) => void;
 }
 
-interface HttpOptions extends TlsOptions {
+interface HttpOptions extends ReplyOptions {
   /** From `startedAt` to the last byte of the last reply. */
   readonly timeoutMs: number;
   /** By `performance.now()`. The default is now. */
@@ -41,7 +41,7 @@ const REDIRECTS: ReadonlySet<number> = new Set([301, 302, 303, 307, 308]);
 const FRAMING_HEADERS: ReadonlySet<string> = new Set(['content-length', 'transfer-encoding', 'connection', 'upgrade']);
 
 export function httpClient(caller: Caller, options: HttpOptions): Send {
-  const { timeoutMs, startedAt = performance.now(), ...tlsOptions } = options;
+  const { timeoutMs, startedAt = performance.now(), ...replyOptions } = options;
   let deadline = startedAt + timeoutMs;
   return async (request) => {
     const { signal, environment } = caller;
@@ -59,7 +59,7 @@ export function httpClient(caller: Caller, options: HttpOptions): Send {
     signal.addEventListener('abort', abandon);
     try {
       for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-        const reply = await exchange(hop, { signal: stop.signal, environment, ...tlsOptions });
+        const reply = await exchange(hop, { signal: stop.signal, environment, ...replyOptions });
         const { location } = reply.headers;
         if (location === undefined || !REDIRECTS.has(reply.status)) return reply;
         hop = nextHop(hop, reply.status, location);

@@ -36,12 +36,20 @@ export interface TlsOptions {
   readonly trust?: SecureContext;
 }
 
-interface ExchangeOptions extends TlsOptions {
+export interface ReplyOptions extends TlsOptions {
+  /** Takes the body of a 200, of any size, in place of `text`. */
+  readonly save?: (body: IncomingMessage) => Promise<void>;
+}
+
+interface ExchangeOptions extends ReplyOptions {
   readonly signal: AbortSignal;
   readonly environment: NodeJS.ProcessEnv;
 }
 
-export async function exchange(hop: Hop, { signal, environment, ...tlsOptions }: ExchangeOptions): Promise<HttpReply> {
+export async function exchange(
+  hop: Hop,
+  { signal, environment, save, ...tlsOptions }: ExchangeOptions,
+): Promise<HttpReply> {
   const { method, url } = hop;
   let socket: Socket | undefined;
   try {
@@ -71,7 +79,7 @@ export async function exchange(hop: Hop, { signal, environment, ...tlsOptions }:
     // A failure after the reply has begun is reported by the reply.
     request.on('error', () => undefined).end(body);
     const [reply] = (await once(request, 'response', { signal })) as [IncomingMessage];
-    const text = await readCapped(reply);
+    const text = save && reply.statusCode === 200 ? await save(reply).then(() => '') : await readCapped(reply);
     // A reply without a length ends when its connection does, also if it was the deadline that closed it.
     signal.throwIfAborted();
     return { status: reply.statusCode ?? 0, headers: reply.headers, text };

@@ -18,6 +18,7 @@ import { cleanUpAfterRollouts } from './deleted.ts';
 import { fleetDialectOf } from './dialect.ts';
 import { trackFindings } from './finding-metrics.ts';
 import { watchFreezeObjects } from './freezes.ts';
+import { pluginAnswerers } from './plugins.ts';
 import { rolloutPriority, rolloutPriorityAtStart } from './priority.ts';
 import { recheckQuietReleases } from './recheck.ts';
 import { createRouterCache, routerAnswerers } from './routers.ts';
@@ -52,6 +53,7 @@ export function reconcileRollouts(manager: Manager): void {
     answerers: {
       checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question),
       ...routerAnswerers(manager),
+      ...pluginAnswerers(manager),
     },
     plan(rollout, pass) {
       if (rollout.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;

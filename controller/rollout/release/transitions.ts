@@ -76,7 +76,14 @@ export function transition(release: Release, command: Command, facts: Facts): Re
   return rule?.(release, command, facts) ?? release;
 }
 
-function atFirstGate(record: ReleaseRecord): Progressing {
+/** No result of a step plugin counts for another attempt. An Abort or a Terminate that it is owed is still made. */
+function withoutPluginResults(record: ReleaseRecord): ReleaseRecord {
+  const pluginSteps = record.pluginSteps?.filter(({ operation, phase }) => operation !== 'Run' && phase === 'Running');
+  return { ...record, pluginSteps };
+}
+
+function atFirstGate(before: ReleaseRecord): Progressing {
+  const record = withoutPluginResults(before);
   return { ...record, kind: 'progressing', pauses: [], resumed: false, approved: false, fullPromotionWaits: false };
 }
 
@@ -87,7 +94,9 @@ function firstStep({ stepIndex }: Release): number | undefined {
 /** No pause, run or approval of what went before counts for a new template or for new steps. */
 function start(release: Release, { stepHash }: CommandOf<'newRevision' | 'newSteps'>, facts: Facts): Release {
   const record = { ...recordOf(release), runs: {}, stepHash, stepIndex: facts.stepCount && 0 };
-  return release.stableHash === facts.currentHash ? { ...record, kind: 'stable' } : atFirstGate(record);
+  return release.stableHash === facts.currentHash
+    ? { ...withoutPluginResults(record), kind: 'stable' }
+    : atFirstGate(record);
 }
 
 function abort(release: Release, { cause }: CommandOf<'abort'>, { now }: Facts): Aborted {

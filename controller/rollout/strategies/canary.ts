@@ -11,6 +11,7 @@ import { checkGates, type Gate, type GatesResult, until, waitReasonOf } from '..
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { recordPause, withoutStalePause } from '../gates/pause-record.ts';
 import { specPauseGate } from '../gates/pause.ts';
+import { pluginStepGate } from '../gates/plugin-step.ts';
 import { stepGate } from '../gates/step.ts';
 import { waitedBeforeSuspension } from '../gates/suspension.ts';
 import { combine } from '../observe/effects.ts';
@@ -46,6 +47,7 @@ function canaryGates(
     // After a suspension, timers and runs start again only when the pods are back.
     unlessARunFailed(observed, until('pods', isBack)),
     backgroundAnalysisGate(observed, canary),
+    pluginStepGate(observed, step?.plugin),
     stepGate(observed, step, hold),
     specPauseGate(observed),
   ];

@@ -13,15 +13,18 @@ import type {
 } from '../../traffic/core/router.ts';
 import { type Goal, type Order, orderTraffic, type Selector, type Traffic } from '../../traffic/ordering.ts';
 import type { Sizing } from '../../traffic/routed-counts.ts';
+import { goRouterNames } from '../../traffic/routers/plugin.ts';
 import { foreseenFaults, observeTraffic, planRouters, verifyTargets } from '../../traffic/routing.ts';
 import { experimentDestinations } from '../gates/experiment.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, dependingOn, type Effects } from '../observe/effects.ts';
+import { rolloutForPlugins } from '../observe/for-plugins.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { stuckAt } from '../observe/pod-health.ts';
 import { type Drain, readDrain } from '../revisions/drain.ts';
 import { pointService } from '../revisions/services.ts';
 import { routesAt } from '../spec/steps.ts';
+import { mayTellPlugins, storedRoutes } from './plugin-traffic.ts';
 import { type RoutedSelector, selectorsOf } from './routed-selectors.ts';
 
 export type RoutingStatus = Pick<RolloutStatus, 'alb' | 'albs'> & { readonly weights?: TrafficWeights };
@@ -128,8 +131,11 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
   const { canary, release, sizing, goal, world } = request;
   // Routers tell a ping-pong pair apart by status, which this pass may have changed.
   const status = { ...stored, canary: { ...stored.canary, stablePingPong: release.stablePingPong } };
-  const rollout = { ...observed.rollout, status };
-  const live = observeTraffic(rollout, world);
+  const hasPlugin = goRouterNames(canary.trafficRouting).length > 0;
+  const rollout = { ...(hasPlugin ? rolloutForPlugins(observed) : observed.rollout), status };
+  const read = observeTraffic(rollout, world);
+  const assumed = hasPlugin ? storedRoutes(canary, stored).map(({ name }) => name) : [];
+  const live = { ...read, routes: [...new Set([...read.routes, ...assumed])] };
   const selectors = selectorsOf(observed, canary, release, live.subsets);
   const recorded = stored.canary?.weights;
 
@@ -164,16 +170,23 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
   };
   const wanted = weightsOf(canary, split);
   const verify = !jsonEqual(recorded, { verified: true, ...wanted });
-  const routing = { rollout, split, world, previous: snapshot, now, verify };
+  // Restoring a stripped hash is the one switch that a weight written in the same pass relies on.
+  const restorations = switches.filter((write) => selectors.some((it) => it.serviceName === write.name && !it.hash));
+  const needed = [...restorations.map(({ id }) => id), ...(goal.kind === 'abort' ? [] : drain.drops)];
+  const aborts = goal.kind === 'abort';
+  const mayCall = hasPlugin && (needed.length === 0 || aborts) && mayTellPlugins(canary, stored, split, aborts);
+  const routing = { rollout, split, world, previous: snapshot, now, verify, mayCall };
   const routers = planRouters(routing);
   const { verdict } = routers;
   const rehearses = goal.kind === 'rest' && routers.writes.length === 0 && verdict.kind !== 'rejected';
   const foreseen = rehearses ? foreseenFaults(routing, busiestRoutes(canary)) : [];
 
-  // Status says what the routers hold, so it follows their writes by one pass.
+  // Status says what the routers hold, so it follows their writes by one pass. For a plugin it goes ahead, but
+  // keeps an Experiment's Services until every router has dropped them.
   const quiet = routers.writes.length === 0 && switches.length === 0;
   const written = verdict.kind !== 'rejected' || live.canaryWeights.includes(order.weight);
-  const held = quiet && written ? wanted : recorded;
+  const ahead = quiet && verdict.kind === 'inForce' ? wanted : { ...wanted, additional: recorded?.additional };
+  const held = hasPlugin ? ahead : quiet && written ? wanted : recorded;
   const weights = held && { ...held, verified: routers.verifies ? verdict.kind === 'inForce' : undefined };
   const from = recorded === undefined ? '' : `from ${recorded.canary.weight} `;
   const shifted = weights !== undefined && weights.canary.weight !== recorded?.canary.weight;
@@ -183,9 +196,6 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
     order.weight > order.aim && !order.awaitsDrain
       ? 'traffic cannot return to stable until it has the pods'
       : unregistered;
-  // Restoring a stripped hash is the one switch that a weight written in the same pass relies on.
-  const restorations = switches.filter((write) => selectors.some((it) => it.serviceName === write.name && !it.hash));
-  const needed = [...restorations.map(({ id }) => id), ...(goal.kind === 'abort' ? [] : drain.drops)];
   const effects = combine(
     {
       writes: [...switches, ...routers.writes.map((write) => dependingOn(write, ...needed))],

@@ -3,6 +3,9 @@ import { SESSION_AFFINITY } from '../../api/keys.ts';
 import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import type { CanaryStep, CanaryStrategy, Rollout } from '../../api/types.ts';
+import { GATEWAY_PLUGIN } from '../../traffic/routers/gateway/settings.ts';
+import { goRouterNames } from '../../traffic/routers/plugin.ts';
+import { pluginNameProblems } from '../../validation/plugin-name.ts';
 import { CANARY, caution, refusal, repeatedAt, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
 
@@ -16,7 +19,7 @@ const ROUTERS_WITH = {
   mirrorRoute: ['istio', 'plugins'],
   experimentWeight: ['istio', 'alb', 'smi', 'plugins'],
   maxTrafficWeight: ['nginx', 'plugins'],
-  sessionAffinity: ['istio', 'nginx', 'traefik', 'plugins'],
+  sessionAffinity: ['istio', 'nginx', 'traefik', 'gateway'],
   pingPong: ['istio', 'alb', 'plugins'],
 } as const;
 
@@ -26,7 +29,8 @@ export function routersOffer(routing: Routing | undefined, feature: keyof typeof
   return ROUTERS_WITH[feature].some((router) => hasRouter(routing, router));
 }
 
-function hasRouter(routing: Routing | undefined, router: keyof Routing): boolean {
+function hasRouter(routing: Routing | undefined, router: keyof Routing | 'gateway'): boolean {
+  if (router === 'gateway') return Object.hasOwn(routing?.plugins ?? {}, GATEWAY_PLUGIN);
   return router === 'plugins' ? Object.keys(routing?.plugins ?? {}).length > 0 : routing?.[router] != null;
 }
 
@@ -48,6 +52,7 @@ export function* routingProblems(canary: CanaryStrategy): Generator<Problem> {
       'move to Gateway API, or serve these Ingresses with Traefik',
     );
   }
+  yield* pluginProblems(routing);
   if (canary.dynamicStableScale && canary.scaleDownDelaySeconds != null) {
     const message = 'Canary dynamicStableScale cannot be used with scaleDownDelaySeconds';
     yield refusal('Conflict', [...CANARY, 'dynamicStableScale'], message, 'remove one of the two');
@@ -86,12 +91,24 @@ export function* affinityProblems({ metadata, spec }: Rollout): Generator<Proble
   }
 }
 
+function* pluginProblems(routing: Routing): Generator<Problem> {
+  for (const name of goRouterNames(routing)) {
+    const path = [...ROUTING, 'plugins', name];
+    yield* pluginNameProblems(name, path);
+    const hint = didYouMean(name, [GATEWAY_PLUGIN]);
+    if (hint !== undefined) yield caution('Ambiguous', path, `${showValue(name)} is taken for a Go plugin`, hint);
+  }
+}
+
 function* missingServices(canary: CanaryStrategy, routing: Routing): Generator<Problem> {
   const pingPong = canary.pingPong != null;
   const needed =
     ALWAYS_BY_SERVICE.some((router) => hasRouter(routing, router)) ||
     (!pingPong && (routing.alb != null || (routing.istio != null && routing.istio.destinationRule == null)));
-  if (!needed && (pingPong || !hasRouter(routing, 'plugins'))) return;
+  // A Go plugin may do without Services, and pick pods by their hash.
+  const namesOne = Boolean(canary.stableService || canary.canaryService);
+  const hasGateway = hasRouter(routing, 'gateway');
+  if (!needed && (pingPong || !(hasGateway || (namesOne && hasRouter(routing, 'plugins'))))) return;
 
   // Argo Rollouts cannot know what a plugin needs, and finds out only when it shifts traffic.
   const report = needed ? refusal : stricter;
@@ -162,7 +179,7 @@ export function* routeStepProblems(step: CanaryStep, path: Path, routing: Routin
       const message = 'SetMirrorRoute requires TrafficRouting, supports Istio and Plugins';
       yield refusal('RouterLacksFeature', at, message, otherwise);
     }
-    if (routing?.istio == null && hasRouter(routing, 'plugins')) {
+    if (routing?.istio == null && hasRouter(routing, 'plugins') && goRouterNames(routing).length === 0) {
       yield caution('NoEffect', at, 'the Gateway API router does not mirror, so this step does nothing', 'remove it');
     }
     for (const [index, match] of (mirror.match ?? []).entries()) {

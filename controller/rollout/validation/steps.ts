@@ -2,6 +2,7 @@ import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import { parseDuration, parsePauseDuration } from '../../api/time.ts';
 import type { CanaryStep, CanaryStrategy, RolloutSpec } from '../../api/types.ts';
+import { pluginNameProblems } from '../../validation/plugin-name.ts';
 import { CANARY, caution, negatives, refusal, repeatedAt, stricter } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
 import { STEP_KINDS } from '../spec/steps.ts';
@@ -41,6 +42,7 @@ export function* stepProblems({ steps, trafficRouting: routing }: CanaryStrategy
     yield* scaleProblems(step.setCanaryScale, [...path, 'setCanaryScale'], context);
     yield* experimentProblems(step.experiment, [...path, 'experiment'], context);
     yield* routeStepProblems(step, path, routing);
+    if (step.plugin != null) yield* pluginNameProblems(step.plugin.name, [...path, 'plugin', 'name']);
   }
 }
 
@@ -52,7 +54,8 @@ function* kindProblems(step: CanaryStep, path: Path): Generator<Problem> {
   } else if (kinds.filter((kind) => EXCLUSIVE_KINDS.includes(kind)).length > 1) {
     yield refusal('InvalidStep', path, `${ONE_KIND}; found ${kinds.join(' and ')}`, apart);
   } else if (kinds.length > 1) {
-    const message = `this step has ${kinds.join(' and ')}, and only ${kinds[0]} decides when it is complete`;
+    const deciding = step.plugin == null ? `only ${kinds[0]} decides when it is complete` : 'the plugin runs first';
+    const message = `this step has ${kinds.join(' and ')}, and ${deciding}`;
     yield caution('Ambiguous', path, message, apart);
   }
 }

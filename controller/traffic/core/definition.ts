@@ -25,6 +25,8 @@ export interface RouteRequest extends RoutedRollout {
   readonly previous: PreviousResults;
   readonly now: number;
   readonly verify: boolean;
+  /** No write has to come before the split is given to a router that writes for itself. */
+  readonly mayCall?: boolean;
 }
 
 /** What a router must read: one object by name, or all that a selector matches. */

@@ -93,9 +93,10 @@ async function calm(world) {
 }
 
 /** The error that the history ends in, if any. */
-export async function play({ setup, events }, { bug, trace } = {}) {
+export async function play({ setup, events }, { bug, trace, prepare } = {}) {
   const world = new World(setup, bug);
   world.trace = trace;
+  prepare?.(world);
   try {
     for (const [name, n] of events) {
       trace?.(`${name} ${n}`);

@@ -169,7 +169,9 @@ describe('measure', () => {
   it('names a plugin, and a provider that it lacks', async () => {
     const messageFor = async (provider: object) =>
       (await take(throwing(new Error()), request({ provider }, 'pass'))).measurement;
-    expect((await messageFor({ plugin: { 'a/b': {} } })).message).to.include('plugin a/b not configured in configmap');
+    expect((await messageFor({ plugin: { 'a/b': {} } })).message).to.include(
+      'plugin a/b: only the controller runs plugins',
+    );
     expect(await messageFor({ future: {} })).to.include({
       phase: 'Error',
       message: 'Outrider has no metric provider "future"',

@@ -230,10 +230,7 @@ describe('doctor', () => {
       stored({ canary: { trafficRouting: { plugins } } }),
     ]);
     const text = renderReport(examine({ ...EMPTY, rollouts, handBack: parseArgoRelease('v1.9') })).join('\n');
-    expect(text)
-      .to.contain('Rollout shop/empty')
-      .and.contain('does not support the router plugin')
-      .and.not.contain('\u001b');
+    expect(text).to.contain('Rollout shop/empty').and.contain('it needs the Go plugin').and.not.contain('\u001b');
   });
 
   describe('on an upgrade of Kubernetes', () => {

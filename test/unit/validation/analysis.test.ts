@@ -112,7 +112,17 @@ describe('the rules for an AnalysisTemplate', () => {
       { provider: { prometheus: { rangeQuery: { start: '"2026-01-01"', end: 'now()', step: '1m' } } } },
       ['error InvalidValue provider.prometheus.rangeQuery.start'],
     ],
-    ['refuses a plugin by name', { provider: { plugin: { 'a/b': {} } } }, ['error Unsupported provider.plugin["a/b"]']],
+    ['accepts a plugin', { provider: { plugin: { 'a/b': {} } } }, []],
+    [
+      'refuses what cannot name a plugin',
+      { provider: { plugin: { 'a/..': {} } } },
+      ['error InvalidValue provider.plugin["a/.."]'],
+    ],
+    [
+      'refuses an unknown built-in metric',
+      { provider: { plugin: { 'outrider/x': {} } } },
+      ['error Unsupported provider.plugin["outrider/x"]'],
+    ],
   ];
   for (const [name, fields, want] of rows) {
     it(name, () =>

@@ -163,7 +163,7 @@ describe('validateRollout', () => {
     ['weights an experiment only where the router can', routed(nginx, experiment({ weight: 5 })), ['refused', '[0].experiment.templates[0].weight', 'only available for TrafficRouting with SMI, ALB, Istio and Plugins']],
     ['takes weights that add up to all', routed(istio, { setWeight: 60 }, experiment({ weight: 40 }))],
     ['refuses weights that add up to more', routed(istio, { setWeight: 60 }, experiment({ weight: 41 })), ['stricter', '[1].experiment.templates[0].weight', '101 out of 100']],
-    ['refuses a step plugin by name', { steps: [{ plugin: { name: 'acme/wait' } }] }, ['refused', '[0].plugin', 'does not support the step plugin "acme/wait"']],
+    ['refuses what cannot name a step plugin', { steps: [{ plugin: { name: 'wait' } }] }, ['refused', '[0].plugin.name', '"wait" is not the name of a plugin']],
   ]);
 
   // prettier-ignore
@@ -196,12 +196,27 @@ describe('validateRollout', () => {
       ['stricter', 'steps[0].setMirrorRoute.match[0].headers.x', 'must have exactly one of the following'], ['stricter', 'steps[0].setMirrorRoute.percentage', '101']],
     ["applies a router's own rules", routed({ nginx: {} }), ['refused', 'trafficRouting.nginx', 'Neither are configured']],
     ['refuses App Mesh by name', routed({ appMesh: {} }), ['refused', 'trafficRouting.appMesh', 'does not support App Mesh']],
-    ['refuses another router plugin by name', routed({ plugins: { 'argoproj-labs/contour': {} } }), ['refused', 'trafficRouting.plugins["argoproj-labs/contour"]', 'does not support']],
+    ['refuses what cannot name a router plugin', routed({ plugins: { contour: {} } }), ['refused', 'trafficRouting.plugins.contour', 'is not the name of a plugin']],
   ]);
 });
 
+describe('a Go router plugin', () => {
+  const trafficRouting = { plugins: { 'acme/router': {} } };
+
+  it('needs no Services', () => expect(check({ canary: { trafficRouting } })).to.deep.equal([]));
+
+  it('has no session affinity', () => {
+    const metadata = { name: 'web', annotations: { 'outrider/session-affinity': 'cookie' } };
+    const problems = validateRollout({ ...rollout({ canary: { trafficRouting } }), metadata } as unknown as Rollout);
+    expect(problems.map(({ code }) => code)).to.deep.equal(['RouterLacksFeature']);
+  });
+});
+
 describe('applyCompat', () => {
-  const problems = check({ steps: [{ setWeight: 101 }, { plugin: { name: 'a/b' } }], canary: { maxSurge: -1 } });
+  const problems = check({
+    steps: [{ setWeight: 101 }],
+    canary: { ...services, maxSurge: -1, trafficRouting: { appMesh: {} } },
+  });
   const errors = (compat: 'off' | 'argo', given = problems) =>
     applyCompat(given, settingsFrom({ compat })).flatMap(({ severity, code }) => (severity === 'error' ? [code] : []));
 

@@ -43,6 +43,10 @@
   verbs: [list, watch]
 {{- end }}
 - apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [argo-rollouts-config]
+  verbs: [get]
+- apiGroups: [""]
   resources: [endpoints]
   verbs: [get]
 - apiGroups: [""]

@@ -9,6 +9,21 @@
 {{- $volumes = append $volumes (dict "name" "webhook-certificate" "secret" (dict "secretName" (printf "%s-webhook-tls" $name) "optional" true)) }}
 {{- $mounts = append $mounts (dict "name" "webhook-certificate" "mountPath" "/etc/outrider/webhook" "readOnly" true) }}
 {{- end }}
+{{- $plugins := include "outrider.pluginData" . }}
+{{- $runsPlugins := or $plugins (not $controller.createConfigmap) }}
+{{- if $runsPlugins }}
+{{- /* Plugins run from /tmp. The other folder is where values for the Argo Rollouts chart put a program. */}}
+{{- $paths := list }}
+{{- range $mounts }}{{ $paths = append $paths (clean .mountPath) }}{{ end }}
+{{- range $volume, $path := dict "tmp" "/tmp" "plugin-bin" "/home/argo-rollouts/plugin-bin" }}
+{{- if not (has $path $paths) }}{{ $mounts = append $mounts (dict "name" $volume "mountPath" $path) }}{{ end }}
+{{- end }}
+{{- end }}
+{{- with $plugins }}
+{{- /* A plugin that is running is not replaced when its entry changes, so the controller is. */}}
+{{- $annotations := merge (dict "checksum/plugins" (sha256sum .)) $controller.podAnnotations }}
+{{- $_ := set $part "part" (set (deepCopy $controller) "podAnnotations" $annotations) }}
+{{- end }}
 {{- $given := list }}
 {{- range $volumes }}{{ $given = append $given .name }}{{ end }}
 {{- range $mounts }}
@@ -26,6 +41,9 @@
         - name: outrider
           image: {{ include "outrider.image" (dict "root" . "part" (dict "image" (include "outrider.controllerImage" . | fromYaml))) | quote }}
           imagePullPolicy: {{ $controller.image.pullPolicy }}
+          {{- if $runsPlugins }}
+          workingDir: /home/argo-rollouts
+          {{- end }}
           args:
             - controller
             - --healthzPort={{ $controller.containerPorts.healthz }}

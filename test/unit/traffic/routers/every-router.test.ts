@@ -134,10 +134,10 @@ describe('several routers', () => {
     });
   }
 
-  it('refuse App Mesh and Go plugins by name', () => {
-    const extra = { appMesh: {}, plugins: { 'argoproj-labs/contour': {} } };
+  it('refuse App Mesh by name', () => {
+    const extra = { appMesh: {} };
     const bench = new Bench(fixtures.NGINX, applyMergePatch({}, { trafficRouting: extra }));
-    expect(bench.refusal()).to.contain('appMesh').and.to.contain('plugin "argoproj-labs/contour"');
+    expect(bench.refusal()).to.contain('appMesh');
   });
 
   it('are never in force when they name nothing', () => {

@@ -1,0 +1,161 @@
+// Runs the Go plugins of Argo Rollouts: one process for each kind and name, started when it is first called and
+// replaced when it ends. A controller that calls none reads no ConfigMap and writes no file.
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { KubeObject, StringMap } from '../../api/objects.ts';
+import { PLUGIN_CONFIG_MAP } from '../../api/plugins.ts';
+import { CONFIG_MAPS, SECRETS } from '../../api/resources.ts';
+import type { KubeClient } from '../../kube/client-interface.ts';
+import { backoff, type Clock, sleep } from '../../kube/clock.ts';
+import { messageOf } from '../../kube/errors.ts';
+import { trustedAuthorities } from '../../kube/trust.ts';
+import { findEntry, PluginDisabled, type PluginEntry, type PluginKind } from './config.ts';
+import { fetchProgram } from './fetch.ts';
+import { type Argument, PluginProcess } from './process.ts';
+
+interface HostOptions {
+  readonly client: Pick<KubeClient, 'find' | 'get'>;
+  /** Where the ConfigMap is. */
+  readonly namespace: string;
+  readonly clock: Clock;
+  readonly environment: NodeJS.ProcessEnv;
+  readonly log: Record<'info' | 'warn', (fields: object, message: string) => void>;
+  /** Kills every plugin at once, since none may write after a standby has taken over. */
+  readonly signal: AbortSignal;
+}
+
+/** Throws an error that names the plugin, if no reply comes. */
+export type Call = <Result>(method: string, argument: Argument) => Promise<Result>;
+
+interface History {
+  failures: number;
+  notBefore: number;
+  /** The location and checksum of the program that is on disk, if it has started before. */
+  fetched?: string;
+}
+
+type WithData = KubeObject & { readonly data?: StringMap };
+
+const AUTHORITIES = 'authorities.pem';
+const FIRST_RESTART_MS = 500;
+const LONGEST_RESTART_MS = 30_000;
+/** A plugin that ran for this long starts its back-off afresh. */
+const STEADY_MS = 120_000;
+
+export class PluginHost {
+  private readonly running = new Map<string, Promise<PluginProcess>>();
+  private readonly processes = new Set<PluginProcess>();
+  private readonly histories = new Map<string, History>();
+  private readonly lanes = new Map<string, Promise<unknown>>();
+  private folder?: string;
+
+  constructor(private readonly options: HostOptions) {
+    options.signal.addEventListener('abort', () => {
+      for (const plugin of this.processes) plugin.end('the controller is stopping');
+      if (this.folder !== undefined) rmSync(this.folder, { recursive: true, force: true, maxRetries: 2 });
+    });
+  }
+
+  /**
+   * Runs `work` after all earlier work of this plugin for the same `subject`, so that a call which nobody waits for any
+   * more cannot overtake a newer one. Once the signal has fired, no further call is made.
+   */
+  use<Result>(
+    { kind, name, subject, signal }: { kind: PluginKind; name: string; subject: string; signal: AbortSignal },
+    work: (call: Call) => Promise<Result>,
+  ): Promise<Result> {
+    const id = `${kind} plugin ${name}`;
+    const call: Call = async (method, argument) => {
+      try {
+        signal.throwIfAborted();
+        const plugin = await this.processOf(id, kind, name);
+        signal.throwIfAborted();
+        return await plugin.call(method, argument);
+      } catch (error) {
+        throw error instanceof PluginDisabled ? error : new Error(`${id}: ${messageOf(error)}`, { cause: error });
+      }
+    };
+    const lane = `${id} ${subject}`;
+    const result = Promise.allSettled([this.lanes.get(lane)]).then(() => work(call));
+    this.lanes.set(lane, result);
+    return result.finally(() => this.lanes.get(lane) === result && this.lanes.delete(lane));
+  }
+
+  private processOf(id: string, kind: PluginKind, name: string): Promise<PluginProcess> {
+    const known = this.running.get(id);
+    if (known !== undefined) return known;
+    const forget = (): unknown => this.running.get(id) === started && this.running.delete(id);
+    const started = this.start(id, kind, name, forget);
+    this.running.set(id, started);
+    started.catch(forget);
+    return started;
+  }
+
+  /** The ConfigMap is read for each start, so that a correction needs no restart of the controller. */
+  private async start(id: string, kind: PluginKind, name: string, forget: () => unknown): Promise<PluginProcess> {
+    const { client, namespace, clock, environment, log, signal } = this.options;
+    const history = this.histories.get(id) ?? { failures: 0, notBefore: 0 };
+    if (history.notBefore > clock.monotonic()) await sleep(clock, history.notBefore - clock.monotonic(), signal);
+    const config = await client.find<WithData>({ resource: CONFIG_MAPS, namespace, name: PLUGIN_CONFIG_MAP });
+    const entry = findEntry(config?.data ?? {}, kind, name);
+    this.histories.set(id, history);
+
+    let readyAt = Infinity;
+    const backOff = (error: unknown): void => {
+      history.failures = clock.monotonic() - readyAt > STEADY_MS ? 1 : history.failures + 1;
+      history.notBefore = clock.monotonic() + backoff(history.failures, FIRST_RESTART_MS, LONGEST_RESTART_MS);
+      if (!signal.aborted) log.warn({ failures: history.failures }, `${id}: ${messageOf(error)}`);
+    };
+    const source = `${entry.location.href} ${entry.sha256}`;
+    let plugin: PluginProcess;
+    try {
+      signal.throwIfAborted();
+      const folder = this.ownFolder();
+      const program = join(folder, `${kind}_${name.replace('/', '_')}`);
+      const isOnDisk = history.fetched === source;
+      history.fetched = undefined;
+      if (!isOnDisk) await fetchProgram(entry, await this.headersOf(entry), program, { signal, environment });
+      signal.throwIfAborted();
+      const onOutput = (line: string): void => log.info({ plugin: name }, line);
+      const onEnd = (reason: Error): void => {
+        this.processes.delete(plugin);
+        forget();
+        backOff(reason);
+      };
+      const trusting = { ...environment, SSL_CERT_FILE: join(folder, AUTHORITIES) };
+      plugin = new PluginProcess({ kind, program, entry, folder, environment: trusting, onOutput, onEnd });
+    } catch (error) {
+      backOff(error);
+      throw error;
+    }
+    this.processes.add(plugin);
+    await plugin.ready;
+    history.fetched = source;
+    readyAt = clock.monotonic();
+    log.info({}, `Started the ${id}`);
+    return plugin;
+  }
+
+  /** In a container the process id is always the same, so what a killed controller left there is removed. */
+  private ownFolder(): string {
+    if (this.folder !== undefined) return this.folder;
+    const folder = join(this.options.environment.TMPDIR || tmpdir(), `outrider-${process.pid}`);
+    try {
+      rmSync(folder, { recursive: true, force: true });
+      mkdirSync(folder, { mode: 0o700 });
+      // The image has no authorities where Go looks for them, so plugins are given those that we trust.
+      writeFileSync(join(folder, AUTHORITIES), trustedAuthorities(this.options.environment).join('\n'));
+    } catch (error) {
+      throw new Error(`plugins need a writable /tmp, such as an emptyDir: ${messageOf(error)}`, { cause: error });
+    }
+    return (this.folder = folder);
+  }
+
+  private async headersOf({ headerSecrets }: PluginEntry): Promise<StringMap> {
+    const { client, namespace } = this.options;
+    const secrets = headerSecrets.map((name) => client.get<WithData>({ resource: SECRETS, namespace, name }));
+    const entries = (await Promise.all(secrets)).flatMap(({ data = {} }) => Object.entries(data));
+    return Object.fromEntries(entries.map(([key, text]) => [key, Buffer.from(text, 'base64').toString()]));
+  }
+}

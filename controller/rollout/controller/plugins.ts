@@ -1,0 +1,20 @@
+// Answers a plan's questions to Go plugins. Their types take a moment to make, so they are loaded on first use.
+import type { Answerer, Asker } from '../../engine/reconciler.ts';
+import type { Manager } from '../../manager/manager.ts';
+import type { RouterPluginQuestion } from '../../traffic/routers/plugin.ts';
+import type { StepPluginQuestion } from '../gates/plugin-step.ts';
+
+export function pluginAnswerers({ plugins }: Manager): Record<string, Answerer> {
+  return {
+    async stepPlugin(question: StepPluginQuestion, { signal }: Asker) {
+      const { callStep } = await import('../../clients/plugins/step-calls.ts');
+      const [name, subject] = [question.step.name, question.rollout.metadata.uid ?? ''];
+      return plugins.use({ kind: 'step', name, subject, signal }, (call) => callStep(call, question));
+    },
+    async routerPlugin(question: RouterPluginQuestion, { signal }: Asker) {
+      const { callRouter } = await import('../../clients/plugins/router-calls.ts');
+      const [name, subject] = [question.name, question.rollout.metadata.uid ?? ''];
+      return plugins.use({ kind: 'router', name, subject, signal }, (call) => callRouter(call, name, question));
+    },
+  };
+}
