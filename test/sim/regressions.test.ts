@@ -1,6 +1,6 @@
 // Bugs that random histories have found, each as the shortest history that shows it.
 import { expect } from 'chai';
-import { GATEWAY_HTTP } from '../support/router-fixtures.ts';
+import { ALB_PING_PONG, GATEWAY_HTTP } from '../support/router-fixtures.ts';
 import { play } from './world/history.ts';
 import { setupOf } from './world/setups.ts';
 
@@ -108,9 +108,22 @@ const CASES = [
     'settle verdict:385 release:1 settle wait:4 settle wait:4 settle',
   ],
   [
-    'without status or records, stable is what the active Service selects, not a preview that has a pod',
-    { blueGreen: { activeService: 'active', previewReplicaCount: 1, autoPromotionEnabled: false } },
-    'settle release:1 scaleToZero rounds:418 recreate takeOver release:2',
+    'a superseded preview stays while it is all that a stripped active Service can select',
+    {
+      replicas: 3,
+      blueGreen: {
+        activeService: 'active',
+        previewReplicaCount: 1,
+        autoPromotionEnabled: false,
+        scaleDownDelaySeconds: 10,
+      },
+    },
+    'settle release:1 settle:603 release:732 deleteReplicaSet:544 rounds:941 invalidate:213 deleteReplicaSet:173 stripSelector:122',
+  ],
+  [
+    'a full promotion waits until the ping-pong Service has left a superseded revision',
+    { minReadySeconds: 3, router: ALB_PING_PONG, canary: { steps: [{ setWeight: 50 }] } },
+    'rounds:890 rounds:415 release:365 rounds:553 release:226 rounds:845 stalePass promoteFull deleteReplicaSet:219',
   ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,

@@ -15,7 +15,9 @@ import { selectedHash } from '../revisions/services.ts';
 /** The hash that the active Service has, or had until something stripped it. */
 export function activeHashOf(observed: ObservedRollout, strategy: BlueGreenStrategy): string | undefined {
   const remembered = observed.revisions.find((revision) => revision.hash === observed.stored.blueGreen?.activeSelector);
-  return selectedHash(observed.snapshot.services.get(strategy.activeService)) ?? remembered?.hash;
+  return (
+    selectedHash(observed.snapshot.services.get(strategy.activeService)) ?? (remembered?.replicaSet && remembered.hash)
+  );
 }
 
 type Advance = Pick<GatesResult, 'state'> & Partial<GatesResult>;

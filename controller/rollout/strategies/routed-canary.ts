@@ -205,8 +205,14 @@ export function moveRoutedCanary(
   const weightIsSet = order.weight === order.aim || (stableIsDown(traffic) && order.canaryServes);
   const reached = goal.kind === 'step' && inPlace && goal.ready && weightIsSet && (order.canaryServes || !wantsTraffic);
   const whole = inPlace && meetsThreshold(hold.available, replicas, canary.replicaProgressThreshold);
+  // The promotion makes a ping-pong pair's canary Service the stable one, with all the traffic.
+  const pairIsReady = traffic.selectors.every(
+    ({ role, swapsRoles, hash }) => role !== 'canary' || !swapsRoles || hash === current.hash,
+  );
   const finishing =
-    goal.kind === 'fastTrack' ? whole : reached && (release.stepIndex ?? 0) >= (canary.steps?.length ?? 0);
+    goal.kind === 'fastTrack'
+      ? whole && pairIsReady
+      : reached && (release.stepIndex ?? 0) >= (canary.steps?.length ?? 0);
   // The stable Service switches with the promotion, so its traffic drains first.
   const finalDrain = finishing && order.weight === sizing.maxWeight;
 

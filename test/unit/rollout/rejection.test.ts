@@ -222,6 +222,17 @@ for (const [name, spec] of Object.entries(STRATEGIES)) {
   });
 }
 
+describe('a Rollout that has neither status nor records', () => {
+  it('takes what its active Service selects for stable, not an older revision that still has pods', async () => {
+    const web = await released(STRATEGIES['blue-green'], 'v2');
+    await web.promote();
+    forgetRecords(web);
+    recreate(web);
+    await web.wait(1);
+    expect(web.status).to.include({ phase: 'Healthy', stableRS: web.hash('v2') });
+  });
+});
+
 describe('a rollback request', () => {
   it('is void when it is applied again later', async () => {
     const web = await promoted(BASIC, 'v2');
