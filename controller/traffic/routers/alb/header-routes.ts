@@ -11,6 +11,8 @@ import { annotationKey, rootService, stickySeconds, targetOf } from './settings.
 const BY_ANNOTATION = 'use-annotation';
 /** AWS refuses a rule with more, and the Load Balancer Controller then applies nothing more of the IngressGroup. */
 const MOST_VALUES = 5;
+/** It must be a Service's name, and fit behind `conditions.` in the 63 characters of an annotation's name. */
+const ROUTE_NAME = /^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$/;
 
 /** Whether another application has an action or a Service of this name in the Ingress. */
 function isTaken(routed: RoutedRollout, ingress: Ingress, name: string): boolean {
@@ -56,6 +58,8 @@ function valuesIn(value: unknown): number {
 export function obstacleTo(routed: RoutedRollout, ingress: Ingress, route: HeaderRoute): string | undefined {
   const root = rootService(routed);
   const subject = `Ingress "${ingress.metadata.name}": route "${route.name}" cannot be added`;
+  if (!ROUTE_NAME.test(route.name))
+    return `${subject}: an Ingress cannot hold that name. Use up to 52 lower-case letters, digits and inner hyphens, with a letter first`;
   if (!routeNames(routed, ingress).includes(route.name))
     return `${subject}: another backend has that name. Rename the route`;
   const conditions = conditionsOf(routed, ingress, route);

@@ -11,6 +11,21 @@ function testOf({ headerName: name, headerValue = {} }: HeaderMatch): HeaderTest
   return { name, type: 'RegularExpression', value: headerValue.regex || prefixPattern(headerValue.prefix ?? '') };
 }
 
+/** A route's name as a rule may have it: a DNS name, with room for a suffix. */
+export function ruleNameOf(route: string): string {
+  const labels = route
+    .toLowerCase()
+    .slice(0, 248)
+    .replace(/[^a-z0-9.]/g, '-')
+    .split('.');
+  return (
+    labels
+      .map((label) => label.replace(/^-+|-+$/g, ''))
+      .filter(Boolean)
+      .join('.') || 'route'
+  );
+}
+
 /** The managed route that a rule belongs to: `<name>`, `<name>-1`, and so on. */
 export function managedNameOf(routed: RoutedRollout, view: RouteView, rule: Rule): string | undefined {
   const [only, ...others] = backendsOf(rule);
@@ -18,7 +33,9 @@ export function managedNameOf(routed: RoutedRollout, view: RouteView, rule: Rule
   const service = view.serviceOf(only);
   if (rule.name !== undefined) {
     const names = managedRouteNames(routed, view.live);
-    const name = [rule.name, rule.name.replace(/-\d+$/, '')].find((it) => names.includes(it));
+    const [name] = [rule.name, rule.name.replace(/-\d+$/, '')].flatMap((stem) =>
+      names.filter((it) => it === stem || ruleNameOf(it) === stem),
+    );
     // Argo Rollouts leaves the namespace out, even in a route of another namespace.
     const isOurs = service === view.canary || (only.name === view.canary && isLeftByArgo(view, only));
     return name !== undefined && (isOurs || isOurAddition(routed, view.live, name, service)) ? name : undefined;

@@ -17,7 +17,7 @@ import { affinityOf, type Shares, sharesOf } from '../../core/session-affinity.t
 import { attempt, IN_FORCE, readable, rejected, worstOf } from '../../core/verdicts.ts';
 import { acceptanceOf, droppedRules } from './acceptance.ts';
 import { fitted, isStoredAs, takenRule } from './added-rules.ts';
-import { headerRules, managedNameOf } from './header-rules.ts';
+import { headerRules, managedNameOf, ruleNameOf } from './header-rules.ts';
 import { backendsOf, totalOf, viewOf, type Route, type RouteView, type Rule } from './route.ts';
 import {
   checkSettings,
@@ -114,7 +114,7 @@ function planRoute(request: RouteRequest, choice: RouteChoice, live: Route): Rou
   const routes = choice.useHeaderRoutes ? headerRoutes(request) : [];
   const wantedAffinity = isHttp ? affinityOf(request, live) : undefined;
   const extra = fitted(users, [
-    ...routes.map((route) => ({ name: route.name, rules: headerRules(view, route, weighted) })),
+    ...routes.map((route) => ({ name: ruleNameOf(route.name), rules: headerRules(view, route, weighted) })),
     ...(wantedAffinity ? stickyRules(view, wantedAffinity, weighted, weigh) : []),
   ]);
   const obstacle =
