@@ -1,14 +1,19 @@
 // Cleans up router objects whose Rollout was deleted or no longer names them, since no reconciliation would.
-import type { KubeObject } from '../../api/objects.ts';
+import type { KubeObject, ReplicaSet } from '../../api/objects.ts';
 import type { Target } from '../../api/plan.ts';
-import { ROLLOUTS, type Resource } from '../../api/resources.ts';
+import { REPLICA_SETS, ROLLOUTS, type Resource } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
 import { hasCode } from '../../kube/client-interface.ts';
 import type { Client } from '../../kube/client.ts';
 import { backoff, sleep, type Clock } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { markedBy, planRelease, releasableResources } from '../clean-up.ts';
+import type { Need } from '../core/definition.ts';
 import type { RouterOptions } from '../core/router.ts';
+import { isOrphanOf, routesAtRest, takesOver } from '../deleted-rollout.ts';
+import { retireSplit, splitOf } from '../routers/smi.ts';
+import { asRecorded } from '../routing-record.ts';
+import { routerNeeds } from '../routing.ts';
 import { discover } from './discovery.ts';
 
 interface LeftoversOptions {
@@ -63,6 +68,50 @@ export class Leftovers {
       this.busy.delete(key);
       if (again) this.check(target);
     });
+  }
+
+  /** Takes the weight and the added routes of a Rollout that has left the cache out of the user's routes. */
+  async putBack(last: Rollout): Promise<void> {
+    const gone = asRecorded(last);
+    if (!gone) return;
+    const { client, routers } = this.options;
+    const { namespace, name } = gone.metadata;
+    await this.withRetries(`put back the routes of ${namespace}/${name}`, async () => {
+      const objects = (await Promise.all(routerNeeds(gone, routers).map((need) => this.read(need)))).flat();
+      const updates = routesAtRest(gone, { synced: true, options: routers, objects });
+      if (updates.length === 0) return;
+      const replicaSets = await client.list<ReplicaSet>({ resource: REPLICA_SETS, namespace });
+      if (replicaSets.some((it) => isOrphanOf(gone, it))) return;
+      const rollouts = await client.list<Rollout>({ resource: ROLLOUTS, namespace });
+      for (const { resource, body } of updates) {
+        if (this.stopping.signal.aborted || rollouts.some((it) => takesOver(it, gone, body, routers))) continue;
+        await client.update(resource, body);
+      }
+    });
+  }
+
+  /** For a TrafficSplit that its Rollout no longer names. It keeps the root Service until its successor exists. */
+  async retire(former: Need, rolloutName: string): Promise<void> {
+    const { client, routers, findRollout } = this.options;
+    await this.withRetries(`retire TrafficSplit ${former.namespace}/${former.name}`, async () => {
+      const [old] = await this.read(former);
+      const rollout = findRollout(former.namespace, rolloutName);
+      const named = rollout && splitOf(rollout, routers);
+      if (!old || !named || named.name === former.name) return;
+      const [successor] = await this.read(named);
+      if (!successor) throw new Error(`TrafficSplit "${named.name}" does not exist yet`);
+      const [write] = retireSplit(old, successor, rollout, routers);
+      if (write?.verb === 'update') await client.update(write.resource, write.body);
+    });
+  }
+
+  private async read({ resource: wanted, namespace, name }: Need): Promise<KubeObject[]> {
+    const { client } = this.options;
+    const resource = await discover(client, wanted);
+    if (!resource) return [];
+    if (name === undefined) return client.list({ resource, namespace });
+    const object = await client.find({ resource, namespace, name });
+    return object ? [object] : [];
   }
 
   stop(): void {

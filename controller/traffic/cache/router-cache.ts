@@ -99,10 +99,15 @@ export class RouterCache {
   private changed(before: Rollout, after: Rollout | undefined): void {
     const needs = after ? routerNeeds(after, this.options.routers) : [];
     this.follow(keyOf(before), needs);
-    for (const { resource, namespace, name } of routerNeeds(before, this.options.routers)) {
+    const dropped = routerNeeds(before, this.options.routers).flatMap(({ resource, namespace, name }) => {
       const kept = needs.some((need) => need.resource.kind === resource.kind && need.name === name);
-      if (name && !kept) this.leftovers.check({ resource, namespace, name });
-    }
+      return name && !kept ? [{ resource, namespace, name }] : [];
+    });
+    const clean = (): void => dropped.forEach((target) => this.leftovers.check(target));
+    if (!after) return void this.leftovers.putBack(before).then(clean);
+    clean();
+    for (const target of dropped)
+      if (target.resource.kind === 'TrafficSplit') void this.leftovers.retire(target, after.metadata.name);
   }
 
   private follow(reader: string, wanted: readonly Need[]): void {

@@ -1,10 +1,12 @@
 // Service Mesh Interface: a TrafficSplit that the Rollout creates and owns.
-import type { KubeObject } from '../../api/objects.ts';
-import { normal } from '../../api/plan.ts';
+import { isControlledBy, type KubeObject } from '../../api/objects.ts';
+import { normal, type Write } from '../../api/plan.ts';
 import { defineResource } from '../../api/resources.ts';
+import type { Rollout } from '../../api/types.ts';
 import { RouteFault, type Need, type Router, type RoutedRollout } from '../core/definition.ts';
 import { asOwned, create, find, isFromManifest, ownedObject, update } from '../core/objects.ts';
-import { canaryShare, experimentServices, namedServices } from '../core/routed-rollout.ts';
+import { canaryShare, experimentServices, namedServices, routedRolloutOf } from '../core/routed-rollout.ts';
+import type { RouterOptions } from '../core/router.ts';
 
 interface Backend {
   readonly service: string;
@@ -55,6 +57,25 @@ export const smi: Router = {
     return [{ writes: live ? update(need.resource, live, wanted) : create(need.resource, wanted, created) }];
   },
 };
+
+/** The TrafficSplit that the spec names, if any. */
+export function splitOf(rollout: Rollout, options: RouterOptions): Need | undefined {
+  const routed = routedRolloutOf(rollout, { synced: true, options, objects: [] });
+  return smi.inUse(routed.routing) ? needOf(routed) : undefined;
+}
+
+/** A mesh follows one split for each root Service. The role may not delete the old one, so it gets a root that nobody calls. */
+export function retireSplit(
+  old: TrafficSplit,
+  successor: TrafficSplit,
+  rollout: Rollout,
+  options: RouterOptions,
+): Write[] {
+  const need = splitOf(rollout, options);
+  if (!need || !isControlledBy(old, rollout) || old.spec?.service !== successor.spec?.service) return [];
+  const retired = { ...old, spec: { ...old.spec, service: `retired-${old.metadata.uid}` } };
+  return update(need.resource, old, retired);
+}
 
 const rootOf = (routed: RoutedRollout): string => routed.routing.smi?.rootService || namedServices(routed).stable;
 

@@ -1,0 +1,109 @@
+// What the router cache does by itself when a Rollout leaves, or drops a route, on the model cluster.
+import { expect } from 'chai';
+import { routerObjects } from '../../../controller/model/model-view.ts';
+import { RouterCache } from '../../../controller/traffic/cache/router-cache.ts';
+import { DEFAULT_ROUTER_OPTIONS } from '../../../controller/traffic/core/router.ts';
+import * as fixtures from '../../support/router-fixtures.ts';
+import { Release } from '../rollout/release.ts';
+
+const PLURALS =
+  'httproutes grpcroutes tcproutes tlsroutes virtualservices destinationrules ingresses traefikservices apisixroutes trafficsplits'.split(
+    ' ',
+  );
+const header = { setHeaderRoute: { name: 'beta', match: [{ headerName: 'b', headerValue: { exact: 'yes' } }] } };
+
+/** Tells a cache of one change of the Rollout, and lets it finish. */
+async function tell({ api }, before, after?) {
+  const errors = [];
+  let listener;
+  const client = {
+    request: async () => ({ body: { resources: PLURALS.map((name) => ({ name })) } }),
+    find: async ({ resource, name }) => api.one(resource.kind, name),
+    list: async ({ resource }) => api.all(resource.kind),
+    listEach: async () => undefined,
+    update: async (_resource, body) => api.put(JSON.parse(JSON.stringify(body))),
+  };
+  const cache = new RouterCache({
+    client,
+    routers: DEFAULT_ROUTER_OPTIONS,
+    rollouts: { get: () => after, onChange: (it) => void (listener = it) },
+    onError: (message) => errors.push(message),
+  });
+  cache.follow = () => undefined;
+  cache.start();
+  listener(before, after);
+  await new Promise(setImmediate);
+  cache.stop();
+  expect(errors).to.deep.equal([]);
+}
+
+function inMidRelease(router) {
+  const trafficRouting = { ...router.canary.trafficRouting, managedRoutes: [{ name: 'beta' }] };
+  const steps = [{ setWeight: 20 }, ...(router.headerRoutes ? [header] : []), { pause: {} }];
+  return Release.of({ router, canary: { trafficRouting, steps } }, 'v2');
+}
+
+/** With what it owns, as the garbage collector does. */
+function remove({ api, rollout }) {
+  for (const { kind, metadata } of [...routerObjects(api), ...api.all('ReplicaSet')])
+    if (metadata.ownerReferences?.length) api.remove(kind, metadata.name);
+  api.remove('Rollout', 'web');
+  return rollout;
+}
+
+describe('a Rollout that is deleted in mid-release', () => {
+  const { GATEWAY_HTTP, NGINX, SMI, AMBASSADOR } = fixtures;
+  const weightIn = (web, router = GATEWAY_HTTP) => fixtures.liveWeight(router, routerObjects(web.api));
+
+  for (const router of fixtures.ROUTER_FIXTURES.filter((it) => ![NGINX, SMI, AMBASSADOR].includes(it))) {
+    it(`leaves no weight and no header route: ${router.name}`, async () => {
+      const web = await inMidRelease(router);
+      expect(weightIn(web, router)).to.equal(20);
+      await tell(web, remove(web));
+      expect(weightIn(web, router)).to.equal(0);
+      expect(JSON.stringify(routerObjects(web.api))).not.to.contain('beta');
+    });
+  }
+
+  it('keeps its weight if it has only changed controllers', async () => {
+    const web = await inMidRelease(GATEWAY_HTTP);
+    await tell(web, web.rollout);
+    expect(weightIn(web)).to.equal(20);
+  });
+
+  it('keeps its weight if its pods were orphaned', async () => {
+    const web = await inMidRelease(GATEWAY_HTTP);
+    for (const it of web.api.all('ReplicaSet'))
+      web.api.put({ ...it, metadata: { ...it.metadata, ownerReferences: [] } });
+    await tell(web, remove(web));
+    expect(weightIn(web)).to.equal(20);
+  });
+
+  for (const [canaryService, weight] of [
+    [fixtures.CANARY, 20],
+    ['cart-canary', 0],
+  ]) {
+    it(`leaves ${weight} beside a Rollout of the same route with the canary ${canaryService}`, async () => {
+      const web = await inMidRelease(GATEWAY_HTTP);
+      const gone = remove(web);
+      const strategy = { canary: { ...gone.spec.strategy.canary, canaryService } };
+      web.api.put({ ...gone, metadata: { name: 'cart' }, spec: { ...gone.spec, strategy } });
+      await tell(web, gone);
+      expect(weightIn(web)).to.equal(weight);
+    });
+  }
+});
+
+describe('a TrafficSplit that is renamed', () => {
+  it('leaves the root Service to the new one', async () => {
+    const web = await Release.of({ router: fixtures.SMI });
+    web.stopChecking();
+    const before = web.rollout;
+    const [{ spec }] = web.api.all('TrafficSplit');
+    await web.after({ spec: { strategy: { canary: { trafficRouting: { smi: { trafficSplitName: 'new' } } } } } });
+    await web.wait(10);
+    await tell(web, before, web.rollout);
+    const rivals = web.api.all('TrafficSplit').filter((it) => it.spec.service === spec.service);
+    expect(rivals.map(({ metadata }) => metadata.name)).to.deep.equal(['new']);
+  });
+});
