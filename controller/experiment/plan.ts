@@ -11,7 +11,7 @@ import type { ExperimentStatus } from '../api/types.ts';
 import type { TemplateQuestion } from '../pods/template/verdict.ts';
 import { analysisState, cancelRun, runWarnings } from './analyses.ts';
 import { endOf } from './objects.ts';
-import { type Overtime, overtimeOf } from './overtime.ts';
+import { type Overtime, overtimeOf, stallsAt } from './overtime.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';
 import { progressing, withTimestamps, transitionEvents, verdictOf } from './status.ts';
 import { checkTemplates, NOTHING_TO_CHECK, type TemplateCheck } from './template-check.ts';
@@ -110,6 +110,7 @@ function run(snapshot: ExperimentSnapshot, check: TemplateCheck, now: number): P
     ],
     wakeAt: earliest(
       terminating || timeIsUp ? undefined : overtime ? overtime.until : end,
+      ...(terminating ? [] : analyses.map(stallsAt).filter((at) => at > now && at < Infinity)),
       ...[...templates, ...scaling].map(({ wakeAt }) => wakeAt),
     ),
   };

@@ -9,6 +9,7 @@ import {
 } from '../../../controller/api/objects.ts';
 import type { Answer, Plan, PlannedEvent, WriteFailure } from '../../../controller/api/plan.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
+import { formatTime } from '../../../controller/api/time.ts';
 import type { AnalysisRun, Experiment, ExperimentSpec, ExperimentTemplate } from '../../../controller/api/types.ts';
 import { freshHashes, servicePorts } from '../../../controller/experiment/objects.ts';
 import { planExperiment } from '../../../controller/experiment/plan.ts';
@@ -158,6 +159,29 @@ describe('the plan of an Experiment', () => {
     expect([world.status.templateStatuses?.[0]?.status, replicas()]).to.deep.equal(['Running', 1]);
     world.run('need', 'Successful').at(5030);
     expect([world.status.phase, replicas()]).to.deep.equal(['Successful', 0]);
+  });
+
+  for (const duration of [undefined, '1s', '1h']) {
+    it(`ends Inconclusive a deadline after a required run stops measuring (duration: ${duration})`, () => {
+      const world = new World({ duration, progressDeadlineSeconds: 60, analyses: [analysis('need', true)] });
+      world.pods('a', 1).change('analysisruns/e-need', { status: { phase: 'Running', startedAt: formatTime(0) } });
+      expect(world.at(119).plan().wakeAt).to.equal(120_000);
+      expect([world.at(179).status.phase, world.plan().wakeAt]).to.deep.equal(['Running', 180_000]);
+      const message = "analysis 'need' has stopped measuring";
+      expect(world.at(180).status).to.include({ phase: 'Inconclusive', message });
+    });
+  }
+
+  it('does not pass on the early success of a run that has stopped measuring', () => {
+    const world = new World({ duration: '1h', analyses: [analysis('x')] }).pods('a', 1);
+    const measurements = [{ phase: 'Successful', startedAt: formatTime(0), finishedAt: formatTime(0) }];
+    const metricResults = [{ name: 'm', phase: 'Running', count: 1, successful: 1, measurements }];
+    world.change('analysisruns/e-x', {
+      spec: { metrics: [{ name: 'm', interval: '1m', provider: { web: { url: 'u' } } }] },
+      status: { phase: 'Running', startedAt: formatTime(0), metricResults },
+    });
+    expect(world.at(3600).status.message).to.equal("Waiting, since analysis 'x' has stopped measuring");
+    expect(world.at(4200).status.phase).to.equal('Inconclusive');
   });
 
   it('waits up to its deadline for a run that has shown nothing', () => {
