@@ -4,6 +4,7 @@ import type { Metric } from '../api/types.ts';
 import { compile, evaluateBoolean, type Evaluation } from '../languages/expression/evaluate.ts';
 import { CONDITION_FUNCTIONS } from '../languages/expression/number-functions.ts';
 import type { Node } from '../languages/expression/syntax.ts';
+import { nestedGap } from './nested-gap.ts';
 import { type Gap, gapIn, handlesGap } from './no-data.ts';
 import type { FinalPhase } from './phase.ts';
 
@@ -54,7 +55,7 @@ export function judge(
   }
 
   const gap: Gap | undefined = noData === undefined ? gapIn(result) : { kind: 'other', text: noData };
-  if (gap === undefined) return evaluateConditions(metric, result, now);
+  if (gap === undefined) return judgeParts(metric, result, policy, now);
   // Skip the policy if a condition handles missing data itself, or if `pass` would hide real values beside the gap.
   // No condition can tell a page in which `jsonPath` found nothing from a value.
   const isStrayText = noData !== undefined && typeof result === 'string';
@@ -64,12 +65,30 @@ export function judge(
   if (chosen !== undefined) return chosen;
 
   const { phase, message } = evaluateConditions(metric, result, now);
-  if (phase === 'Successful' && policy === 'hold' && !handled) {
-    const held = `no data: ${gap.text}, so the measurement does not count (outrider/no-data: hold)`;
-    return { phase: 'Inconclusive', message: held, noData: true, held: true };
+  if (phase === 'Successful' && policy === 'hold') {
+    const unhandled = handled ? (gapIn(result) ? undefined : nestedGap(trees, result)) : gap;
+    if (unhandled !== undefined) return heldFor(gap);
   }
   if (phase === 'Error' && isNothing(result)) return { phase, message, noData: true };
   return { phase, message: `${message === undefined ? '' : `${message}; `}no data: ${gap.text}`, noData: true };
+}
+
+function heldFor({ text }: Gap): Judgement {
+  const message = `no data: ${text}, so the measurement does not count (outrider/no-data: hold)`;
+  return { phase: 'Inconclusive', message, noData: true, held: true };
+}
+
+/** Judges a result that holds data. It still gets no pass from a part that holds none. */
+export function judgeParts(metric: Conditions, result: unknown, policy: NoDataPolicy, now: number): Judgement {
+  const judgement = evaluateConditions(metric, result, now);
+  if (judgement.phase !== 'Successful') return judgement;
+  const trees = conditionsOf(metric)
+    .map(({ source }) => compileCondition(source))
+    .flatMap((tree) => (tree.ok ? [tree.value] : []));
+  const gap = nestedGap(trees, result);
+  if (gap === undefined) return judgement;
+  if (policy === 'hold') return heldFor(gap);
+  return applyPolicy(policy, gap.text) ?? { ...judgement, message: `no data: ${gap.text}`, noData: true };
 }
 
 const isNothing = (result: unknown): boolean => result == null || (Array.isArray(result) && result.length === 0);

@@ -1,4 +1,5 @@
 // Judges all that a provider returned: every series, under the no-data setting and the policy.
+import { isJsonObject } from '../../api/json.ts';
 import type { Policy } from '../../api/policy.ts';
 import type { Metric } from '../../api/types.ts';
 import { childrenOf, type Node } from '../../languages/expression/syntax.ts';
@@ -8,6 +9,7 @@ import {
   evaluateConditions,
   judge,
   type Judgement,
+  judgeParts,
   type NoDataPolicy,
 } from '../judge.ts';
 import { worst } from '../phase.ts';
@@ -49,7 +51,8 @@ function laterSeries(metric: Metric, reading: ResultReading, noData: NoDataPolic
   const list = [...(result as unknown[])];
   return heads.map((head) => {
     list[0] = head;
-    return evaluateConditions(metric, list, now);
+    // A bare null or NaN is a gap of the whole list, and was judged with it.
+    return isJsonObject(head) ? judgeParts(metric, list, noData, now) : evaluateConditions(metric, list, now);
   });
 }
 

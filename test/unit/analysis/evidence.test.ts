@@ -28,6 +28,11 @@ describe('a measurement', () => {
     ['an empty list', prometheus, vector(), { successCondition: 'all(result, # < 0.05)' }, 'held'],
     ['a sign-in page', web('{$.status}'), '<html>', { failureCondition: 'result == "DOWN"' }, 'held'],
     ['a sign-in page that is not nil', web('{$.status}'), '<html>', { successCondition: 'result != nil' }, 'held'],
+    ['an empty list in a reply', web(), { ok: true, items: [] }, { successCondition: 'result.ok && all(result.items, .up)' }, 'held'],
+    ['an empty list with a name', web(), { items: [] }, { successCondition: 'let all_ = result.items; all(all_, .up)' }, 'held'],
+    ['an empty list beside a counted one', web(), { errors: [], items: [] }, { successCondition: 'len(result.errors) == 0 && all(result.items, .up)' }, 'held'],
+    ['a reply without the field', web(), { login: 'required' }, { failureCondition: 'result.status == "DOWN"' }, 'held'],
+    ['members without the field', web(), checks, { failureCondition: 'any(result.checks, .state == "DOWN")' }, 'held'],
     ['a bad second match', web('{$.checks[*].status}'), checks, { successCondition: 'result == "UP"' }, 'Failed'],
     ['a bad second series', prometheus, vector(0, 1), { successCondition: 'len(result) > 0 && result[0] < 1' }, 'Failed'],
   ];
@@ -48,6 +53,12 @@ describe('a measurement', () => {
     ['a condition that handles NaN', prometheus, vector(NaN), 'isNaN(result[0]) || result[0] < 1', 'Successful'],
     ['a condition that handles an empty list', prometheus, vector(), 'len(result) == 0', 'Successful'],
     ['a condition that tells series apart', prometheus, vector(0, 1), 'result[0] < result[1]', 'Successful'],
+    ['an empty list that no condition reads', web(), { ok: true, items: [] }, 'result.ok', 'Successful'],
+    ['an empty list that is counted', web(), { alerts: [] }, 'len(filter(result.alerts, .firing)) == 0', 'Successful'],
+    ['an empty list that is allowed', web(), { items: [] }, 'len(result.items) == 0 || result.items[0].up', 'Successful'],
+    ['a failure beside an empty list', web(), { ok: false, items: [] }, 'result.ok && all(result.items, .up)', 'Failed'],
+    ['one missing field among others', web(), { ok: true }, 'result.ok && result.degraded != true', 'Successful'],
+    ['a field that should be missing', web(), { ok: true }, 'result.error == nil', 'Successful'],
     ['a check of the status alone', web(), '', undefined, 'Successful'],
   ];
   for (const [name, provider, body, successCondition, phase] of unchanged) {

@@ -21,7 +21,7 @@ describe('the cloudWatch provider', () => {
     )}`;
   const page = (members: string[], rest = ''): Responder =>
     result('GetMetricData', list('MetricDataResults', members) + rest);
-  async function ask(responder: Responder, successCondition = 'true') {
+  async function ask(responder: Responder, successCondition = 'true', noData?: 'hold') {
     const { url, seen } = await mock(responder);
     const metric = { namespace: 'AWS/ELB', metricName: 'Errors', dimensions: [{ name: 'Name', value: 'a&b=c' }] };
     const metricDataQueries = [
@@ -34,7 +34,7 @@ describe('the cloudWatch provider', () => {
       AWS_ACCESS_KEY_ID: 'AKID',
       AWS_SECRET_ACCESS_KEY: 'secret-key',
     };
-    return { ...(await take({ cloudWatch: { metricDataQueries } }, { environment, successCondition })), seen };
+    return { ...(await take({ cloudWatch: { metricDataQueries } }, { environment, successCondition, noData })), seen };
   }
 
   it('sends a signed GetMetricData for the last five minutes', async () => {
@@ -57,6 +57,26 @@ describe('the cloudWatch provider', () => {
       [`${second}.MetricStat.Metric.Dimensions.member.1.Name`]: 'Name',
       [`${second}.MetricStat.Metric.Dimensions.member.1.Value`]: 'a&b=c',
     });
+  });
+
+  const other = (member: string): string => member.replace('a &amp; b', 'other');
+  for (const [members, condition] of [
+    [[series('a', []), series('b', [0])], 'all(result[0].Values, # < 1)'],
+    [[series('a', [0]), series('b', [])], 'all(result, all(.Values, # < 1))'],
+    [[series('a', [0]), other(series('a', []))], 'all(result[0].Values, # < 1)'],
+    [[series('a', [])], 'len(result) > 0 && all(result[0].Values, # < 1)'],
+  ] as [string[], string][]) {
+    it(`holds ${condition} on an empty series among ${members.length}`, async () => {
+      expect(await ask(page(members), condition, 'hold')).to.include({ held: true });
+    });
+  }
+
+  it('judges every series of the first query, and no other query', async () => {
+    const phaseWith = async (second: string) =>
+      (await ask(page([series('a', [0]), second]), 'all(result[0].Values, # < 1)', 'hold')).phase;
+    expect(await phaseWith(other(series('a', [9])))).to.equal('Failed');
+    expect(await phaseWith(series('b', [9]))).to.equal('Successful');
+    expect(await phaseWith(series('b', []))).to.equal('Successful');
   });
 
   const next = '<NextToken>more</NextToken>';

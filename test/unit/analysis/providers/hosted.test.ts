@@ -13,6 +13,7 @@ function judges(ask: (body: unknown, taking: Taking, status?: number) => Promise
 
 const passes = (value: string): object => ({ phase: 'Successful', value, message: undefined });
 const error = (message: string, noData = false): object => ({ phase: 'Error', message, noData });
+const SECOND_FAILS = { phase: 'Failed', message: 'series 2 of 2 is Failed' };
 const SECONDS = NOW / 1000;
 
 describe('the datadog provider', () => {
@@ -171,6 +172,7 @@ describe('the newRelic provider', () => {
   judges(ask, [
     ['gives one row as an object', rows({ count: 42 }), 'result.count == 42', passes('{"count":42}')],
     ['gives several rows as a list', rows({ a: 1 }, { a: 2 }), 'result[1].a == 2', passes('[{"a":1},{"a":2}]')],
+    ['judges every facet', rows({ facet: 'a', n: 0 }, { facet: 'b', n: 9 }), 'result[0].n < 1', SECOND_FAILS],
     ['has no data without rows', rows(), 'true', error('no results returned from NRQL query', true)],
     ['has no data in an empty row', rows({}), 'true', error('no results returned from NRQL query', true)],
     ['has no data in a row of nulls', rows({ rate: null }), 'result.rate != 1', { phase: 'Successful', noData: true }],
@@ -286,6 +288,12 @@ describe('the influxdb provider', () => {
       'result[0] && result[1] == "x,y" && result[2] < now()',
       passes('[true x,y 2026-03-04T05:06:00.000Z]'),
     ],
+    [
+      'judges every table',
+      table('double', '0') + table('double', '9').replace(',,0,', ',,1,'),
+      'result[0] < 1',
+      SECOND_FAILS,
+    ],
     ['fills in a default', table('double', '').replace('_result,,,', '_result,,,7'), 'result == [7]', passes('[7]')],
     [
       'does not read an empty cell as 0',
@@ -353,6 +361,7 @@ describe('the wavefront provider', () => {
       'result == 0.126',
       { ...passes('0.13'), metadata: { timestamps: `${SECONDS - 5}`, drift: '5' } },
     ],
+    ['judges every series', chart([[SECONDS, 0]], [[SECONDS, 9]]), 'result[0] < 1', SECOND_FAILS],
     [
       'gives several series as a list',
       chart([[SECONDS, 1]], [[SECONDS, 2]]),
