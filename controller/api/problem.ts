@@ -11,6 +11,8 @@ export interface Problem {
   readonly hint?: string;
   /** Argo Rollouts lets this pass, so `--compat=argo` makes it a warning. */
   readonly stricterThanArgo?: boolean;
+  /** Only an update would suffer, so it is a warning while the Rollout's template is the stable one. */
+  readonly harmlessAtRest?: boolean;
 }
 
 export const isError = (problem: Problem): boolean => problem.severity === 'error';

@@ -86,6 +86,8 @@ type Resolution = Pick<ObservedRollout, 'specState' | 'collisionCount' | 'matche
   readonly questions?: readonly Question[];
 };
 
+const atRest = (problem: Problem): Problem => (problem.harmlessAtRest ? { ...problem, severity: 'warning' } : problem);
+
 function resolveTemplate(
   snapshot: RolloutSnapshot,
   revisions: readonly Revision[],
@@ -109,10 +111,16 @@ function resolveTemplate(
   const { replicaSet, digest } = findCurrent({ rollout, template, replicaSets, workloadGeneration, workloadCreatedAt });
   const match = revisions.find((revision) => revision.replicaSet === replicaSet);
   if (match !== undefined) {
-    const specState = stateWith(problems);
+    const found = match.hash === stableRS ? problems.map(atRest) : problems;
+    const specState = stateWith(found);
     // A return to stable needs no step, so it works whatever else is wrong.
     const usable = specState.kind === 'sound' || match.hash === stableRS;
-    return { specState, collisionCount, problems, ...(usable && { current: match, matched: { template, digest } }) };
+    return {
+      specState,
+      collisionCount,
+      problems: found,
+      ...(usable && { current: match, matched: { template, digest } }),
+    };
   }
 
   const free = findFreeName(snapshot, template, dialect());

@@ -85,7 +85,9 @@ function deadEnd(arg: RolloutArgument, path: Path, rollout: Rollout): Problem | 
   if (fieldPath.includes(REVISION)) return undefined;
   const resolved = resolveRolloutArgs([arg], { rollout });
   const hint = 'correct the path, or add the field that it names';
-  return resolved.ok ? undefined : stricter('InvalidValue', [...path, 'fieldRef', 'fieldPath'], resolved.message, hint);
+  if (resolved.ok) return undefined;
+  const problem = stricter('InvalidValue', [...path, 'fieldRef', 'fieldPath'], resolved.message, hint);
+  return { ...problem, harmlessAtRest: true };
 }
 
 export function* lentArgumentProblems(rollout: Rollout, workload: Workload): Generator<Problem> {

@@ -154,9 +154,11 @@ describe("a Rollout's arguments", () => {
   const withArgument = (path) => ({ canary: { steps: [{ setWeight: 20 }, { analysis: using(field(path)) }] } });
 
   for (const path of ["metadata.labels['tema']", "spec.template.metadata.labels['ap']", 'spec.replica']) {
-    it(`refuse ${path} before any traffic moves`, async () => {
+    it(`warn of ${path} at rest, and refuse it before any traffic moves`, async () => {
       const web = await Release.of(withArgument('metadata.name'));
       await web.after({ spec: { strategy: withArgument(path) } });
+      expect(web.status.phase).to.equal('Healthy');
+      expect(web.notices.join()).to.include(`args.x: invalid path ${path}`);
       await web.push('v2');
       expect(web.sizes).to.deep.equal({ v1: 5 });
       expect(web.status.message).to.include(`args.x: invalid path ${path}`);
