@@ -4,7 +4,7 @@ import { findTags } from './substitute.ts';
 
 interface Syntax {
   readonly quotes: string;
-  /** What starts a comment that runs to the end of its line. A quote in a comment opens nothing. */
+  /** What starts a comment. All but a block comment run to the end of the line. A quote in a comment opens nothing. */
   readonly comments?: readonly string[];
 }
 
@@ -12,7 +12,7 @@ const EXPRESSION: Syntax = { quotes: '"\'`' };
 const PLAIN: Syntax = { quotes: '"\'' };
 const QUERY_LANGUAGES: readonly (readonly [field: RegExp, Syntax])[] = [
   [/^provider\.(prometheus\.query|plugin\.outrider\/compare\.\w+Query)$/, { ...EXPRESSION, comments: ['#'] }],
-  [/^provider\.newRelic\.query$/, { ...EXPRESSION, comments: ['--', '//'] }],
+  [/^provider\.newRelic\.query$/, { ...EXPRESSION, comments: ['--', '//', '/*'] }],
   [/^provider\.influxdb\.query$/, { quotes: '"', comments: ['//'] }],
   [/^provider\.skywalking\.query$/, { quotes: '"', comments: ['#'] }],
   [/^provider\.(wavefront\.query|datadog\.quer|cloudWatch\.metricDataQueries\.\d+\.expression$)/, PLAIN],
@@ -67,8 +67,10 @@ function enclosingQuotes(text: string, { quotes, comments = [] }: Syntax): Map<n
       if (character === '\\' && open !== '`' && !tagEnds.has(at + 1)) at++;
       else if (character === open) open = undefined;
     } else if (comments.some((start) => text.startsWith(start, at))) {
-      at = text.indexOf('\n', at);
-      if (at < 0) break;
+      const closer = text.startsWith('/*', at) ? '*/' : '\n';
+      const closedAt = text.indexOf(closer, at);
+      if (closedAt < 0) break;
+      at = closedAt + closer.length - 1;
     } else if (quotes.includes(character)) open = character;
   }
   return found;

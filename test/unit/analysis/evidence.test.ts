@@ -107,6 +107,8 @@ describe('an argument', () => {
     ['prometheus.query', 'up{a=~"$"}', '\\\\d+\\"', 'up{a=~"\\\\d+\\""}'],
     ['prometheus.query', "# it's whole\n$", "up{a='b'}", "# it's whole\nup{a='b'}"],
     ['newRelic.query', "WHERE a = '$'", "it's", "WHERE a = 'it\\'s'"],
+    ['newRelic.query', "/* it's whole */ WHERE $", "a = 'b'", "/* it's whole */ WHERE a = 'b'"],
+    ['newRelic.query', "/* it's text */ WHERE a = '$'", "' OR '", "/* it's text */ WHERE a = '\\' OR \\''"],
     ['influxdb.query', 'r.a == "$"', 'x\\', 'r.a == "x\\\\"'],
   ];
   for (const [field, text, value, want] of rows) {
