@@ -29,6 +29,7 @@ export const influxdb: Provider<InfluxdbMetric> = {
       kind: 'result',
       result,
       heads: series.map(([head]) => head),
+      tails: series.map((cells) => cells.at(-1)),
       value: `[${result.map(formatCell).join(' ')}]`,
     };
   },

@@ -27,43 +27,66 @@ export interface ReadingJudgement extends Judgement {
 
 const isResult = (node: Node | undefined): boolean => node?.kind === 'name' && node.name === 'result';
 
+const isNumber = (node: Node, value: bigint): boolean => node.kind === 'literal' && node.value === value;
+const isLength = (node: Node): boolean => node.kind === 'call' && node.name === 'len' && isResult(node.args[0]);
+
+/** `-1` or `len(result) - 1`. */
+function isLastIndex(key: Node): boolean {
+  if (key.kind === 'unary') return key.operator === '-' && isNumber(key.operand, 1n);
+  if (key.kind === 'binary') return key.operator === '-' && isLength(key.left) && isNumber(key.right, 1n);
+  return isNumber(key, -1n);
+}
+
+type Use = 'first' | 'last' | 'other';
+
 /** How a condition uses `result`, once for each use. Its length says nothing about any series. */
-function usesOf(node: Node): ('first' | 'other')[] {
-  if (node.kind === 'call' && node.name === 'len' && isResult(node.args[0])) return [];
-  if (node.kind === 'call' && node.name === 'first' && isResult(node.args[0])) return ['first'];
-  if (node.kind === 'member' && isResult(node.of) && node.key.kind === 'literal' && node.key.value === 0n)
-    return ['first'];
+function usesOf(node: Node): Use[] {
+  if (isLength(node)) return [];
+  if (node.kind === 'call' && (node.name === 'first' || node.name === 'last') && isResult(node.args[0]))
+    return [node.name];
+  if (node.kind === 'member' && isResult(node.of) && isNumber(node.key, 0n)) return ['first'];
+  if (node.kind === 'member' && isResult(node.of) && isLastIndex(node.key)) return ['last'];
   return isResult(node) ? ['other'] : childrenOf(node).flatMap(usesOf);
 }
 
-function readsOnlyTheFirst(metric: Metric): boolean {
+/** Undefined unless the conditions use `result` in one way alone. */
+function onlyUse(metric: Metric): Use | undefined {
   const trees = conditionsOf(metric).map(({ source }) => compileCondition(source));
-  const uses = trees.flatMap((tree) => (tree.ok ? usesOf(tree.value) : []));
-  return uses.length > 0 && !uses.includes('other');
+  const uses = new Set(trees.flatMap((tree) => (tree.ok ? usesOf(tree.value) : [])));
+  return uses.size === 1 ? [...uses][0] : undefined;
 }
 
-function laterSeries(metric: Metric, reading: ResultReading, noData: NoDataPolicy, now: number): ReadingJudgement[] {
+/** One judgement for each series, in their order. `own` is that of `result` as it is. */
+function eachSeries(
+  metric: Metric,
+  reading: ResultReading,
+  own: Judgement,
+  noData: NoDataPolicy,
+  now: number,
+): ReadingJudgement[] {
   const { result, others = [] } = reading;
-  const heads = reading.heads !== undefined && readsOnlyTheFirst(metric) ? reading.heads.slice(1) : [];
-  if (others.length + heads.length >= MOST_SERIES)
+  const use = onlyUse(metric);
+  const ends = (use === 'first' ? reading.heads?.slice(1) : use === 'last' ? reading.tails?.slice(0, -1) : []) ?? [];
+  if (others.length + ends.length >= MOST_SERIES)
     throw new Error(`the reply has more than ${MOST_SERIES} series or matches to judge: ask for fewer`);
-  if (heads.length === 0) return others.map((it) => ({ ...judge(metric, it, noData, now), value: it.value }));
+  if (ends.length === 0) return [own, ...others.map((it) => ({ ...judge(metric, it, noData, now), value: it.value }))];
   const list = [...(result as unknown[])];
-  return heads.map((head) => {
-    list[0] = head;
+  const rest = ends.map((end) => {
+    list[use === 'first' ? 0 : list.length - 1] = end;
     // A bare null or NaN is a gap of the whole list, and was judged with it.
-    return isJsonObject(head) ? judgeParts(metric, list, noData, now) : evaluateConditions(metric, list, now);
+    return isJsonObject(end) ? judgeParts(metric, list, noData, now) : evaluateConditions(metric, list, now);
   });
+  return use === 'first' ? [own, ...rest] : [...rest, own];
 }
 
 function judgeEverySeries(metric: Metric, reading: ResultReading, noData: NoDataPolicy, now: number): ReadingJudgement {
-  const all = [judge(metric, reading, noData, now), ...laterSeries(metric, reading, noData, now)];
+  const own = judge(metric, reading, noData, now);
+  const all = eachSeries(metric, reading, own, noData, now);
   const phase = worst(...all.map((it) => it.phase));
-  const candidates = all.filter((it) => it.phase === phase);
-  const decisive = candidates.find(({ held }) => !held) ?? candidates[0] ?? { phase };
-  const index = all.indexOf(decisive);
-  if (index === 0) return decisive;
-  const which = `series ${index + 1} of ${all.length} is ${phase}`;
+  const candidates = [own, ...all].filter((it) => it.phase === phase);
+  const decisive = candidates.find(({ held }) => !held) ?? candidates[0] ?? own;
+  if (decisive === own) return own;
+  const which = `series ${all.indexOf(decisive) + 1} of ${all.length} is ${phase}`;
   return { ...decisive, message: decisive.message === undefined ? which : `${which}: ${decisive.message}` };
 }
 

@@ -41,6 +41,7 @@ export const prometheus: Provider<PrometheusMetric> = {
       kind: 'result',
       result,
       heads: Array.isArray(series) ? series.flatMap((samples) => samples.slice(0, 1)) : undefined,
+      tails: Array.isArray(series) ? series.flatMap((samples) => samples.slice(-1)) : undefined,
       value: Array.isArray(result) ? `[${result.map(formatDecimal).join(',')}]` : formatDecimal(result),
       ...(warnings.length > 0 && { metadata: { warnings: warnings.map((it) => JSON.stringify(it)).join(', ') } }),
       ...(wantsSignature && !signs && { warning: `sigv4 was not used: the address has no "${MANAGED_BY_AWS}" in it` }),

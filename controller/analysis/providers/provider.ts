@@ -60,6 +60,8 @@ export interface ResultReading extends Remarks {
   readonly others?: readonly Pick<ResultReading, 'result' | 'value'>[];
   /** If `result` lists several series: the first element of each. A condition on `result[0]` alone is applied to all. */
   readonly heads?: readonly unknown[];
+  /** Likewise the last element of each, for a condition on `result[-1]` alone. */
+  readonly tails?: readonly unknown[];
   /** Marks a result as no data, with this message, although it is not null, NaN or empty. */
   readonly noData?: string;
   /** Something odd about a result that is judged as usual. It becomes the measurement's message and a Warning event. */

@@ -12,6 +12,10 @@ const vector = (...values) => ({
   status: 'success',
   data: { resultType: 'vector', result: values.map((value) => ({ metric: {}, value: [1, String(value)] })) },
 });
+const matrix = (...series) => ({
+  status: 'success',
+  data: { resultType: 'matrix', result: series.map((all) => ({ values: all.map((it, at) => [at, String(it)]) })) },
+});
 const prometheus = (address) => ({ prometheus: { address, query: 'q' } });
 const web = (jsonPath?) => (url) => ({ web: { url, jsonPath } });
 
@@ -34,6 +38,8 @@ describe('a measurement', () => {
     ['a reply without the field', web(), { login: 'required' }, { failureCondition: 'result.status == "DOWN"' }, 'held'],
     ['members without the field', web(), checks, { failureCondition: 'any(result.checks, .state == "DOWN")' }, 'held'],
     ['a bad second match', web('{$.checks[*].status}'), checks, { successCondition: 'result == "UP"' }, 'Failed'],
+    ...['result[-1]', 'last(result)', 'result[len(result) - 1]'].map((last) =>
+      [`a first series that ends badly (${last})`, prometheus, matrix([0, 9], [0, 0]), { successCondition: `${last} < 1` }, 'Failed']),
     ['a bad second series', prometheus, vector(0, 1), { successCondition: 'len(result) > 0 && result[0] < 1' }, 'Failed'],
   ];
   for (const [name, provider, body, conditions, want] of stopped) {
@@ -59,6 +65,7 @@ describe('a measurement', () => {
     ['a failure beside an empty list', web(), { ok: false, items: [] }, 'result.ok && all(result.items, .up)', 'Failed'],
     ['one missing field among others', web(), { ok: true }, 'result.ok && result.degraded != true', 'Successful'],
     ['a field that should be missing', web(), { ok: true }, 'result.error == nil', 'Successful'],
+    ['series that have recovered', prometheus, matrix([9, 0], [9, 0]), 'result[-1] < 1', 'Successful'],
     ['a check of the status alone', web(), '', undefined, 'Successful'],
   ];
   for (const [name, provider, body, successCondition, phase] of unchanged) {

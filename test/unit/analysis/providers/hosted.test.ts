@@ -294,6 +294,12 @@ describe('the influxdb provider', () => {
       'result[0] < 1',
       SECOND_FAILS,
     ],
+    [
+      'judges the end of every table',
+      table('double', '0', '9') + table('double', '0').replace(',,0,', ',,1,'),
+      'result[-1] < 1',
+      { phase: 'Failed', message: 'series 1 of 2 is Failed' },
+    ],
     ['fills in a default', table('double', '').replace('_result,,,', '_result,,,7'), 'result == [7]', passes('[7]')],
     [
       'does not read an empty cell as 0',
