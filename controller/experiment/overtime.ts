@@ -38,6 +38,12 @@ export function overtimeOf(snapshot: ExperimentSnapshot, now: number): Overtime 
   const deadlineMs = 1000 * (experiment.spec.progressDeadlineSeconds ?? DEFAULT_DEADLINE_SECONDS);
   const stopped = required.find((state) => now >= stallsAt(state));
   if (stopped !== undefined) return { why: stalled(stopped), until: stallsAt(stopped) + deadlineMs };
+  // While a run is yet to be made, its message is that of the failed creation.
+  const unmade = required.find(({ create, status }) => create !== undefined && status?.message !== undefined);
+  if (unmade !== undefined) {
+    const why = `the run of analysis '${unmade.analysis.name}' cannot be created: ${unmade.status?.message}`;
+    return { why, until: availableAt + deadlineMs };
+  }
   const unfinished = required.find(({ status }) => !isFinal(status?.phase));
   if (unfinished !== undefined)
     return now >= (end ?? Infinity) ? { why: `analysis '${unfinished.analysis.name}' has not ended` } : undefined;

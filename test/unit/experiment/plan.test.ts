@@ -172,6 +172,14 @@ describe('the plan of an Experiment', () => {
     });
   }
 
+  it('ends Inconclusive at its deadline if a required run cannot be created', () => {
+    const world = new World({ progressDeadlineSeconds: 60, analyses: [analysis('need', true)] });
+    world.failures.push({ id: 'analysisrun/need', code: 403, message: 'exceeded quota' });
+    expect(world.pods('a', 1).at(59).status.phase).to.equal('Running');
+    const message = "the run of analysis 'need' cannot be created: exceeded quota";
+    expect(world.at(60).status).to.include({ phase: 'Inconclusive', message });
+  });
+
   it('does not pass on the early success of a run that has stopped measuring', () => {
     const world = new World({ duration: '1h', analyses: [analysis('x')] }).pods('a', 1);
     const measurements = [{ phase: 'Successful', startedAt: formatTime(0), finishedAt: formatTime(0) }];
