@@ -17,8 +17,9 @@ interface RouteUpdate {
 /** The user's routes, with everything sent to stable. What the Rollout owned is left to the garbage collector. */
 export function routesAtRest(rollout: Rollout, world: RouterWorld): RouteUpdate[] {
   const { canaryWeights, routes } = observeTraffic(rollout, world);
-  const experiments = rollout.status?.canary?.weights?.additional ?? [];
-  if (!canaryWeights.some(Boolean) && routes.length + experiments.length === 0) return [];
+  // A canary Ingress may have gone already, while the stable one still has our affinity.
+  const { canary, additional = [] } = rollout.status?.canary?.weights ?? {};
+  if (![canary?.weight, ...canaryWeights].some(Boolean) && routes.length + additional.length === 0) return [];
 
   const maxWeight = rollout.spec.strategy?.canary?.trafficRouting?.maxTrafficWeight ?? 100;
   const split = { maxWeight, stable: { weight: maxWeight }, canary: { weight: 0 }, additional: [], routes: [] };

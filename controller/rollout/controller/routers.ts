@@ -1,4 +1,8 @@
+import { controllerOf } from '../../api/objects.ts';
+import { settingsFor } from '../../api/settings.ts';
 import type { Answerer, Asker } from '../../engine/reconciler.ts';
+import { objectKey } from '../../kube/store.ts';
+import { namesakeKeyOf } from '../../manager/caches/caches.ts';
 import type { Manager } from '../../manager/manager.ts';
 import type { ControllerOptions } from '../../manager/options.ts';
 import { Elb } from '../../traffic/cache/elb.ts';
@@ -27,6 +31,15 @@ function routerOptionsOf(options: ControllerOptions, env: NodeJS.ProcessEnv): Ro
   };
 }
 
+function hasOrphans({ caches, replica }: Manager, rolloutKey: string): boolean {
+  const running = caches.replicaSetsNamedAfter(rolloutKey).filter((it) => it.spec.replicas !== 0 && !controllerOf(it));
+  // A ReplicaSet has a copy of the Rollout's annotations.
+  return (
+    running.length > 1 &&
+    running.some((it) => settingsFor(it.metadata.annotations, replica.settings).policy.keepsServingPods)
+  );
+}
+
 export function createRouterCache(manager: Manager, wake: (key: string) => void): RouterCache {
   const { client, clock, log, options, watchedNamespace } = manager.replica;
   const cache = new RouterCache({
@@ -36,7 +49,12 @@ export function createRouterCache(manager: Manager, wake: (key: string) => void)
     namespace: watchedNamespace,
     routers: routerOptionsOf(options, process.env),
     rollouts: manager.caches.rollouts.store,
+    hasOrphans: (namespace, name) => hasOrphans(manager, objectKey(namespace, name)),
     onError: (message) => log.warn(message),
+  });
+  manager.caches.replicaSets.store.onChange((before, after) => {
+    const replicaSet = after ?? before;
+    if (replicaSet) for (const key of namesakeKeyOf(replicaSet)) cache.replicaSetChanged(key);
   });
   manager.watches.followers.push(cache);
   manager.beforeFirstPass(() => cache.start());

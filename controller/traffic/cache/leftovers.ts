@@ -7,6 +7,7 @@ import { hasCode } from '../../kube/client-interface.ts';
 import type { Client } from '../../kube/client.ts';
 import { backoff, sleep, type Clock } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
+import { objectKey } from '../../kube/store.ts';
 import { markedBy, planRelease, releasableResources } from '../clean-up.ts';
 import type { Need } from '../core/definition.ts';
 import type { RouterOptions } from '../core/router.ts';
@@ -23,6 +24,8 @@ interface LeftoversOptions {
   readonly routers: RouterOptions;
   /** From the cache, which lacks the Rollouts of other controller instances. */
   readonly findRollout: (namespace: string, name: string) => Rollout | undefined;
+  /** Whether several revisions of a deleted Rollout run on, as after `--cascade=orphan` in mid-release. */
+  readonly hasOrphans: (namespace: string, name: string) => boolean;
   readonly onError: (message: string) => void;
 }
 
@@ -33,6 +36,8 @@ export class Leftovers {
   private readonly stopping = new AbortController();
   /** Objects being cleaned, and whether to look once more afterwards. */
   private readonly busy = new Map<string, boolean>();
+  /** By the key of a deleted Rollout, and then by purpose: what waits for its orphaned ReplicaSets. */
+  private readonly waiting = new Map<string, Map<string, () => void>>();
 
   constructor(private readonly options: LeftoversOptions) {}
 
@@ -81,11 +86,14 @@ export class Leftovers {
       const updates = routesAtRest(gone, { synced: true, options: routers, objects });
       if (updates.length === 0) return;
       const replicaSets = await client.list<ReplicaSet>({ resource: REPLICA_SETS, namespace });
-      if (replicaSets.some((it) => isOrphanOf(gone, it))) return;
+      if (replicaSets.some((it) => isOrphanOf(gone, it)))
+        return this.defer(objectKey(namespace, name), 'routes', () => void this.putBack(last));
       const rollouts = await client.list<Rollout>({ resource: ROLLOUTS, namespace });
       for (const { resource, body } of updates) {
         if (this.stopping.signal.aborted || rollouts.some((it) => takesOver(it, gone, body, routers))) continue;
+        // The write may bring back the Rollout's marks, if they have been cleaned already.
         await client.update(resource, body);
+        this.consider(body);
       }
     });
   }
@@ -103,6 +111,17 @@ export class Leftovers {
       const [write] = retireSplit(old, successor, rollout, routers);
       if (write?.verb === 'update') await client.update(write.resource, write.body);
     });
+  }
+
+  /** Call it when a ReplicaSet that is named after this Rollout has changed. */
+  resume(rolloutKey: string): void {
+    const tasks = this.waiting.get(rolloutKey);
+    this.waiting.delete(rolloutKey);
+    for (const task of tasks?.values() ?? []) task();
+  }
+
+  private defer(rolloutKey: string, purpose: string, task: () => void): void {
+    this.waiting.set(rolloutKey, (this.waiting.get(rolloutKey) ?? new Map<string, () => void>()).set(purpose, task));
   }
 
   private async read({ resource: wanted, namespace, name }: Need): Promise<KubeObject[]> {
@@ -127,6 +146,13 @@ export class Leftovers {
     const object = resource && (await client.find({ ...target, resource }));
     if (!object || markedBy(object).length === 0) return;
     const rollouts = await client.list<Rollout>({ resource: ROLLOUTS, namespace: target.namespace });
+    // Without its hash, a subset would select a rejected canary too. And stable may have too few pods for all requests.
+    const { namespace = '' } = target;
+    const orphaned = markedBy(object).find(
+      (name) => !rollouts.some(({ metadata }) => metadata.name === name) && this.options.hasOrphans(namespace, name),
+    );
+    if (orphaned !== undefined)
+      return this.defer(objectKey(namespace, orphaned), `${object.kind} ${target.name}`, () => this.check(target));
     const [write] = planRelease(object, rollouts, routers);
     if (write?.verb === 'update' && !this.stopping.signal.aborted) await client.update(write.resource, write.body);
   }

@@ -15,6 +15,7 @@ import { Leftovers } from './leftovers.ts';
 interface RouterCacheOptions extends Omit<KindWatchOptions, 'onObject'> {
   readonly routers: RouterOptions;
   readonly rollouts: Pick<Store<Rollout>, 'get' | 'onChange'>;
+  readonly hasOrphans: (namespace: string, name: string) => boolean;
 }
 
 const kindOf = ({ group, plural }: Resource): string => `${plural}.${group}`;
@@ -90,6 +91,11 @@ export class RouterCache {
       const cached = store.get(objectKey(namespace, name));
       if (cached && cached.metadata.uid === (uid ?? cached.metadata.uid)) store.remove(cached);
     }
+  }
+
+  /** Clean-up that waited for the orphaned ReplicaSets of this Rollout looks again. */
+  replicaSetChanged(rolloutKey: string): void {
+    this.leftovers.resume(rolloutKey);
   }
 
   relist(): void {

@@ -27,14 +27,15 @@ async function tell({ api }, before, after?) {
     client,
     routers: DEFAULT_ROUTER_OPTIONS,
     rollouts: { get: () => after, onChange: (it) => void (listener = it) },
+    hasOrphans: () => api.all('ReplicaSet').length > 1,
     onError: (message) => errors.push(message),
   });
   cache.follow = () => undefined;
   cache.start();
   listener(before, after);
   await new Promise(setImmediate);
-  cache.stop();
   expect(errors).to.deep.equal([]);
+  return cache;
 }
 
 function inMidRelease(router) {
@@ -71,12 +72,35 @@ describe('a Rollout that is deleted in mid-release', () => {
     expect(weightIn(web)).to.equal(20);
   });
 
-  it('keeps its weight if its pods were orphaned', async () => {
-    const web = await inMidRelease(GATEWAY_HTTP);
-    for (const it of web.api.all('ReplicaSet'))
-      web.api.put({ ...it, metadata: { ...it.metadata, ownerReferences: [] } });
+  for (const router of [GATEWAY_HTTP, fixtures.ISTIO_SUBSETS, fixtures.ALB]) {
+    it(`leaves its routes as they are until its orphaned pods are gone: ${router.name}`, async () => {
+      const web = await inMidRelease(router);
+      const before = routerObjects(web.api);
+      for (const it of web.api.all('ReplicaSet'))
+        web.api.put({ ...it, metadata: { ...it.metadata, ownerReferences: [] } });
+      const cache = await tell(web, remove(web));
+      expect(routerObjects(web.api)).to.deep.equal(before);
+
+      for (const { metadata } of web.api.all('ReplicaSet')) web.api.remove('ReplicaSet', metadata.name);
+      cache.replicaSetChanged('model/web');
+      await new Promise(setImmediate);
+      expect(weightIn(web, router)).to.equal(0);
+      expect(JSON.stringify(routerObjects(web.api))).not.to.match(/beta|pod-template-hash|managed-alb/);
+    });
+  }
+
+  it('takes its session affinity off the stable Ingress', async () => {
+    const web = await inMidRelease(NGINX);
+    web.stopChecking();
+    const ingress = structuredClone(web.api.one('Ingress', 'web'));
+    for (const { http } of ingress.spec.rules)
+      http.paths = http.paths.filter(({ backend }) => backend.service.name === fixtures.STABLE);
+    web.api.put(ingress);
+    await web.after({ metadata: { annotations: { 'outrider/session-affinity': 'cookie' } } });
+    const stable = () => JSON.stringify(web.api.one('Ingress', 'web'));
+    expect(stable()).to.contain('affinity');
     await tell(web, remove(web));
-    expect(weightIn(web)).to.equal(20);
+    expect(stable()).not.to.contain('affinity');
   });
 
   for (const [canaryService, weight] of [
