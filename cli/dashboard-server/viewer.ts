@@ -5,6 +5,7 @@ import { defineResource, ROLLOUTS } from '../../controller/api/resources.ts';
 import { hasCode } from '../../controller/kube/client-interface.ts';
 import type { Client } from '../../controller/kube/client.ts';
 import { ifReadable } from '../operations/read.ts';
+import { reviewSelf } from '../operations/user-name.ts';
 import type { Context, Viewer } from './context.ts';
 import { Fleet } from './fleet.ts';
 import { HttpError } from './http.ts';
@@ -18,16 +19,6 @@ const MOST_NAMESPACES = 100;
 const LOGIN_TIMEOUT_MS = 8000;
 
 const TOKEN_REFUSED = 'the cluster does not accept this token: it is wrong, expired, or for another cluster';
-
-async function nameOf(client: Client): Promise<string> {
-  const { body } = await client.request<{ status: { userInfo: { username: string } } }>({
-    method: 'POST',
-    path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
-    body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
-    signal: AbortSignal.timeout(LOGIN_TIMEOUT_MS),
-  });
-  return body.status.userInfo.username;
-}
 
 /** Kubernetes cannot list a user's namespaces, so the dashboard lists them all and asks about each. */
 async function namespacesOf(context: Context, client: Client, asked: string): Promise<string[]> {
@@ -60,7 +51,7 @@ export async function withViewer(
     return fleet;
   };
   try {
-    await work({ client, user: await nameOf(client), openFleet });
+    await work({ client, user: await reviewSelf(client, LOGIN_TIMEOUT_MS), openFleet });
   } catch (error) {
     throw login.kind === 'kubernetes' && hasCode(error, 401) ? new HttpError(401, TOKEN_REFUSED) : error;
   } finally {

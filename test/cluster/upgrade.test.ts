@@ -38,7 +38,7 @@ async function currentState(ns: TestNamespace): Promise<Record<string, object>> 
   const found = {};
   for (const resource of [ROLLOUTS, ...CREATED, SERVICES, ...ROUTES]) {
     for (const object of await ns.list<Json>(resource)) {
-      const { metadata, spec, status = {} } = object;
+      const { metadata, status = {} } = object;
       if (STATES[rolloutOf(object)]?.meanwhile || metadata.deletionTimestamp) continue;
       found[`${resource.kind} ${metadata.name}`] = {
         uid: metadata.uid,

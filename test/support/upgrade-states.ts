@@ -1,5 +1,4 @@
 // The states in which an upgrade can find a Rollout: how to get each there, and how its release then goes on to its end.
-import { expect } from 'chai';
 import { HASH_LABEL, SCALE_DOWN_DEADLINE } from '../../controller/api/keys.ts';
 import {
   ANALYSIS_RUNS,

@@ -1,6 +1,6 @@
 // G3: where requests go is read from the routers' own objects and the Services, before and after each write.
 import { routerObjects } from '../../../controller/model/model-view.ts';
-import { hashOf, isLooping, replicaSetOf, servingIn, sizeOf } from './pods.ts';
+import { hashOf, isLooping, replicaSetOf, servingIn, sizeOf, strategyIsInForce } from './pods.ts';
 import { demand } from './violation.ts';
 
 const HASH = 'rollouts-pod-template-hash';
@@ -95,6 +95,7 @@ export class TrafficLedger {
     const { replicas, strategy } = this.spec;
     const [hash, size] = [hashOf(before), after?.spec.replicas ?? 0];
     if (size >= before.spec.replicas || size >= replicas || (after && write.patch.spec.replicas !== size)) return;
+    if (!strategyIsInForce(view.one('Rollout', 'web'))) return;
     // A restart's spare pod goes again.
     if (before.metadata.annotations['outrider/with-spare'] && size === before.spec.replicas - 1) return;
     const rescaled = Number(before.metadata.annotations['rollout.argoproj.io/desired-replicas']) > replicas;
