@@ -32,7 +32,7 @@ const OUTCOMES: Readonly<Record<Action['verb'], string>> = {
   pause: 'was paused',
   resume: 'was resumed',
   abort: 'was aborted',
-  retry: 'starts its release again',
+  retry: 'is being retried',
   restart: 'restarts its pods',
   undo: 'has the template of revision',
   rollback: 'was rolled back to revision',
@@ -66,7 +66,9 @@ function effectOf({ action, detail }: Proposal): string {
     case 'abort':
       return 'Sends all traffic back to the stable revision. The template stays as it is.';
     case 'retry':
-      return 'Starts the aborted release again from its beginning.';
+      return detail.seen.inconclusive
+        ? 'Runs the inconclusive analysis or experiment again. It approves no step.'
+        : 'Starts the aborted release again from its beginning.';
     case 'restart':
       return 'Replaces every pod, a few at a time, without a new revision.';
     case 'undo':

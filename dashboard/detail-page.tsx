@@ -16,7 +16,8 @@ const isSuspended = ({ standing }: RolloutDetail): boolean => standing === 'atZe
 
 /** The actions that would have an effect in the Rollout's current state. */
 function actionsFor(detail: RolloutDetail): Action[] {
-  const { standing, updating, aborted, pausedByUser, seen, steps, lastGoodRevision } = detail;
+  const { standing, updating, aborted, seen, steps, lastGoodRevision } = detail;
+  const { pausedByUser, inconclusive } = seen;
   const [first] = detail.containers;
   const running = updating && !aborted;
   const offered: (Action | false | undefined)[] = [
@@ -24,7 +25,7 @@ function actionsFor(detail: RolloutDetail): Action[] {
     running && !pausedByUser && seen.paused && { verb: 'promote' },
     running && !isSuspended(detail) && !seen.paused && seen.step < steps.length && { verb: 'skipStep' },
     standing === 'frozen' && { verb: 'ignoreFreeze' },
-    aborted && { verb: 'retry' },
+    (aborted || inconclusive) && { verb: 'retry' },
     running && { verb: 'promoteFull' },
     running && !pausedByUser && { verb: 'pause' },
     running && { verb: 'abort' },

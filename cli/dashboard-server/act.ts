@@ -17,11 +17,21 @@ const SHARED_NAME = 'outrider-dashboard';
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
 
 function seenIn({ seen }: JsonObject): Seen {
-  const { uid, revision, step, paused, invalidGeneration } = isJsonObject(seen) ? seen : ({} as JsonObject);
+  const { uid, revision, step, paused, pausedByUser, inconclusive, invalidGeneration } = isJsonObject(seen)
+    ? seen
+    : ({} as JsonObject);
   if (typeof uid !== 'string' || !isCount(revision) || !isCount(step) || typeof paused !== 'boolean') {
     throw new HttpError(400, '"seen" must hold the uid, revision, step and paused that the page showed');
   }
-  return { uid, revision, step, paused, invalidGeneration: isCount(invalidGeneration) ? invalidGeneration : undefined };
+  return {
+    uid,
+    revision,
+    step,
+    paused,
+    pausedByUser: pausedByUser === true,
+    inconclusive: inconclusive === true,
+    invalidGeneration: isCount(invalidGeneration) ? invalidGeneration : undefined,
+  };
 }
 
 function run(
@@ -45,7 +55,7 @@ function run(
       if (reason.trim() === '') throw new HttpError(400, 'say why the freeze is to be ignored');
       return ignoreFreeze(client, named, reason.trim(), expecting);
     case 'promoteFull':
-      return promote(client, named, { ...expecting, promotion: 'full' });
+      return promote(client, named, { ...expecting, ifPosition: seen, promotion: 'full' });
     case 'pause':
       return pause(client, named, expecting);
     case 'resume':
@@ -53,7 +63,7 @@ function run(
     case 'abort':
       return abort(client, named, expecting);
     case 'retry':
-      return retry(client, named, expecting);
+      return retry(client, named, { ...expecting, ifInconclusive: seen?.inconclusive });
     case 'restart':
       return restart(client, named, '0s', expecting);
     case 'undo':

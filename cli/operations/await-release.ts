@@ -3,8 +3,11 @@ import { blamesPods, waitsAtZero } from '../../controller/api/release/wording.ts
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
 import { type AwaitedRelease, describeAwaited, fateOf, isPresent, presentRelease } from '../view/awaited-release.ts';
+import { byRevision } from '../view/history.ts';
 import { holdsOf } from '../view/holds.ts';
 import type { Related } from '../view/related.ts';
+import { hashOf } from '../view/replica-set-view.ts';
+import { revisionOf } from '../view/rollout-health.ts';
 import { rolloutSummary, type RolloutSummary } from '../view/rollout-summary.ts';
 import { followObject, type FollowOptions } from './follow.ts';
 import type { Named } from './operation.ts';
@@ -12,7 +15,7 @@ import { readRelated, readWorkload, type RelatedKind, rolloutTarget } from './re
 
 export type Outcome = 'healthy' | 'degraded' | 'awaitingApproval' | 'underWay' | 'atZero' | 'superseded' | 'timedOut';
 
-/** `status` and `message` speak of the awaited release, and the rest of the Rollout as it is. */
+/** `status`, `message` and `revision` speak of the awaited release, and the rest of the Rollout as it is. */
 export interface ReleaseReport extends RolloutSummary {
   readonly outcome: Outcome;
 }
@@ -53,18 +56,20 @@ export async function* followRelease(
     const { workload } = related;
     awaited ??= presentRelease(rollout, workload);
     if (awaited === undefined) return reportOnPresent(rollout, related);
-    const readReplicaSets = async (): Promise<Related['replicaSets']> =>
-      (await readRelated(client, named.namespace, ['replicaSets'])).replicaSets;
-    const fate = isPresent(awaited, rollout, workload)
-      ? 'present'
-      : fateOf(awaited, rollout, workload, await readReplicaSets(), wasSeen);
+    const present = isPresent(awaited, rollout, workload);
+    const { replicaSets } = await readRelated(client, named.namespace, present ? [] : ['replicaSets']);
+    const fate = present ? 'present' : fateOf(awaited, rollout, workload, replicaSets, wasSeen);
     wasSeen ||= fate === 'present';
     if (fate === 'present') return reportOnPresent(rollout, related);
 
     const summary = { ...rolloutSummary(rollout, workload), awaitsApproval: false };
     const [ours, other] = [describeAwaited(awaited), `revision ${summary.revision}`];
+    // A pipeline passes this to `--if-revision`, so it must never be the number of another's release.
+    const stable = byRevision(rollout, replicaSets).find((it) => hashOf(it) === rollout.status?.stableRS);
+    const revision = fate === 'shipped' && stable ? revisionOf(stable) : undefined;
     const say = (outcome: Outcome, status: string, message: string): ReleaseReport => ({
       ...summary,
+      revision,
       outcome,
       status,
       message,

@@ -8,7 +8,7 @@ import { holdsOf, isHeldByCrashLoop } from '../view/holds.ts';
 import { isPromoted, policyOf, positionOf, revisionOf, type Position } from '../view/rollout-health.ts';
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
-import { readRelated } from './read.ts';
+import { readRelated, rolloutTarget } from './read.ts';
 import { managerFor } from './sign.ts';
 
 /**
@@ -20,7 +20,7 @@ export type Promotion = 'next' | 'pauseOrStep' | 'full' | 'fullOverAbort' | 'ski
 export interface PromoteOptions extends Expecting {
   /** Defaults to `next`. */
   readonly promotion?: Promotion;
-  /** Promote only from here, so that one approval never passes a later gate of the same revision. */
+  /** Promote only from here, so that one approval never passes a gate that its user has not seen. */
   readonly ifPosition?: Position;
   /** The same by the step index alone. Past that step, there is nothing left to do. */
   readonly ifStep?: number;
@@ -84,19 +84,26 @@ export function isPastStep(rollout: Rollout, step: number): boolean {
   const refusal = (what: string): Refusal => new Refusal(`rollout '${metadata.name}' ${what}; nothing was changed`);
   if (step >= count) throw refusal(`has no step ${step}: it has ${count} steps, which count from 0`);
   if (abortStands(readRelease(rollout))) throw abortRefusal(rollout);
-  const at = positionOf(rollout).step;
+  const { release } = readRelease(rollout);
+  const { step: at, inconclusive } = positionOf(rollout);
   if (isPromoted(rollout) || at > step) return true;
-  if (at < step) throw refusal(`is at step ${at}, and has not reached step ${step}`);
+  if (at < step) throw refusal(`is at step ${at}, and has not reached step ${step} (steps count from 0)`);
   if (spec.paused) throw refusal('was stopped with "pause", which "resume" lifts');
+  if (inconclusive && release.kind === 'progressing' && release.runs.Background?.status === 'Inconclusive')
+    throw refusal('has an inconclusive background analysis, which needs "retry", "abort" or a plain "promote"');
   return false;
 }
 
-function expectPosition(rollout: Rollout, expected: Position): void {
-  const { step, paused } = positionOf(rollout);
-  if (step === expected.step && paused === expected.paused) return;
-  const moved = isPromoted(rollout) ? 'has finished its release' : `has moved on to step ${step + 1}`;
-  const change = step !== expected.step ? moved : paused ? 'has paused since' : 'is no longer paused';
-  throw new Refusal(`rollout '${rollout.metadata.name}' ${change}; nothing was changed`);
+/** What has happened since `expected` that the user must see first. A full promotion holds for any step. */
+function changeSince(expected: Position, rollout: Rollout, promotion: Promotion): string | undefined {
+  const { step, paused, pausedByUser, inconclusive } = positionOf(rollout);
+  if (pausedByUser && !expected.pausedByUser) return 'has been paused by hand since';
+  if (inconclusive && !expected.inconclusive) return 'has had an inconclusive result since';
+  if (isFull(promotion)) return undefined;
+  if (step !== expected.step)
+    return isPromoted(rollout) ? 'has finished its release' : `has moved on to step ${step + 1}`;
+  if (paused !== expected.paused) return paused ? 'has paused since' : 'is no longer paused';
+  return undefined;
 }
 
 export async function promote(
@@ -123,11 +130,14 @@ export async function promote(
     if (options.ifRevision !== undefined && abortStands(readRelease(rollout)) && !mayOverride)
       throw abortRefusal(rollout);
 
-    if (options.ifPosition !== undefined && !approved) expectPosition(rollout, options.ifPosition);
+    const change = options.ifPosition && !approved && changeSince(options.ifPosition, rollout, promotion);
+    if (change) throw new Refusal(`rollout '${named.name}' ${change}; nothing was changed`);
 
     const now = Date.now();
     const workers = await readRelated(client, named.namespace, isFull(promotion) ? [] : ['replicaSets', 'pods']);
     const patch = approved ? undefined : promotionPatch(rollout, promotion, isHeldByCrashLoop(rollout, workers, now));
+    // Lifting `spec.paused` needs a right of its own. An empty patch is refused first, so that no approval stays behind.
+    if (patch !== undefined && rollout.spec.paused) await client.patch(rolloutTarget(named), {});
     const latest = patch === undefined ? rollout : await patchAsRead(client, rollout, 'status', patch, manager);
     approved = true;
     if (latest.spec.paused) await patchAsRead(client, latest, 'spec', { paused: false }, manager);

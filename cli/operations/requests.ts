@@ -36,12 +36,19 @@ export async function abort(client: KubeClient, named: Named, options: Expecting
   });
 }
 
-export async function retry(client: KubeClient, named: Named, options: Expecting = {}): Promise<OperationResult> {
+export interface RetryOptions extends Expecting {
+  /** The user means an inconclusive run, and has seen no abort. */
+  readonly ifInconclusive?: boolean;
+}
+
+export async function retry(client: KubeClient, named: Named, options: RetryOptions = {}): Promise<OperationResult> {
   const manager = await managerFor(client, named, options.signature);
   await retryOnConflict(async () => {
     const rollout = await readForEdit(client, named, options);
     const again = retryPatch(rollout);
     if (again !== undefined) return patchAsRead(client, rollout, 'status', again, manager);
+    if (options.ifInconclusive)
+      throw new Refusal(`rollout '${named.name}' no longer waits at an inconclusive result; nothing was changed`);
     if (options.ifRevision === undefined) return patchStatus(client, named, RETRY, manager);
     return patchAsRead(client, rollout, 'status', RETRY, manager);
   });

@@ -72,7 +72,6 @@ export interface RolloutDetail extends RolloutRow {
   readonly seen: Seen;
   readonly updating: boolean;
   readonly aborted: boolean;
-  readonly pausedByUser: boolean;
   readonly holds: readonly string[];
   readonly steps: readonly string[];
   readonly traffic: TrafficView;
@@ -181,7 +180,6 @@ export function rolloutDetail(
     },
     updating: Boolean(status?.stableRS) && !isPromoted(rollout),
     aborted,
-    pausedByUser: spec.paused === true,
     holds,
     steps: (canary.steps ?? []).map((step) => stepLabel(step, maxWeightOf(canary))),
     traffic: trafficOf(rollout, related.replicaSets),

@@ -36,11 +36,20 @@ export interface Position {
   /** From 0. */
   readonly step: number;
   readonly paused: boolean;
+  readonly pausedByUser: boolean;
+  /** An inconclusive run or Experiment is among the reasons for the pause. */
+  readonly inconclusive: boolean;
 }
 
 export function positionOf(rollout: Rollout): Position {
   const { release } = readRelease(rollout);
-  return { step: release.stepIndex ?? 0, paused: rollout.spec.paused === true || pausesOf(release).length > 0 };
+  const [pauses, pausedByUser] = [pausesOf(release), rollout.spec.paused === true];
+  return {
+    step: release.stepIndex ?? 0,
+    paused: pausedByUser || pauses.length > 0,
+    pausedByUser,
+    inconclusive: pauses.some(({ reason }) => reason.startsWith('Inconclusive')),
+  };
 }
 
 export function invalidSpecOf(rollout: Rollout): string | undefined {
