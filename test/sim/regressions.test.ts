@@ -125,6 +125,11 @@ const CASES = [
     { minReadySeconds: 3, router: ALB_PING_PONG, canary: { steps: [{ setWeight: 50 }] } },
     'rounds:890 rounds:415 release:365 rounds:553 release:226 rounds:845 stalePass promoteFull deleteReplicaSet:219',
   ],
+  [
+    'an aborted revision that has no stable is not taken for stable when its records are lost',
+    { blueGreen: { activeService: 'active', autoPromotionEnabled: false } },
+    'settle release:1 settle deleteReplicaSet:0 recreate settle abort takeOver',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

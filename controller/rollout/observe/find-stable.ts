@@ -32,7 +32,10 @@ function servingRevision(
   lastProven: Revision | undefined,
 ): Revision | undefined {
   if (lastProven !== undefined && lastProven.size > 0) return lastProven;
-  const candidates = revisions.filter(({ rejection, isUntried }) => rejection === undefined && !isUntried);
+  // If status names a current revision and no stable one, that revision is still at its gates.
+  const isKnownUnproven = ({ hash, isUntried }: Revision): boolean =>
+    isUntried === true || hash === rollout.status?.currentPodHash;
+  const candidates = revisions.filter((it) => it.rejection === undefined && !isKnownUnproven(it));
   const { canary, blueGreen } = rollout.spec.strategy ?? {};
   const selected = services.get(canary?.stableService ?? blueGreen?.activeService ?? '')?.spec?.selector?.[HASH_LABEL];
   // Without records or a Service to go by, the oldest is taken, since a canary is younger than its stable revision.
