@@ -26,7 +26,7 @@ export const FOLDER_ORDER = {
   ],
   'controller/server': ['webhook', '.'],
   cli: ['manifests', 'view', 'operations', 'terminal', 'dashboard-server', 'commands', '.', 'bin'],
-  'cli/commands': ['shared', 'lint', 'get', 'create', 'doctor', 'freeze', '*', '.'],
+  'cli/commands': ['common', 'lint', 'get', 'create', 'doctor', 'freeze', '*', '.'],
   'cli/commands/doctor': ['cluster', 'checks', '.'],
   hack: ['cluster', 'bench', '*', '.'],
   'hack/bench': ['*', '.'],

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { VERSION } from '../controller/api/version.ts';
 import { COMMANDS } from './commands/index.ts';
-import { addConnectionFlags } from './commands/shared/flags.ts';
+import { addConnectionFlags } from './commands/common/flags.ts';
 import { KubectlCommand } from './kubectl-command.ts';
 
 export type ProgramName = 'outrider' | 'kubectl rollouts' | 'kubectl argo rollouts';

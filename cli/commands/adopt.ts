@@ -15,6 +15,6 @@ If it is interrupted, run it again.`,
     .option('--instance-id <id>', "Outrider's instance id", 'outrider')
     .option('--dry-run', 'only say what would be moved or refused')
     .action(async (names: string[], _options, command: Command) => {
-      await (await import('./shared/hand-over.ts')).runHandOver(command, 'adopt', names);
+      await (await import('./common/hand-over.ts')).runHandOver(command, 'adopt', names);
     });
 }

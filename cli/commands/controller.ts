@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { formatDuration } from '../../controller/api/time.ts';
 import type { ControllerOptions } from '../../controller/manager/options.ts';
 import { type Flag, FLAGS } from '../../controller/server/flags.ts';
-import { duration, wholeNumber } from './shared/flags.ts';
+import { duration, wholeNumber } from './common/flags.ts';
 
 function between(least: number, most: number): (text: string) => number {
   return (text) => {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { printNote } from '../terminal/output.ts';
-import { actOnEach } from './shared/act.ts';
-import { duration } from './shared/flags.ts';
-import { timeoutSignal } from './shared/timeout.ts';
+import { actOnEach } from './common/act.ts';
+import { duration } from './common/flags.ts';
+import { timeoutSignal } from './common/timeout.ts';
 
 export function register(program: Command): void {
   program

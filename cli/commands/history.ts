@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { outputOption } from './shared/flags.ts';
+import { outputOption } from './common/flags.ts';
 
 export function register(program: Command): void {
   program

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { signAndAct } from './shared/act.ts';
-import { reasonOption } from './shared/flags.ts';
+import { signAndAct } from './common/act.ts';
+import { reasonOption } from './common/flags.ts';
 
 export function register(program: Command): void {
   program

@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { Promotion } from '../operations/promote.ts';
-import { actOnEach, signAndAct } from './shared/act.ts';
-import { ifRevisionOption, reasonOption, wholeNumber } from './shared/flags.ts';
+import { actOnEach, signAndAct } from './common/act.ts';
+import { ifRevisionOption, reasonOption, wholeNumber } from './common/flags.ts';
 
 interface Flags {
   readonly full?: boolean;

@@ -14,6 +14,6 @@ It refuses a Rollout whose status follows the kstatus convention, which Argo Rol
     .option('--instance-id <id>', "Outrider's instance id", 'outrider')
     .option('--dry-run', 'only say what would be moved or refused')
     .action(async (names: string[], _options, command: Command) => {
-      await (await import('./shared/hand-over.ts')).runHandOver(command, 'release', names);
+      await (await import('./common/hand-over.ts')).runHandOver(command, 'release', names);
     });
 }

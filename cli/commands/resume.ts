@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Expecting } from '../operations/operation.ts';
-import { signAndAct } from './shared/act.ts';
-import { ifRevisionOption, reasonOption } from './shared/flags.ts';
+import { signAndAct } from './common/act.ts';
+import { ifRevisionOption, reasonOption } from './common/flags.ts';
 
 export function register(program: Command): void {
   program

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { actOnEach, signAndAct } from './shared/act.ts';
-import { noun, reasonOption } from './shared/flags.ts';
+import { actOnEach, signAndAct } from './common/act.ts';
+import { noun, reasonOption } from './common/flags.ts';
 
 export function register(program: Command): void {
   const retry = program

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Images } from '../operations/set-image.ts';
-import { signAndAct, numbering } from './shared/act.ts';
-import { imageAssignment, outputOption, reasonOption } from './shared/flags.ts';
+import { signAndAct, numbering } from './common/act.ts';
+import { imageAssignment, outputOption, reasonOption } from './common/flags.ts';
 
 export function register(program: Command): void {
   program

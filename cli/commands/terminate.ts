@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { actOnEach } from './shared/act.ts';
-import { noun } from './shared/flags.ts';
+import { actOnEach } from './common/act.ts';
+import { noun } from './common/flags.ts';
 
 export function register(program: Command): void {
   const terminate = program.command('terminate').description('End an AnalysisRun or an Experiment early');

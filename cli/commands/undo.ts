@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { UndoOptions } from '../operations/undo.ts';
-import { signAndAct, numbering } from './shared/act.ts';
-import { ifRevisionOption, outputOption, reasonOption, wholeNumber } from './shared/flags.ts';
+import { signAndAct, numbering } from './common/act.ts';
+import { ifRevisionOption, outputOption, reasonOption, wholeNumber } from './common/flags.ts';
 
 export function register(program: Command): void {
   program

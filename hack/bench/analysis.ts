@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
-import { wholeNumber } from '../../cli/commands/shared/flags.ts';
+import { wholeNumber } from '../../cli/commands/common/flags.ts';
 import { ANALYSIS_RUNS, API_VERSION } from '../../controller/api/resources.ts';
 import type { AnalysisRun } from '../../controller/api/types.ts';
 import { ControllerProcess } from '../cluster/controller-process.ts';

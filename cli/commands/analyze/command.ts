@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { argument } from '../create/command.ts';
-import { collect, outputOption } from '../shared/flags.ts';
+import { collect, outputOption } from '../common/flags.ts';
 
 export function register(program: Command): void {
   const policy = new Option('--on-no-data <policy>', 'what an empty, null or NaN result counts as');

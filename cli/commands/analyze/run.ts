@@ -20,7 +20,7 @@ import { type Trial, type TrialOptions, tryMetric } from '../../operations/analy
 import { readTemplates, runFromTemplate, type RunRequest } from '../../operations/create.ts';
 import { type Format, printData, printLines, printNote, printWarning } from '../../terminal/output.ts';
 import { renderTable, statusCell, wantsColour } from '../../terminal/style.ts';
-import { connectAs } from '../shared/session.ts';
+import { connectAs } from '../common/session.ts';
 
 interface AnalyzeFlags {
   readonly filename?: readonly string[];

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { collect } from '../shared/flags.ts';
+import { collect } from '../common/flags.ts';
 
 function weights(text: string): number[] {
   const numbers = text.split(',').map((part) => (/^\d{1,3}$/.test(part) ? Number(part) : Infinity));

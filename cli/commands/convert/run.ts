@@ -12,7 +12,7 @@ import {
   retargetAutoscalers,
 } from '../../operations/convert.ts';
 import { printData, printNote } from '../../terminal/output.ts';
-import { withCluster } from '../shared/session.ts';
+import { withCluster } from '../common/session.ts';
 
 interface Found {
   readonly deployments: readonly Deployment[];

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { RunRequest } from '../../operations/create.ts';
-import { collect, noun } from '../shared/flags.ts';
+import { collect, noun } from '../common/flags.ts';
 
 export function argument(text: string, earlier: RunRequest['args'] = []): RunRequest['args'] {
   const equals = text.indexOf('=');

@@ -9,7 +9,7 @@ import { readManifests } from '../../manifests/read.ts';
 import { create, creationOf, readTemplates, runFromTemplate, type RunRequest } from '../../operations/create.ts';
 import { printNote, printOutcome } from '../../terminal/output.ts';
 import { KINDS, watch, type GetFlags } from '../get/run.ts';
-import { withCluster } from '../shared/session.ts';
+import { withCluster } from '../common/session.ts';
 
 interface CreateFlags extends GetFlags, Pick<RunRequest, 'name' | 'generateName' | 'instanceId'> {
   readonly namespace?: string;

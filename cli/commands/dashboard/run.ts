@@ -5,7 +5,7 @@ import { messageOf } from '../../../controller/kube/errors.ts';
 import { Fleet } from '../../dashboard-server/fleet.ts';
 import { dashboardServer } from '../../dashboard-server/server.ts';
 import { printable } from '../../terminal/printable.ts';
-import { withCluster } from '../shared/session.ts';
+import { withCluster } from '../common/session.ts';
 import { loginOf, type LoginFlags } from './login.ts';
 
 interface Flags extends LoginFlags {

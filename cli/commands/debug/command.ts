@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { duration } from '../shared/flags.ts';
+import { duration } from '../common/flags.ts';
 
 export function register(program: Command): void {
   program

@@ -8,8 +8,8 @@ import {
   type DebugOptions,
 } from '../../operations/debug.ts';
 import { printNote, printOutcome } from '../../terminal/output.ts';
-import { withCluster } from '../shared/session.ts';
-import { timeoutSignal } from '../shared/timeout.ts';
+import { withCluster } from '../common/session.ts';
+import { timeoutSignal } from '../common/timeout.ts';
 
 interface DebugFlags extends Omit<DebugOptions, 'side' | 'command'>, ConnectionOptions {
   readonly canary?: boolean;

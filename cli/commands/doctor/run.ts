@@ -3,7 +3,7 @@ import { wholeManifests } from '../../manifests/manifest.ts';
 import { readManifests } from '../../manifests/read.ts';
 import { printData, printLines } from '../../terminal/output.ts';
 import { targetFor } from '../lint/choose-schema.ts';
-import { withCluster } from '../shared/session.ts';
+import { withCluster } from '../common/session.ts';
 import { parseArgoRelease } from './cluster/argo-releases.ts';
 import { runDryRuns } from './cluster/dry-runs.ts';
 import { readObjects } from './cluster/read-objects.ts';

@@ -8,8 +8,8 @@ import { type Format, printData, printLines, printNote } from '../../terminal/ou
 import { renderTable } from '../../terminal/style.ts';
 import { freezeSummary } from '../../view/freeze-summary.ts';
 import { installationOf } from '../doctor/cluster/installations.ts';
-import { report } from '../shared/act.ts';
-import { type Session, withCluster } from '../shared/session.ts';
+import { report } from '../common/act.ts';
+import { type Session, withCluster } from '../common/session.ts';
 
 interface Flags {
   readonly allNamespaces?: boolean;

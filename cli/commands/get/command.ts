@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { noun, outputOption, wholeNumber } from '../shared/flags.ts';
+import { noun, outputOption, wholeNumber } from '../common/flags.ts';
 
 const KINDS = {
   rollout: 'Show a Rollout with its revisions, pods, Experiments and AnalysisRuns',

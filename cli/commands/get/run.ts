@@ -14,8 +14,8 @@ import { analysisRunView } from '../../view/analysis-run-view.ts';
 import { experimentView } from '../../view/experiment-view.ts';
 import type { Related } from '../../view/related.ts';
 import { rolloutView } from '../../view/rollout-view.ts';
-import { withCluster } from '../shared/session.ts';
-import { LONGEST_TIMER_MS } from '../shared/timeout.ts';
+import { withCluster } from '../common/session.ts';
+import { LONGEST_TIMER_MS } from '../common/timeout.ts';
 
 export interface GetFlags {
   readonly watch?: boolean;

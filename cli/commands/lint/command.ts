@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { collect } from '../shared/flags.ts';
+import { collect } from '../common/flags.ts';
 import type { LintOptions } from './run.ts';
 
 export function register(program: Command): void {

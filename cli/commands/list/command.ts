@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { noun, outputOption } from '../shared/flags.ts';
+import { noun, outputOption } from '../common/flags.ts';
 
 export function register(program: Command): void {
   const list = program.command('list').description('List Rollouts, Experiments or freezes');

@@ -17,7 +17,7 @@ import { columnWidths, renderTable } from '../../terminal/style.ts';
 import { experimentSummary } from '../../view/experiment-view.ts';
 import { historyOf, timelineOf } from '../../view/history.ts';
 import { rolloutSummary, type RolloutSummary } from '../../view/rollout-summary.ts';
-import { withCluster } from '../shared/session.ts';
+import { withCluster } from '../common/session.ts';
 
 interface ListFlags {
   readonly allNamespaces?: boolean;

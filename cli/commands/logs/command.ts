@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { wholeNumber } from '../shared/flags.ts';
+import { wholeNumber } from '../common/flags.ts';
 
 export function register(program: Command): void {
   program

@@ -5,7 +5,7 @@ import type { OnLine } from '../../operations/logs-reader.ts';
 import { readLogs } from '../../operations/logs.ts';
 import { printNote } from '../../terminal/output.ts';
 import { printableLines } from '../../terminal/printable.ts';
-import { withCluster } from '../shared/session.ts';
+import { withCluster } from '../common/session.ts';
 
 interface LogsFlags {
   readonly canary?: boolean;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { collect } from '../shared/flags.ts';
+import { collect } from '../common/flags.ts';
 
 const ROLLOUT = 'a Rollout in the cluster, or a file that holds one';
 

@@ -10,7 +10,7 @@ import { type TriggerContext, triggerContextOf } from '../../../controller/notif
 import { wholeManifests } from '../../manifests/manifest.ts';
 import { readManifests } from '../../manifests/read.ts';
 import { printNote } from '../../terminal/output.ts';
-import { withCluster } from '../shared/session.ts';
+import { withCluster } from '../common/session.ts';
 import { findSettings } from './find-settings.ts';
 
 export interface Options {

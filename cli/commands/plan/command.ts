@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { collect, outputOption, wholeNumber } from '../shared/flags.ts';
+import { collect, outputOption, wholeNumber } from '../common/flags.ts';
 import type { PlanOptions } from './run.ts';
 
 export function register(program: Command): void {

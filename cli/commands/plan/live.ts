@@ -4,7 +4,7 @@ import type { Rollout } from '../../../controller/api/types.ts';
 import { readReplicaSets, readWorkload, rolloutTarget, workloadTarget } from '../../operations/read.ts';
 import { type Format, printData, printLines } from '../../terminal/output.ts';
 import { printable } from '../../terminal/printable.ts';
-import { type Session, withCluster } from '../shared/session.ts';
+import { type Session, withCluster } from '../common/session.ts';
 import { applyEffect, type ApplyEffect } from './apply-effect.ts';
 
 interface LivePlan extends ApplyEffect {

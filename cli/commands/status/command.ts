@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { duration, imageAssignment, outputOption, wholeNumber } from '../shared/flags.ts';
+import { duration, imageAssignment, outputOption, wholeNumber } from '../common/flags.ts';
 
 export function register(program: Command): void {
   program

@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import { followRelease, type Outcome, type ReleaseReport } from '../../operations/await-release.ts';
 import type { Images } from '../../operations/set-image.ts';
 import { type Format, printData, printNote, printOutcome, printWarning } from '../../terminal/output.ts';
-import { withCluster } from '../shared/session.ts';
-import { timeoutSignal } from '../shared/timeout.ts';
+import { withCluster } from '../common/session.ts';
+import { timeoutSignal } from '../common/timeout.ts';
 
 interface StatusFlags {
   readonly watch: boolean;

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
-import { collect, wholeNumber } from '../../../cli/commands/shared/flags.ts';
+import { collect, wholeNumber } from '../../../cli/commands/common/flags.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
 import { PROJECT_ROOT } from '../../cluster/project.ts';
 import { KUBERNETES_RELEASES, NEWEST_MINOR } from '../../cluster/toolsets.ts';
