@@ -55,9 +55,11 @@ function awsApplies(world) {
 
 const awsRegisters = (registered) => (world) => {
   awsApplies(world);
-  const selectedHash = world.api.one('Service', STABLE).spec.selector['rollouts-pod-template-hash'];
-  const groups = [{ arn: STABLE, endpoints: 4, registered }];
-  world.outside.set('albRegistrations', () => ({ ok: true, value: { selectedHash, endpointsCurrent: true, groups } }));
+  world.outside.set('albRegistrations', ({ serviceName }) => {
+    const selectedHash = world.api.one('Service', serviceName).spec.selector['rollouts-pod-template-hash'];
+    const groups = [{ arn: serviceName, endpoints: 4, registered }];
+    return { ok: true, value: { selectedHash, endpointsCurrent: true, groups } };
+  });
 };
 
 const AWS = {

@@ -11,8 +11,11 @@ import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
 import { BUNDLED_SCHEMAS, newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import { PROJECT_ROOT } from '../../../hack/cluster/project.ts';
 
-const lint = (read: Manifests, podSchema = newestPodSchema()) =>
-  lintManifests(read, { podSchema, settings: DEFAULT_SETTINGS });
+/** The pages that show the NGINX router say themselves that ingress-nginx is retired. */
+function lint(read: Manifests, podSchema = newestPodSchema()) {
+  const result = lintManifests(read, { podSchema, settings: DEFAULT_SETTINGS });
+  return { ...result, findings: result.findings.filter(({ code }) => code !== 'RetiredRouter') };
+}
 
 /** A block with `apiVersion` at its left edge is whole, unless a `# ...` says that something is left out. */
 function wholeManifestsIn(page: string): Manifests[] {
