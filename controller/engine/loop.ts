@@ -13,6 +13,8 @@ export interface PassReport {
 
 interface LoopOptions<Item extends KubeObject> extends Omit<Dependencies<Item>, 'enqueue'> {
   readonly handles: (item: Item) => boolean;
+  /** Undefined if the caches are current for the object. Otherwise it lists, and resolves with whether that worked. */
+  readonly catchUp: (item: Item, priority: Priority) => Promise<boolean> | undefined;
   readonly onPass: (report: PassReport) => void;
 }
 
@@ -20,6 +22,8 @@ export class Loop<Item extends KubeObject> {
   readonly queue: WorkQueue;
   private readonly objectReconcilers = new Map<string, ObjectReconciler<Item>>();
   private readonly dependencies: Dependencies<Item>;
+  /** Until the start: the keys of objects with a user's action pending, so that a take-over need not search for them. */
+  private readonly pendingActions = new Set<string>();
   private running = false;
 
   constructor(private readonly options: LoopOptions<Item>) {
@@ -27,7 +31,8 @@ export class Loop<Item extends KubeObject> {
     this.queue = new WorkQueue({ workers: reconciler.workers, clock, work: (...turn) => this.work(...turn) });
     this.dependencies = { ...options, enqueue: (key, priority) => this.queue.add(key, priority) };
     reconciler.store.onChange((before, after) => {
-      if (after !== undefined) this.wake(keyOf(after), this.priorityOf(before, after));
+      if (!this.running) this.notePendingAction(before, after);
+      else if (after !== undefined) this.wake(keyOf(after), this.priorityOf(before, after));
       else if (before !== undefined) this.drop(keyOf(before));
     });
   }
@@ -53,18 +58,34 @@ export class Loop<Item extends KubeObject> {
     this.follow(store, (other) => controllerKey(other, this.options.reconciler.resource.kind));
   }
 
-  start(): void {
-    const { reconciler } = this.options;
+  /** Begins with the users' pending actions, and returns how many there are. `wakeAtStart` adds the other objects. */
+  start(): number {
+    const pending = [...this.pendingActions];
+    this.pendingActions.clear();
     this.running = true;
-    for (const item of reconciler.store.values())
-      this.wake(keyOf(item), reconciler.priorityAtStart?.(item) ?? 'routine');
+    for (const key of pending) this.wake(key, 'action');
     this.queue.start();
+    return pending.length;
+  }
+
+  /** Asks for the first pass over the objects that have one of these priorities. */
+  wakeAtStart(...priorities: readonly Priority[]): void {
+    const { reconciler } = this.options;
+    for (const item of reconciler.store.values()) {
+      const priority = reconciler.priorityAtStart?.(item) ?? 'routine';
+      if (priorities.includes(priority)) this.wake(keyOf(item), priority);
+    }
   }
 
   async stop(): Promise<void> {
     this.running = false;
     await this.queue.stop();
     for (const key of this.objectReconcilers.keys()) this.drop(key);
+  }
+
+  private notePendingAction(before: Item | undefined, after: Item | undefined): void {
+    if (before !== undefined) this.pendingActions.delete(keyOf(before));
+    if (after && this.options.reconciler.priorityAtStart?.(after) === 'action') this.pendingActions.add(keyOf(after));
   }
 
   private priorityOf(before: Item | undefined, after: Item): Priority {
@@ -92,9 +113,11 @@ export class Loop<Item extends KubeObject> {
   }
 
   private async work(key: string, priority: Priority, waitedMs: number): Promise<void> {
-    const { reconciler, clock, onPass } = this.options;
+    const { reconciler, clock, onPass, catchUp } = this.options;
     const [item, objectReconciler] = [reconciler.store.get(key), this.objectReconcilerFor(key)];
     if (item === undefined || objectReconciler === undefined) return;
+    const listing = catchUp(item, priority);
+    if (listing !== undefined) return (await listing) && this.running ? this.work(key, priority, waitedMs) : undefined;
     const startedAt = clock.monotonic();
     const succeeded = await objectReconciler.pass(item, priority);
     onPass({ key, waitedMs, tookMs: clock.monotonic() - startedAt, succeeded });

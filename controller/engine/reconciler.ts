@@ -6,6 +6,7 @@ import type { Resource } from '../api/resources.ts';
 import type { Client } from '../kube/client.ts';
 import type { Priority } from '../kube/queue.ts';
 import type { Store } from '../kube/store.ts';
+import type { NamespacePart } from './catch-up.ts';
 
 /** What one pass may use besides the shared caches. */
 export interface Pass {
@@ -44,6 +45,8 @@ export interface Reconciler<Item extends KubeObject> {
   priorityOf?(before: Item, after: Item, ours: boolean): Priority;
   /** For the first pass after a start or a take-over. Defaults to `routine`. */
   priorityAtStart?(item: Item): Priority;
+  /** What its plan reads from caches outside the object's own namespace. A new leader lists that again first. */
+  readsElsewhere?(item: Item): readonly NamespacePart[];
   /** Checked before a plan is applied, except after a user's action. True discards the plan and plans again. */
   isOutdated?(): Promise<boolean>;
 }

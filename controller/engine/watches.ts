@@ -32,6 +32,7 @@ interface Follower {
   /** Removes the object from the cache. Without a uid, any object of that name is removed. */
   forget(target: Target, uid?: string): void;
   relist(): void;
+  informers(): AnyInformer[];
 }
 
 export class Watches {
@@ -47,6 +48,11 @@ export class Watches {
 
   all(): AnyInformer[] {
     return [...this.shelves.values()].flat();
+  }
+
+  /** The followers' too. */
+  everyInformer(): AnyInformer[] {
+    return [...this.all(), ...this.followers.flatMap((follower) => follower.informers())];
   }
 
   /** Makes every cache list again, to pick up anything that its watch missed. */

@@ -23,12 +23,15 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
   /** Resolves after the first complete list. */
   readonly whenSynced: Promise<void>;
   synced = false;
+  stopped = false;
   /** Why the latest list or watch failed, until one works again. */
   lastError: unknown;
   private markSynced = (): void => undefined;
   private readonly rereaders: (() => void)[] = [];
   private readonly watcher: Watcher<Raw>;
   private readonly selector: LabelSelector;
+  /** By namespace, or undefined for all: the version of the latest `catchUp`, which the watch may not have reached. */
+  private readonly caughtUpTo = new Map<string | undefined, string>();
 
   constructor(
     client: WatchClient,
@@ -43,7 +46,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
       beginList: () => this.beginList(),
       onEvent: ({ type, object }) => {
         if (type === 'DELETED') this.store.remove(object, object.metadata.resourceVersion);
-        else this.put(object);
+        else if (!this.isPast(object)) this.put(object);
       },
       onOpen: () => (this.lastError = undefined),
       onError: (error, failures) => {
@@ -60,6 +63,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
   }
 
   stop(): void {
+    this.stopped = true;
     this.watcher.stop();
   }
 
@@ -102,6 +106,39 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
     }
   }
 
+  /** Lists one namespace, or the whole scope, beside the watch. From then on no older state of it enters the store. */
+  async catchUp(client: WatchClient, namespace?: string, signal?: AbortSignal): Promise<void> {
+    const { scope, store } = this;
+    if (scope.name !== undefined) {
+      const [cached] = store.values();
+      const object = await client.find<Raw>({ ...scope, name: scope.name });
+      if (object !== undefined) this.absorb(object);
+      else if (cached !== undefined) store.remove(cached);
+      return;
+    }
+    const listed = new Set<string>();
+    const take = (object: Raw): void => {
+      listed.add(keyOf(object));
+      if (store.lacks(object)) this.watcher.expect(object.metadata.resourceVersion);
+      this.put(object);
+    };
+    const version = await client.listEach({ ...scope, namespace: namespace ?? scope.namespace }, take, signal);
+    for (const item of store.values()) {
+      const inPart = namespace === undefined || item.metadata.namespace === namespace;
+      if (inPart && !listed.has(keyOf(item))) store.remove(item, version);
+    }
+    if (isNewer(version, this.caughtUpTo.get(namespace))) this.caughtUpTo.set(namespace, version);
+  }
+
+  /** A watch that lags would otherwise bring back, for a moment, an object that came and went before `catchUp`. */
+  private isPast({ metadata: { namespace, resourceVersion } }: KubeObject): boolean {
+    const { caughtUpTo } = this;
+    return (
+      caughtUpTo.size > 0 &&
+      !(isNewer(resourceVersion, caughtUpTo.get(namespace)) && isNewer(resourceVersion, caughtUpTo.get(undefined)))
+    );
+  }
+
   private put(object: Raw): void {
     const item = this.store.lacks(object) ? this.trim(object) : undefined;
     if (item !== undefined) this.store.put(item);
@@ -123,6 +160,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
     const before = [...this.store.values()];
     const listed = new Map<string, Item>();
     const rereaders = this.rereaders.length;
+    const overtaken = new Map(this.caughtUpTo);
     return {
       take: (object) => {
         const key = keyOf(object);
@@ -132,6 +170,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
         if (item !== undefined) listed.set(key, item);
       },
       end: (version) => {
+        for (const [part, from] of overtaken) if (this.caughtUpTo.get(part) === from) this.caughtUpTo.delete(part);
         // A list is never older than what we knew when it began, unless the server's history was replaced.
         if (version !== '' && before.some((item) => isNewer(item.metadata.resourceVersion, version))) {
           this.store.reset(listed);
@@ -139,7 +178,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
           for (const item of version === '' ? before : [...this.store.values()]) {
             if (!listed.has(keyOf(item))) this.store.remove(item, version || item.metadata.resourceVersion);
           }
-          for (const item of listed.values()) this.store.replace(item);
+          for (const [key, item] of listed) if (!this.isPast(item) || this.store.get(key)) this.store.replace(item);
         }
         this.synced = true;
         this.lastError = undefined;

@@ -47,12 +47,13 @@ export class Election {
     return this.options.clock.monotonic() < this.writableUntil;
   }
 
-  /** Resolves with true once we lead, or with false when the signal fires. */
-  async acquire(signal: AbortSignal): Promise<boolean> {
+  /** Resolves with true once we lead, or with false when the signal fires. `onWait` follows each try that fails. */
+  async acquire(signal: AbortSignal, onWait?: () => void): Promise<boolean> {
     const { clock, retryPeriodMs } = this.options;
     while (!signal.aborted) {
       await this.attempt(this.tryAcquire());
       if (this.leading) return true;
+      onWait?.();
       const untilExpiry = (this.other?.expiresAt ?? 0) - clock.monotonic();
       await sleep(clock, untilExpiry > 0 ? Math.min(untilExpiry, retryPeriodMs) : retryPeriodMs, signal);
     }

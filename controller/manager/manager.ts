@@ -3,6 +3,7 @@ import type { KubeObject } from '../api/objects.ts';
 import type { ListQuestion, ReadQuestion } from '../api/plan.ts';
 import type { Settings } from '../api/settings.ts';
 import { PluginHost } from '../clients/plugins/host.ts';
+import { CatchUp, type NamespacePart } from '../engine/catch-up.ts';
 import { EventRecorder } from '../engine/events.ts';
 import { type Logger, worthLogging } from '../engine/log.ts';
 import { Loop } from '../engine/loop.ts';
@@ -10,8 +11,9 @@ import type { Answerer, Asker, Reconciler } from '../engine/reconciler.ts';
 import { ReferenceWatches } from '../engine/references.ts';
 import { Watches } from '../engine/watches.ts';
 import type { Client } from '../kube/client.ts';
-import { type Clock, repeat } from '../kube/clock.ts';
+import { type Clock, repeat, sleep } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
+import type { Priority } from '../kube/queue.ts';
 import { keyOf } from '../kube/store.ts';
 import { TemplateChecker } from '../pods/template/template-checker.ts';
 import { Caches } from './caches/caches.ts';
@@ -28,7 +30,7 @@ export interface Replica {
   /** Set with `--namespaced`. */
   readonly watchedNamespace?: string;
   /**
-   * A standby's client may write, as for the webhook's certificate. The leader's writes only while it holds the Lease.
+   * A standby's client may write, as for the webhook's certificate. A manager's writes only while it holds the Lease.
    */
   readonly client: Client;
   readonly clock: Clock;
@@ -38,17 +40,32 @@ export interface Replica {
   readonly signal: AbortSignal;
 }
 
-/** What only the leader has. It is created when the Lease is won, so its caches start from fresh lists. */
+/** After a take-over, how long the users' pending actions have the controller and the API server to themselves. */
+export const HEAD_START_MS = 1000;
+
+type Task = () => unknown;
+
+/** A standby has one too, which only keeps its caches warm. Whatever acts must wait for `start`. */
 export class Manager {
+  /** False on a standby. */
+  leading = false;
   readonly watches: Watches;
   readonly caches: Caches;
   readonly events: EventRecorder;
   readonly templateChecker: TemplateChecker;
   readonly plugins: PluginHost;
   private readonly references: ReferenceWatches;
-  private readonly loops: Pick<Loop<KubeObject>, 'start' | 'stop' | 'wakeAll'>[] = [];
-  private readonly preparations: (() => unknown)[] = [];
-  private readonly finishers: (() => unknown)[] = [];
+  private readonly loops: Pick<Loop<KubeObject>, 'start' | 'stop' | 'wakeAll' | 'wakeAtStart'>[] = [];
+  private readonly tasks: Record<'listed' | 'firstPass' | 'current' | 'exit', Task[]> = {
+    listed: [],
+    firstPass: [],
+    current: [],
+    exit: [],
+  };
+  private warming?: Promise<void>;
+  /** Set by a start whose caches began to list before the Lease was won. */
+  private stale?: CatchUp;
+  private pendingActions = 0;
 
   constructor(readonly replica: Replica) {
     const { client, clock, log, metrics, options, watchedNamespace } = replica;
@@ -93,6 +110,7 @@ export class Manager {
       },
       emit: (...emitted) => events.emit(...emitted),
       handles: (item) => reconciler.handles?.(item) ?? caches.inShard(item),
+      catchUp: (item, priority) => this.catchUpFor(item, reconciler, priority),
       onPass: (report) => metrics.onPass(resource, report),
     });
     if (options.selector) this.followShard(loop);
@@ -101,18 +119,28 @@ export class Manager {
     return loop;
   }
 
-  /** Awaited after the caches have listed and before the first pass. */
-  beforeFirstPass(task: () => unknown): void {
-    this.preparations.push(task);
+  /** Awaited after the caches have listed, on a standby too. It must only read. */
+  onceListed(task: Task): void {
+    this.tasks.listed.push(task);
+  }
+
+  /** Awaited on the leader, before the first pass. After a take-over the caches may still be behind: see `isCurrent`. */
+  beforeFirstPass(task: Task): void {
+    this.tasks.firstPass.push(task);
+  }
+
+  /** Runs on the leader, once every cache has all that the last leader wrote. */
+  onceCurrent(task: Task): void {
+    this.tasks.current.push(task);
   }
 
   /** Awaited after the last pass, for a few seconds at most. */
-  beforeExit(task: () => unknown): void {
-    this.finishers.push(task);
+  beforeExit(task: Task): void {
+    this.tasks.exit.push(task);
   }
 
-  /** Runs the task each period, from the first pass on. What it throws is logged. */
-  every(ms: number, name: string, task: () => unknown): void {
+  /** Runs the task each period, from the first pass on or with `standby` once listed. What it throws is logged. */
+  every(ms: number, name: string, task: Task, { standby = false } = {}): void {
     const { clock, signal, log } = this.replica;
     let failures = 0;
     const guarded = async (): Promise<void> => {
@@ -123,22 +151,76 @@ export class Manager {
         if (!signal.aborted && worthLogging(++failures)) log.warn({ failures }, `Cannot ${name}: ${messageOf(error)}`);
       }
     };
-    this.beforeFirstPass(() => void repeat(clock, ms, signal, guarded));
+    this.tasks[standby ? 'listed' : 'firstPass'].push(() => void repeat(clock, ms, signal, guarded));
   }
 
+  /** Whether we lead, and may act on what the caches hold of the object. A pass comes once that is so. */
+  isCurrent({ metadata: { namespace = '' } }: KubeObject): boolean {
+    return this.leading && (this.stale?.isCurrent([{ namespace }]) ?? true);
+  }
+
+  /** Fills the caches and keeps them up to date. Resolves when they have listed. */
+  warmUp(): Promise<void> {
+    const resyncMs = this.replica.options.rolloutResync * 1000;
+    const warm = async (): Promise<void> => {
+      if (resyncMs > 0) this.every(resyncMs, 'resync', () => this.resync(), { standby: true });
+      await this.caches.start();
+      for (const task of this.tasks.listed) await task();
+    };
+    return (this.warming ??= warm());
+  }
+
+  /** Call it once the Lease is won. Resolves when passes have begun. After `warmUp`, `catchUp` must follow. */
   async start(): Promise<void> {
-    const { options, signal } = this.replica;
-    if (options.rolloutResync > 0) this.every(options.rolloutResync * 1000, 'resync', () => this.resync());
-    await this.caches.start();
-    for (const task of this.preparations) await task();
-    if (!signal.aborted) for (const loop of this.loops) loop.start();
+    const { signal, metrics } = this.replica;
+    if (this.warming !== undefined) this.stale = new CatchUp(this.watches.everyInformer(), this.replica);
+    this.leading = metrics.leading = true;
+    await this.warmUp();
+    for (const task of this.tasks.firstPass) await task();
+    if (signal.aborted) return;
+    for (const loop of this.loops) this.pendingActions += loop.start();
+    if (this.stale === undefined) this.onCurrent('edit', 'change', 'routine');
+  }
+
+  /** Ends a take-over. Until it resolves, each pass lists its own namespace first, and settled objects get none. */
+  async catchUp(): Promise<void> {
+    const { clock, signal, log } = this.replica;
+    if (this.stale === undefined) return;
+    if (this.pendingActions > 0) await sleep(clock, HEAD_START_MS, signal);
+    for (const loop of this.loops) loop.wakeAtStart('edit', 'change');
+    await this.stale.listAll();
+    if (signal.aborted) return;
+    this.stale = undefined;
+    log.info('Every cache has caught up with the last leader');
+    this.onCurrent('routine');
   }
 
   /** Lets the passes under way end, and writes the events that are due. */
   async stop(): Promise<void> {
     await Promise.all(this.loops.map((loop) => loop.stop()));
     for (const informer of this.watches.all()) informer.stop();
-    await Promise.allSettled([this.events.flush(), ...this.finishers.map(async (task) => await task())]);
+    await Promise.allSettled([this.events.flush(), ...this.tasks.exit.map(async (task) => await task())]);
+  }
+
+  private onCurrent(...unwoken: readonly Priority[]): void {
+    for (const task of this.tasks.current) task();
+    for (const loop of this.loops) loop.wakeAtStart(...unwoken);
+  }
+
+  private catchUpFor<Item extends KubeObject>(
+    item: Item,
+    reconciler: Reconciler<Item>,
+    priority: Priority,
+  ): Promise<boolean> | undefined {
+    if (this.stale === undefined) return undefined;
+    const { namespace = '' } = item.metadata;
+    const parts: NamespacePart[] = [{ namespace }, ...(reconciler.readsElsewhere?.(item) ?? [])];
+    if (this.stale.isCurrent(parts)) return undefined;
+    // What makes this reject also ends `catchUp`, and with it the process.
+    return this.stale.list(parts, priority === 'action' ? 'urgent' : 'normal').then(
+      () => !this.replica.signal.aborted,
+      () => false,
+    );
   }
 
   private resync(): void {

@@ -1,4 +1,4 @@
-// The life of the process: serve the probes, win the Lease, reconcile, and stop cleanly.
+// The life of the process: serve the probes, stand by until the Lease is won, reconcile, and stop cleanly.
 import { once, setMaxListeners } from 'node:events';
 import { settingsFrom } from '../api/settings.ts';
 import { VERSION } from '../api/version.ts';
@@ -99,13 +99,13 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
     const election = options.leaderElect
       ? createElection(options, replica.namespace, open({ qps: 0, requestTimeout }), clock, log)
       : undefined;
-    if (election !== undefined) phase = 'standby';
-    if (election !== undefined && !(await election.acquire(stop))) return 'stopped';
-
     const beforeWrite = (): void => {
-      if (election?.leading === false) throw new Error('this controller no longer holds the Lease');
+      if (election?.leading === false) throw new Error('this controller does not hold the Lease');
     };
-    return await lead({ ...replica, client: open({ beforeWrite }) }, election, stopping, (next) => (phase = next));
+    const create = (): Manager => createManager({ ...replica, client: open({ beforeWrite }) });
+    const enter = (next: Phase): void => void (phase = next);
+    const manager = election === undefined ? create() : await standBy(election, create, stop, enter);
+    return manager === undefined ? 'stopped' : await lead(manager, election, stopping, enter);
   } finally {
     stopping.abort();
     for (const each of clients) each.close();
@@ -113,24 +113,48 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
   }
 }
 
+function createManager(replica: Replica): Manager {
+  const manager = new Manager(replica);
+  for (const part of [...ANALYSIS_PARTS, ...(manager.caches.scope.analysisOnly ? [] : LEADER_PARTS)]) part(manager);
+  return manager;
+}
+
+/** Resolves once the Lease is won, or without a manager when the signal fires. The caches warm up meanwhile. */
+async function standBy(
+  election: Election,
+  create: () => Manager,
+  stop: AbortSignal,
+  enter: (phase: Phase) => void,
+): Promise<Manager | undefined> {
+  let manager: Manager | undefined;
+  const warmUp = async (standby: Manager): Promise<void> => {
+    enter('listing');
+    await standby.warmUp();
+    if (!standby.leading) enter('standby');
+  };
+  // Who wins at the first try lists only afterwards, and so has nothing to catch up with.
+  const won = await election.acquire(stop, () => void (manager ?? warmUp((manager = create()))));
+  if (won) return manager ?? create();
+  await manager?.stop();
+  return undefined;
+}
+
 async function lead(
-  replica: Replica,
+  manager: Manager,
   election: Election | undefined,
   stopping: AbortController,
   enter: (phase: Phase) => void,
 ): Promise<ExitReason> {
-  const { log, signal, client } = replica;
+  const { log, signal, client, options } = manager.replica;
   enter('listing');
-  const manager = new Manager(replica);
-  for (const part of [...ANALYSIS_PARTS, ...(manager.caches.scope.analysisOnly ? [] : LEADER_PARTS)]) part(manager);
-
   const held =
     election?.hold(signal) ??
     (signal.aborted ? Promise.resolve() : once(signal, 'abort')).then(() => 'stopped' as const);
-  const started = manager.start().then(() => {
+  const started = manager.start().then(async () => {
     if (signal.aborted) return held;
     enter('leading');
     log.info({ rollouts: manager.caches.rollouts.store.size }, 'Leading');
+    await manager.catchUp();
     return held;
   });
   const exitReason = await Promise.race([held, started]);
@@ -144,7 +168,7 @@ async function lead(
   // An unreleased Lease blocks the standby until it expires, so try for longer to release a long one.
   await within(
     clock,
-    Math.max(STOP_MS, replica.options.leaderElectionRenewDeadline / 5),
+    Math.max(STOP_MS, options.leaderElectionRenewDeadline / 5),
     election?.release().catch((error: unknown) => log.warn(`Cannot give up the Lease: ${messageOf(error)}`)),
   );
   log.info('Stopped');

@@ -11,13 +11,13 @@ export const REPLICA_PARTS: readonly ((replica: Replica) => void | Promise<void>
   serveWebhook,
 ];
 
-/** On the leader, also with `--controllers analysis`. */
+/** Also with `--controllers analysis`. These and the next are wired on a standby, and may act only once it leads. */
 // prettier-ignore
 export const ANALYSIS_PARTS: readonly ((manager: Manager) => void)[] = [
   reconcileAnalysisRuns,
 ];
 
-/** On the leader. */
+/** Not with `--controllers analysis`. */
 // prettier-ignore
 export const LEADER_PARTS: readonly ((manager: Manager) => void)[] = [
   reconcileRollouts,

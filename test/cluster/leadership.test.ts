@@ -1,9 +1,10 @@
 import { expect } from 'chai';
-import { INSTANCE_ID_LABEL } from '../../controller/api/keys.ts';
+import { INSTANCE_ID_LABEL, NOTIFIED } from '../../controller/api/keys.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Lease } from '../../controller/kube/lease.ts';
 import { FaultProxy } from '../support/fault-proxy.ts';
 import { GuardedRelease } from '../support/guarded-release.ts';
+import { Inbox, notificationConfigMap, subscribe } from '../support/inbox.ts';
 import {
   ANALYSIS_RUNS,
   type ControllerProcess,
@@ -50,7 +51,6 @@ describe('several controllers', () => {
     await release.update();
     await release.reachGate();
     expect(await standby.metrics()).to.contain('\noutrider_leader 0\n');
-    expect(new Set(standby.requests().map(({ resource }) => resource))).to.deep.equal(new Set(['leases']));
 
     await leader.kill();
     const last = (await leaseOf(ns)).spec;
@@ -68,6 +68,75 @@ describe('several controllers', () => {
     expect(await leader.stop()).to.equal(0);
     await ns.deploy(rollout());
     expect(await readiness(standby)).to.equal('leading');
+  });
+
+  scenario('keep a standby warm and silent, which then plans from nothing that its watches lack', own, async (ns) => {
+    const [proxy, inbox] = [await FaultProxy.start(ns.cluster.access), await new Inbox().start()];
+    ns.defer(() => Promise.all([proxy.close(), inbox.close()]));
+    await ns.apply(
+      notificationConfigMap({
+        'service.webhook.hook': { url: inbox.url },
+        'trigger.on-phase': ['Paused', 'Degraded'].map((it) => ({
+          when: `rollout.status.phase == '${it}'`,
+          send: ['phase'],
+        })),
+        'template.phase': { message: '{{.rollout.status.phase}}' },
+      }),
+    );
+    const leader = await candidate(ns, 'leading', LONG);
+    const standby = await candidate(ns, 'standby', LONG, proxy.url);
+    await ns.deploy(rollout({ name: 'gone', replicas: 0 }));
+    const release = await GuardedRelease.deploy(ns);
+    await ns.patch(ROLLOUTS, 'web', { metadata: { annotations: subscribe('hook', 'on-phase') } });
+    await ns.client.delete({ resource: ROLLOUTS, namespace: ns.name, name: 'gone' });
+    await ns.waitForEvent('RolloutDeleted');
+
+    // It hears of the Rollout up to its pause, but of no canary, and not that the pause was announced.
+    proxy.losesEvent = (resource, { metadata }) => resource !== 'rollouts' || NOTIFIED in (metadata.annotations ?? {});
+    await release.update();
+    await release.reachGate();
+    await ns.waitFor(ROLLOUTS, 'web', ({ metadata }) => NOTIFIED in (metadata.annotations ?? {}));
+    const metrics = await standby.metrics();
+    expect(metrics).to.contain('\noutrider_cached_objects{resource="pods"} ').and.not.contain('rollout_info');
+    expect(proxy.swallowed).to.include('replicasets');
+    expect(proxy.requests.filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))).to.deep.equal([]);
+
+    await leader.stop();
+    await release.abort();
+    proxy.losesEvent = () => false;
+    await release.finishAborted();
+    await inbox.waitFor('Degraded');
+    expect(inbox.bodies()).to.deep.equal(['Paused', 'Degraded']);
+    expect(standby.writes().filter((it) => it.verb === 'create' && it.resource === 'replicasets')).to.deep.equal([]);
+  });
+
+  scenario('serve a pending abort before they have listed the whole cluster again', own, async (ns) => {
+    const proxy = await FaultProxy.start(ns.cluster.access);
+    ns.defer(() => proxy.close());
+    const leader = await candidate(ns, 'leading', LONG);
+    const release = await GuardedRelease.deploy(ns);
+    await release.update();
+    await release.reachGate();
+    const standby = await candidate(ns, 'standby', [...LONG, '--namespaced=false'], proxy.url);
+
+    let heardOfAbort = false;
+    proxy.losesEvent = (_, object) => {
+      heardOfAbort ||= (object as Rollout).status?.abort === true;
+      return false;
+    };
+    let letThrough = (): void => undefined;
+    const held = new Promise<void>((resolve) => (letThrough = resolve));
+    proxy.fault = ({ verb, resource, namespace }) =>
+      verb === 'list' && resource === 'replicasets' && !namespace && { before: () => held };
+    await leader.kill();
+    await release.abort();
+    await eventually('the standby to hear of the abort', () => heardOfAbort);
+    await ns.patch(LEASES, `argo-rollouts-controller-lock-${ns.name}`, { spec: { holderIdentity: '' } });
+    await release.finishAborted();
+    await eventually('the list of the whole cluster', () => proxy.struck > 0);
+    expect(standby.log()).not.to.contain('has caught up');
+    letThrough();
+    await eventually('it to catch up', () => standby.log().includes('has caught up'));
   });
 
   scenario('see a leader that was frozen past its Lease start no write', own, async (ns) => {

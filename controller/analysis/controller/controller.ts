@@ -35,6 +35,7 @@ export function reconcileAnalysisRuns(manager: Manager): void {
       planAnalysisRun({ ...previous, run, settings: settingsFor(run.metadata.annotations, settings) }, now),
     // AnalysisRuns have no status subresource, so status writes raise the generation. Compare the spec to spot an edit.
     priorityOf: (before, after) => (before.spec.terminate === after.spec.terminate ? 'change' : 'edit'),
+    priorityAtStart: (run) => (run.status?.completedAt === undefined ? 'change' : 'routine'),
     answerers: {
       async measure(question: MeasureQuestion, asker: Asker) {
         const lane = laneOf(question);

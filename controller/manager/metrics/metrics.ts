@@ -24,11 +24,18 @@ const MISNAMED = ['nodejs_active_handles_total', 'nodejs_active_requests_total',
 
 const queueName = (resource: Resource): string => `${resource.kind}s`;
 
+function familyOf(name: string, help: string, samples: () => Iterable<Sample>): Family {
+  return { name, help, samples, type: name.endsWith('_total') ? 'counter' : 'gauge' };
+}
+
 /** Everything that /metrics serves. */
 export class Metrics implements WatchObserver {
   /** For series whose number does not grow with the fleet. */
   readonly registry = new Registry();
+  /** A standby serves no series about objects, or every sum over the replicas would count them twice. */
+  leading = false;
   private readonly families: Family[] = [];
+  private readonly leaderFamilies: Family[] = [];
   private readonly tallies: { readonly families: readonly Family[] }[] = [];
   private readonly requests: RequestCounts;
   private readonly queues = new Map<string, WorkQueue>();
@@ -65,8 +72,8 @@ export class Metrics implements WatchObserver {
       goarch: process.arch === 'x64' ? 'amd64' : process.arch,
       commit: COMMIT,
     };
-    this.derive('argo_rollouts_controller_info', "The controller's version.", () => [[{ version }, 1]]);
-    this.derive('build_info', "The controller's build.", () => [[build, 1]]);
+    this.deriveOnStandbyToo('argo_rollouts_controller_info', "The controller's version.", () => [[{ version }, 1]]);
+    this.deriveOnStandbyToo('build_info', "The controller's build.", () => [[build, 1]]);
     const perQueue = (value: (queue: WorkQueue) => number) => (): Sample[] =>
       [...this.queues].map(([name, queue]) => [{ name }, value(queue)]);
     this.derive(
@@ -86,13 +93,13 @@ export class Metrics implements WatchObserver {
     );
   }
 
-  /** Series that are computed at each scrape. */
+  /** Series that are computed at each scrape of the leader. */
   add(...families: readonly Family[]): void {
-    this.families.push(...families);
+    this.leaderFamilies.push(...families);
   }
 
   derive(name: string, help: string, samples: () => Iterable<Sample>): void {
-    this.add({ name, help, samples, type: name.endsWith('_total') ? 'counter' : 'gauge' });
+    this.add(familyOf(name, help, samples));
   }
 
   /** For counters and histograms with the labels `namespace` and `name` of that store's objects. */
@@ -102,7 +109,6 @@ export class Metrics implements WatchObserver {
     return tallies;
   }
 
-  /** Adds what only a leader has. */
   observe({ caches, watches, events }: { caches: Caches; watches: Watches; events: EventRecorder }): void {
     const { rollouts, analysisRuns, experiments, analysisTemplates, clusterAnalysisTemplates } = caches;
     // Copy the list: a scrape yields, and an object deleted and recreated meanwhile would otherwise appear twice.
@@ -110,7 +116,6 @@ export class Metrics implements WatchObserver {
       <Item extends KubeObject>(store: Store<Item>) =>
       (): Item[] =>
         [...store.values()].filter((it) => caches.inShard(it));
-    this.leader.set(1);
     this.add(...rolloutSeries(() => [...rollouts.store.values()]));
     this.add(
       ...analysisSeries(ours(analysisRuns.store), ours(experiments.store), () => [
@@ -118,7 +123,8 @@ export class Metrics implements WatchObserver {
         ...clusterAnalysisTemplates.store.values(),
       ]),
     );
-    rollouts.store.onChange(releaseDurations(this.registry));
+    const recordDuration = releaseDurations(this.registry);
+    rollouts.store.onChange((before, after) => this.leading && recordDuration(before, after));
     this.tallyPasses(ROLLOUTS, 'rollout', rollouts.store);
     this.tallyPasses(ANALYSIS_RUNS, 'analysis_run', analysisRuns.store);
     this.tallyPasses(EXPERIMENTS, 'experiment', experiments.store);
@@ -139,17 +145,17 @@ export class Metrics implements WatchObserver {
         sums.set(it.scope.resource.plural, (sums.get(it.scope.resource.plural) ?? 0) + value(it));
       return [...sums].map(([resource, sum]) => [{ resource }, sum]);
     };
-    this.derive(
+    this.deriveOnStandbyToo(
       'outrider_cached_objects',
       'Objects in the caches.',
       perResource((it) => it.store.size),
     );
-    this.derive(
+    this.deriveOnStandbyToo(
       'outrider_watches',
       'Watches that are kept going.',
       perResource(() => 1),
     );
-    this.derive(
+    this.deriveOnStandbyToo(
       'outrider_watches_failing',
       'Watches whose latest try failed.',
       perResource((it) => Number(it.lastError !== undefined)),
@@ -181,9 +187,15 @@ export class Metrics implements WatchObserver {
   }
 
   async serve(response: ServerResponse): Promise<void> {
+    this.leader.set(Number(this.leading));
     const fixed = await this.registry.metrics();
     response.writeHead(200, { 'content-type': this.registry.contentType }).write(fixed);
-    await writeFamilies(response, [...this.families, ...this.tallies.flatMap(({ families }) => families)]);
+    const ofLeader = [...this.leaderFamilies, ...this.tallies.flatMap(({ families }) => families)];
+    await writeFamilies(response, [...this.families, ...(this.leading ? ofLeader : [])]);
+  }
+
+  private deriveOnStandbyToo(name: string, help: string, samples: () => Iterable<Sample>): void {
+    this.families.push(familyOf(name, help, samples));
   }
 
   private tallyPasses<Item extends KubeObject>(resource: Resource, prefix: string, store: Store<Item>): void {

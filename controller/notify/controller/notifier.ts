@@ -29,7 +29,7 @@ export class Notifier {
   private readonly dependencies: AudienceDependencies;
   /** By uid, and only for Rollouts that subscribe. */
   private readonly audiences = new Map<string | undefined, Audience>();
-  /** The uids of Rollouts whose conditions wait for a status that describes their template. */
+  /** The uids of Rollouts whose conditions wait for current caches, or a status that describes their template. */
   private readonly postponed = new Set<string | undefined>();
   private readonly inbox = new Set<News>();
   private scheduled = false;
@@ -79,7 +79,10 @@ export class Notifier {
     }
     if (after === undefined) return;
     this.audiences.get(after.metadata.uid)?.ledger.observe(after);
-    if (this.concerns(after)) this.note({ rollout: after });
+    if (!this.concerns(after)) return;
+    // An older state lacks the record of what the last leader has sent.
+    if (this.manager.isCurrent(after)) this.note({ rollout: after });
+    else this.postponed.add(after.metadata.uid);
   }
 
   private onEvent(regarding: KubeObject, event: PlannedEvent, standing: boolean): void {

@@ -1,7 +1,7 @@
 // Wires the Rollout plan to the caches.
 import { controllerOf, type KubeObject } from '../../api/objects.ts';
 import { EMPTY_PLAN } from '../../api/plan.ts';
-import { ROLLOUTS } from '../../api/resources.ts';
+import { CONFIG_MAPS, ROLLOUTS } from '../../api/resources.ts';
 import type { HashDialect } from '../../api/settings.ts';
 import type { Rollout } from '../../api/types.ts';
 import { controllerKey, type Loop } from '../../engine/loop.ts';
@@ -49,6 +49,11 @@ export function reconcileRollouts(manager: Manager): void {
     handles: () => true,
     priorityOf: rolloutPriority,
     priorityAtStart: rolloutPriorityAtStart,
+    // A freeze in the controller's namespace binds all others, and a route may be in any.
+    readsElsewhere: (rollout) => [
+      { resource: CONFIG_MAPS, namespace: replica.namespace },
+      ...(sources.routers.needsOf(rollout) ?? []),
+    ],
     isOutdated: () => sources.crds.haveChanged(),
     answerers: {
       checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question),
@@ -71,8 +76,8 @@ export function reconcileRollouts(manager: Manager): void {
 
   if (replica.settings.hashDialect === 'detect') {
     const detect = (): void => void (dialect = fleetDialectOf(caches));
-    manager.beforeFirstPass(detect);
-    manager.every(DIALECT_PERIOD_MS, 'detect the hash dialect', detect);
+    manager.onceListed(detect);
+    manager.every(DIALECT_PERIOD_MS, 'detect the hash dialect', detect, { standby: true });
   }
   addWaitMetrics(manager);
   cleanUpAfterRollouts(manager);

@@ -57,7 +57,9 @@ export function createRouterCache(manager: Manager, wake: (key: string) => void)
     if (replicaSet) for (const key of namesakeKeyOf(replicaSet)) cache.replicaSetChanged(key);
   });
   manager.watches.followers.push(cache);
+  manager.onceListed(() => manager.leading || cache.standBy(manager.caches.rollouts.store.values()));
   manager.beforeFirstPass(() => cache.start());
+  manager.onceCurrent(() => cache.sweep());
   manager.beforeExit(() => cache.stop());
   return cache;
 }

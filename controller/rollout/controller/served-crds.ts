@@ -50,8 +50,8 @@ export class ServedCrds {
       '1 if the served CRD would prune pod fields newer than itself.',
       perCrd(({ closed }) => Number(closed)),
     );
-    manager.beforeFirstPass(() => this.check());
-    manager.every(PERIOD_MS, 'check the CRDs', () => this.check());
+    manager.onceListed(() => this.check());
+    manager.every(PERIOD_MS, 'check the CRDs', () => this.check(), { standby: true });
   }
 
   /** One status write through an old CRD makes its pruning permanent, but a slow answer must not stop all releases. */

@@ -98,8 +98,8 @@ export class KindWatch {
     return keys.flatMap((key) => this.scopes.get(key)?.informer ?? []);
   }
 
-  relist(): void {
-    for (const { informer } of this.scopes.values()) informer?.relist();
+  informers(): Informer<KubeObject>[] {
+    return [...this.scopes.values()].flatMap(({ informer }) => informer ?? []);
   }
 
   stop(): void {

@@ -5,6 +5,7 @@ import type { KubeObject } from '../../api/objects.ts';
 import type { Target } from '../../api/plan.ts';
 import type { Resource } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
+import type { Informer } from '../../kube/informer.ts';
 import { keyOf, objectKey, type Store } from '../../kube/store.ts';
 import type { Need } from '../core/definition.ts';
 import type { RouterOptions, RouterWorld } from '../core/router.ts';
@@ -20,13 +21,14 @@ interface RouterCacheOptions extends Omit<KindWatchOptions, 'onObject'> {
 
 const kindOf = ({ group, plural }: Resource): string => `${plural}.${group}`;
 
-/** Only the leader has one, because it also writes: it cleans up after deleted Rollouts. */
+/** From `start` on it also writes: it cleans up after deleted Rollouts. */
 export class RouterCache {
   private readonly kinds = new Map<string, KindWatch>();
   /** By the key of the Rollout. */
   private readonly needs = new Map<string, readonly Need[]>();
   private readonly leftovers: Leftovers;
   private unsubscribe?: () => void;
+  private sweeping = false;
   private stopped = false;
 
   constructor(private readonly options: RouterCacheOptions) {
@@ -35,12 +37,27 @@ export class RouterCache {
     this.leftovers = new Leftovers({ ...options, findRollout });
   }
 
-  /** Call it once the Rollout cache has synced. */
+  /** Watches what these Rollouts and all later ones need, although no pass asks for it. */
+  standBy(rollouts: Iterable<Rollout>): void {
+    for (const rollout of rollouts) this.follow(keyOf(rollout), this.needsOf(rollout) ?? []);
+    this.unsubscribe = this.options.rollouts.onChange((before, after) => {
+      const rollout = after ?? before;
+      if (rollout) this.follow(keyOf(rollout), (after && this.needsOf(after)) ?? []);
+    });
+  }
+
+  /** Call it on the leader, once the Rollout cache has synced. */
   start(): void {
+    this.unsubscribe?.();
     this.unsubscribe = this.options.rollouts.onChange((before, after) => {
       const routingOf = (it?: Rollout): string => [it?.metadata.generation, it?.metadata.annotations?.[ROUTING]].join();
       if (before && routingOf(before) !== routingOf(after)) this.changed(before, after);
     });
+  }
+
+  /** Looks for what earlier Rollouts left behind, now and from now on. The caches must be current. */
+  sweep(): void {
+    this.sweeping = true;
     void this.leftovers.sweep();
   }
 
@@ -56,9 +73,8 @@ export class RouterCache {
    * canary.
    */
   worldFor(rollout: Rollout): RouterWorld | undefined {
-    const { blueGreen, canary } = rollout.spec.strategy ?? {};
-    if (!blueGreen && !canary?.trafficRouting && !rollout.metadata.annotations?.[ROUTING]) return undefined;
-    const needs = routerNeeds(rollout, this.options.routers);
+    const needs = this.needsOf(rollout);
+    if (needs === undefined) return undefined;
     this.follow(keyOf(rollout), needs);
 
     const objects = new Set<KubeObject>();
@@ -74,6 +90,13 @@ export class RouterCache {
       else synced = false;
     }
     return { synced, options: this.options.routers, objects: [...objects], servedVersions, unreadable };
+  }
+
+  /** Undefined for a basic canary. */
+  needsOf(rollout: Rollout): Need[] | undefined {
+    const { blueGreen, canary } = rollout.spec.strategy ?? {};
+    const isBasic = !blueGreen && !canary?.trafficRouting && !rollout.metadata.annotations?.[ROUTING];
+    return isBasic ? undefined : routerNeeds(rollout, this.options.routers);
   }
 
   /** Updates the cache with the reply to a write. Kinds that it does not watch are ignored. */
@@ -99,7 +122,11 @@ export class RouterCache {
   }
 
   relist(): void {
-    for (const watch of this.kinds.values()) watch.relist();
+    for (const informer of this.informers()) informer.relist();
+  }
+
+  informers(): Informer<KubeObject>[] {
+    return [...this.kinds.values()].flatMap((watch) => watch.informers());
   }
 
   private changed(before: Rollout, after: Rollout | undefined): void {
@@ -135,7 +162,7 @@ export class RouterCache {
   }
 
   private watchOf(resource: Resource): KindWatch {
-    const onObject = (object: KubeObject): void => this.leftovers.consider(object);
+    const onObject = (object: KubeObject): void => (this.sweeping ? this.leftovers.consider(object) : undefined);
     const watch = this.kinds.get(kindOf(resource)) ?? new KindWatch(resource, { ...this.options, onObject });
     this.kinds.set(kindOf(resource), watch);
     return watch;

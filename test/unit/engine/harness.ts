@@ -38,13 +38,14 @@ export class Harness {
   passes = 0;
   private readonly stopping = new AbortController();
 
-  constructor() {
+  constructor(options: Partial<ControllerOptions> = {}) {
     const { api, clock, logged, stopping } = this;
     this.manager = new Manager({
       options: {
         ephemeralMetadataThreads: 10,
         ephemeralMetadataUpdatePodRetries: 3,
         rolloutResync: 0,
+        ...options,
       } as ControllerOptions,
       settings: DEFAULT_SETTINGS,
       namespace: 'system',
@@ -57,10 +58,13 @@ export class Harness {
     this.manager.events.onEvent((_, { reason }) => this.events.push(reason));
   }
 
-  async start(
-    plan: (thing: Thing, pass: Pass) => Partial<Plan> | undefined,
-    more: Partial<Reconciler<Thing>> = {},
-  ): Promise<void> {
+  async start(...reconciler: Parameters<Harness['register']>): Promise<void> {
+    this.register(...reconciler);
+    await this.manager.start();
+    await settle();
+  }
+
+  register(plan: (thing: Thing, pass: Pass) => Partial<Plan> | undefined, more: Partial<Reconciler<Thing>> = {}): void {
     this.manager.reconcile<Thing>({
       resource: THINGS,
       store: this.manager.caches.analysisRuns.store as never,
@@ -72,8 +76,6 @@ export class Harness {
       },
       ...more,
     });
-    await this.manager.start();
-    await settle();
   }
 
   async want(want: number, name = 'a'): Promise<void> {
