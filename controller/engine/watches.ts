@@ -68,6 +68,7 @@ export class Watches {
     const { resource, namespace, name } = scope;
     const informer = new Informer<Item, Raw>(this.client, scope, {
       trim: options.trim,
+      keeps: options.keeps,
       clock: this.clock,
       onList: () => {
         this.observer.onList(resource);

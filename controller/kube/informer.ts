@@ -10,6 +10,8 @@ import { type WatchClient, Watcher, type WatchScope, type WatchSink } from './wa
 export interface InformerOptions<Item, Raw> {
   /** What to keep of an object, which it may modify. It must keep the name, namespace, uid and resourceVersion. */
   readonly trim?: (object: Raw, cached: Item | undefined) => Item;
+  /** Whether to cache an object, for what no selector can say. One that is cached already stays until `evict`. */
+  readonly keeps?: (object: KubeObject) => boolean;
   /** The informer retries by itself. `failures` counts those in a row. */
   readonly onError?: (error: unknown, failures: number) => void;
   /** After each complete list. */
@@ -119,7 +121,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
     const listed = new Set<string>();
     const take = (object: Raw): void => {
       listed.add(keyOf(object));
-      if (store.lacks(object)) this.watcher.expect(object.metadata.resourceVersion);
+      if (store.lacks(object) && this.wants(object)) this.watcher.expect(object.metadata.resourceVersion);
       this.put(object);
     };
     const version = await client.listEach({ ...scope, namespace: namespace ?? scope.namespace }, take, signal);
@@ -128,6 +130,15 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
       if (inPart && !listed.has(keyOf(item))) store.remove(item, version);
     }
     if (isNewer(version, this.caughtUpTo.get(namespace))) this.caughtUpTo.set(namespace, version);
+  }
+
+  /** Lets go of what is no longer to be kept. `catchUp` can bring it back. */
+  evict(): void {
+    for (const item of this.store.values()) if (this.options.keeps?.(item) === false) this.store.evict(keyOf(item));
+  }
+
+  private wants(object: Raw): boolean {
+    return this.options.keeps?.(object) !== false || this.store.get(keyOf(object)) !== undefined;
   }
 
   /** A watch that lags would otherwise bring back, for a moment, an object that came and went before `catchUp`. */
@@ -140,7 +151,7 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
   }
 
   private put(object: Raw): void {
-    const item = this.store.lacks(object) ? this.trim(object) : undefined;
+    const item = this.store.lacks(object) && this.wants(object) ? this.trim(object) : undefined;
     if (item !== undefined) this.store.put(item);
   }
 
@@ -160,10 +171,13 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
     const before = [...this.store.values()];
     const listed = new Map<string, Item>();
     const rereaders = this.rereaders.length;
+    // These exist, so one that `catchUp` brings meanwhile must stay.
+    const unwanted = new Set<string>();
     const overtaken = new Map(this.caughtUpTo);
     return {
       take: (object) => {
         const key = keyOf(object);
+        if (!this.wants(object)) return void unwanted.add(key);
         const cached = this.store.get(key);
         const unchanged = rereaders === 0 && cached?.metadata.resourceVersion === object.metadata.resourceVersion;
         const item = unchanged ? cached : this.trim(object);
@@ -176,7 +190,8 @@ export class Informer<Item extends KubeObject, Raw extends KubeObject = Item> {
           this.store.reset(listed);
         } else {
           for (const item of version === '' ? before : [...this.store.values()]) {
-            if (!listed.has(keyOf(item))) this.store.remove(item, version || item.metadata.resourceVersion);
+            if (!listed.has(keyOf(item)) && !unwanted.has(keyOf(item)))
+              this.store.remove(item, version || item.metadata.resourceVersion);
           }
           for (const [key, item] of listed) if (!this.isPast(item) || this.store.get(key)) this.store.replace(item);
         }

@@ -97,6 +97,11 @@ export class Store<Item extends KubeObject> {
     if (version !== EVERY_VERSION || cached.metadata.uid === uid) this.set(key, undefined);
   }
 
+  /** The object still exists, so the same state of it may be put again. */
+  evict(key: string): void {
+    if (this.items.has(key)) this.set(key, undefined);
+  }
+
   /** For a server whose versions went back, as after a restore of etcd: replaces every object, even with an older one. */
   reset(items: ReadonlyMap<string, Item>): void {
     this.tombstones.clear();

@@ -19,6 +19,7 @@ import { TemplateChecker } from '../pods/template/template-checker.ts';
 import { Caches } from './caches/caches.ts';
 import type { Metrics } from './metrics/metrics.ts';
 import type { ControllerOptions } from './options.ts';
+import { ShardMoves } from './shard-moves.ts';
 
 /** What every controller pod has, whether it is the leader or a standby. */
 export interface Replica {
@@ -55,13 +56,14 @@ export class Manager {
   readonly templateChecker: TemplateChecker;
   readonly plugins: PluginHost;
   private readonly references: ReferenceWatches;
-  private readonly loops: Pick<Loop<KubeObject>, 'start' | 'stop' | 'wakeAll' | 'wakeAtStart'>[] = [];
+  private readonly loops: Pick<Loop<KubeObject>, 'start' | 'stop' | 'wake' | 'wakeAll' | 'wakeAtStart'>[] = [];
   private readonly tasks: Record<'listed' | 'firstPass' | 'current' | 'exit', Task[]> = {
     listed: [],
     firstPass: [],
     current: [],
     exit: [],
   };
+  private readonly shardMoves?: ShardMoves;
   private warming?: Promise<void>;
   /** Set by a start whose caches began to list before the Lease was won. */
   private stale?: CatchUp;
@@ -84,6 +86,10 @@ export class Manager {
     this.references.share(this.caches.services);
     this.references.share(this.caches.analysisTemplates);
     if (watchedNamespace === undefined) this.references.share(this.caches.clusterAnalysisTemplates);
+    const onArrived = (owner: KubeObject): void => {
+      for (const key of [keyOf(owner), ...this.keysUnder(owner)]) for (const loop of this.loops) loop.wake(key, 'edit');
+    };
+    this.shardMoves = this.caches.shard && new ShardMoves(this.caches, this.caches.shard, { ...replica, onArrived });
     metrics.observe(this);
   }
 
@@ -109,7 +115,7 @@ export class Manager {
         editAttempts: options.ephemeralMetadataUpdatePodRetries,
       },
       emit: (...emitted) => events.emit(...emitted),
-      handles: (item) => reconciler.handles?.(item) ?? caches.inShard(item),
+      handles: (item) => !this.shardMoves?.isArriving(item) && (reconciler.handles?.(item) ?? caches.inShard(item)),
       catchUp: (item, priority) => this.catchUpFor(item, reconciler, priority),
       onPass: (report) => metrics.onPass(resource, report),
     });
@@ -155,8 +161,9 @@ export class Manager {
   }
 
   /** Whether we lead, and may act on what the caches hold of the object. A pass comes once that is so. */
-  isCurrent({ metadata: { namespace = '' } }: KubeObject): boolean {
-    return this.leading && (this.stale?.isCurrent([{ namespace }]) ?? true);
+  isCurrent(object: KubeObject): boolean {
+    const { namespace = '' } = object.metadata;
+    return this.leading && !this.shardMoves?.isArriving(object) && (this.stale?.isCurrent([{ namespace }]) ?? true);
   }
 
   /** Fills the caches and keeps them up to date. Resolves when they have listed. */
@@ -230,13 +237,15 @@ export class Manager {
 
   /** When a Rollout or Experiment enters or leaves the shard, so do the objects that it owns. */
   private followShard<Item extends KubeObject>(loop: Loop<Item>): void {
-    const { rollouts, experiments, experimentsOf, analysisRunsOf } = this.caches;
+    loop.follow(this.caches.rollouts.store, (owner) => this.keysUnder(owner));
+    loop.follow(this.caches.experiments.store, (owner) => this.keysUnder(owner));
+  }
+
+  private keysUnder(owner: KubeObject): string[] {
     const ownedBy = ({ metadata: { uid = '' } }: KubeObject): KubeObject[] => [
-      ...analysisRunsOf(uid),
-      ...experimentsOf(uid),
+      ...this.caches.analysisRunsOf(uid),
+      ...this.caches.experimentsOf(uid),
     ];
-    const keysUnder = (owner: KubeObject): string[] => ownedBy(owner).flatMap((it) => [it, ...ownedBy(it)].map(keyOf));
-    loop.follow(rollouts.store, keysUnder);
-    loop.follow(experiments.store, keysUnder);
+    return ownedBy(owner).flatMap((it) => [it, ...ownedBy(it)].map(keyOf));
   }
 }

@@ -217,6 +217,9 @@ describe('several controllers', () => {
     await eventually('the audit log', () => written(east).size + written(rest).size >= 2);
     expect([written(east), written(rest)]).to.deep.equal([new Set('a'), new Set('b')]);
     expect(await ns.list(LEASES)).to.have.length(2);
+    expect(await rest.metrics())
+      .to.contain('\noutrider_cached_objects{resource="replicasets"} 1\n')
+      .and.contain('\noutrider_cached_objects{resource="analysisruns"} 0\n');
 
     // Relabelling moves the Rollout with its run, and is no deletion.
     await ns.patch(ROLLOUTS, 'a', { metadata: { labels: { shard: 'west' } } });

@@ -13,8 +13,7 @@ import {
   ROLLOUTS,
   SERVICES,
 } from '../../api/resources.ts';
-import { selectorMatches } from '../../api/selector.ts';
-import type { AnalysisRun, AnalysisTemplate, Experiment, LabelSelector, Pod, Rollout } from '../../api/types.ts';
+import type { AnalysisRun, AnalysisTemplate, Experiment, Pod, Rollout } from '../../api/types.ts';
 import { trimObject, trimReplicaSet, trimService } from '../../engine/trim.ts';
 import type { AnyInformer, Watches } from '../../engine/watches.ts';
 import { hasCode } from '../../kube/client-interface.ts';
@@ -24,6 +23,7 @@ import { type CachedReplicaSet, rolloutNameIn } from '../../pods/identity/cached
 import type { PodSummary } from '../../pods/pod-summary.ts';
 import { summarizePod } from '../../pods/summarize-pod.ts';
 import { ingestRollout } from './ingest-rollout.ts';
+import { Shard } from './shard.ts';
 
 interface CacheScope {
   /** Absent for the whole cluster. */
@@ -74,8 +74,11 @@ export class Caches {
   /** By the key of the Rollout that their managed-by annotation names. */
   readonly servicesManagedBy: Lookup<Service>;
 
-  private readonly needed: { readonly informer: AnyInformer; readonly ready: Promise<void> }[] = [];
-  private readonly shard?: LabelSelector;
+  /** Set with `--selector`. */
+  readonly shard?: Shard;
+
+  /** The watched caches, and when each has listed. */
+  private readonly needed = new Map<AnyInformer, Promise<void>>();
 
   constructor(
     private readonly watches: Watches,
@@ -83,17 +86,17 @@ export class Caches {
   ) {
     const instance = scope.instanceId ? `${INSTANCE_ID_LABEL}=${scope.instanceId}` : `!${INSTANCE_ID_LABEL}`;
     const full = !scope.analysisOnly;
-    this.shard = scope.selector ? parseLabelSelector(scope.selector) : undefined;
+    const shard = (this.shard = scope.selector ? new Shard(parseLabelSelector(scope.selector), this) : undefined);
     this.rollouts = this.add(
       ROLLOUTS,
       ingestRollout,
       [instance, scope.selector].filter(Boolean).join(','),
       full || this.shard !== undefined,
     );
-    this.replicaSets = this.add(REPLICA_SETS, trimReplicaSet, HASH_LABEL, full);
-    this.pods = this.add(PODS, summarizePod, HASH_LABEL, full);
+    this.replicaSets = this.add(REPLICA_SETS, trimReplicaSet, HASH_LABEL, full, shard?.keepsReplicaSet.bind(shard));
+    this.pods = this.add(PODS, summarizePod, HASH_LABEL, full, shard?.keepsPod.bind(shard));
     this.services = this.add(SERVICES, trimService, undefined, full);
-    this.analysisRuns = this.add<AnalysisRun>(ANALYSIS_RUNS, trimObject, instance);
+    this.analysisRuns = this.add<AnalysisRun>(ANALYSIS_RUNS, trimObject, instance, true, shard?.has.bind(shard));
     this.experiments = this.add<Experiment>(EXPERIMENTS, trimObject, instance, full || this.shard !== undefined);
     this.analysisTemplates = this.add<AnalysisTemplate>(ANALYSIS_TEMPLATES, trimObject, undefined, full);
     this.clusterAnalysisTemplates = this.add<AnalysisTemplate>(
@@ -120,6 +123,7 @@ export class Caches {
     trim: InformerOptions<Item, Raw>['trim'],
     labelSelector?: string,
     watched = true,
+    keeps?: InformerOptions<Item, Raw>['keeps'],
   ): Informer<Item, Raw> {
     let markReady = (): void => undefined;
     const ready = new Promise<void>((resolve) => (markReady = resolve));
@@ -127,6 +131,7 @@ export class Caches {
       { resource, namespace: this.scope.namespace, labelSelector },
       {
         trim,
+        keeps,
         onList: markReady,
         // Do not wait for a kind whose CRD is not installed, or for cluster templates that the role may not read.
         onError(error) {
@@ -135,31 +140,25 @@ export class Caches {
         },
       },
     );
-    if (watched) this.needed.push({ informer, ready });
+    if (watched) this.needed.set(informer, ready);
     else this.watches.remove(informer);
     return informer;
   }
 
-  /** Resolves when all have listed. */
-  async start(): Promise<void> {
-    for (const { informer } of this.needed) informer.start();
-    await Promise.all(this.needed.map(({ ready }) => ready));
+  /** The watched caches of which a shard keeps only its share. Pods come last, since they go by their ReplicaSets. */
+  get owned(): AnyInformer[] {
+    return [this.replicaSets, this.analysisRuns, this.pods].filter((it) => this.needed.has(it));
   }
 
-  /**
-   * Whether `--selector` selects the object. One that a Rollout owns follows its Rollout; others use their own labels.
-   */
+  /** Resolves when all have listed. */
+  async start(): Promise<void> {
+    const later = this.shard === undefined ? [] : this.owned;
+    const list = async (informer: AnyInformer): Promise<void> => this.needed.get(informer.start());
+    await Promise.all([...this.needed.keys()].filter((it) => !later.includes(it)).map(list));
+    for (const informer of later) await list(informer);
+  }
+
   inShard(object: KubeObject): boolean {
-    if (this.shard === undefined) return true;
-    let owner = controllerOf(object);
-    let { labels } = object.metadata;
-    const keyOfOwner = (name: string): string => objectKey(object.metadata.namespace, name);
-    if (owner?.kind === EXPERIMENTS.kind) {
-      const experiment = this.experiments.store.get(keyOfOwner(owner.name));
-      if (experiment === undefined) return false;
-      [owner, labels] = [controllerOf(experiment), experiment.metadata.labels];
-    }
-    if (owner?.kind === ROLLOUTS.kind) return this.rollouts.store.get(keyOfOwner(owner.name)) !== undefined;
-    return selectorMatches(this.shard, labels);
+    return this.shard?.has(object) ?? true;
   }
 }

@@ -1,17 +1,19 @@
 // What is left to do once a Rollout is gone. Leaving the cache is no proof: it may only have changed controllers.
-import type { KubeObject, Service } from '../../api/objects.ts';
+import type { Service } from '../../api/objects.ts';
 import {
   answerTo,
   EMPTY_PLAN,
   normal,
   type Plan,
-  type ReadQuestion,
   type PreviousResults,
+  type Question,
+  type Target,
   targetOf,
 } from '../../api/plan.ts';
 import { ROLLOUTS, SERVICES } from '../../api/resources.ts';
 import { type Settings, settingsFor } from '../../api/settings.ts';
 import type { Rollout } from '../../api/types.ts';
+import type { Asker } from '../../engine/reconciler.ts';
 import { retryDelay } from '../../engine/write-failures.ts';
 import { sleep } from '../../kube/clock.ts';
 import { keyOf, splitKey } from '../../kube/store.ts';
@@ -23,6 +25,10 @@ import { releaseService, selectedHash } from '../revisions/services.ts';
 
 const MOST_ATTEMPTS = 10;
 
+interface GoneQuestion extends Question, Target {
+  readonly kind: 'isGone';
+}
+
 export function cleanUpAfterRollouts(manager: Manager): void {
   const { rollouts, replicaSets, replicaSetsNamedAfter, services, servicesManagedBy } = manager.caches;
   const loop = manager.reconcile<Service>({
@@ -30,6 +36,11 @@ export function cleanUpAfterRollouts(manager: Manager): void {
     store: services.store,
     workers: manager.replica.options.serviceThreads,
     handles: (service) => managerKeyOf(service).some((key) => rollouts.store.get(key) === undefined),
+    answerers: {
+      // Every Service of another shard's Rollouts keeps its answer, so that must not be the whole Rollout.
+      isGone: async (question: GoneQuestion, { client }: Asker) =>
+        (await manager.watches.read(client, question)) === undefined,
+    },
     plan(service, { previous }) {
       const left = managerKeyOf(service).flatMap(replicaSetsNamedAfter);
       return keepsItsHash(service, left, manager.replica.settings) ? EMPTY_PLAN : planRelease(service, previous);
@@ -62,9 +73,9 @@ function planRelease(service: Service, previous: PreviousResults): Plan {
   const [manager = ''] = managerKeyOf(service);
   // The Rollout is read after this version of the Service, which the write then insists on.
   const key = `${manager}@${service.metadata.resourceVersion}`;
-  const question: ReadQuestion = { kind: 'read', key, resource: ROLLOUTS, ...splitKey(manager) };
-  const answer = answerTo<KubeObject | undefined>(previous, question);
-  const gone = answer?.ok === true && answer.value === undefined;
+  const question: GoneQuestion = { kind: 'isGone', key, resource: ROLLOUTS, ...splitKey(manager) };
+  const answer = answerTo<boolean>(previous, question);
+  const gone = answer?.ok === true && answer.value;
   return { ...EMPTY_PLAN, questions: [question], writes: gone ? [releaseService(service)] : [] };
 }
 

@@ -132,6 +132,26 @@ describe('doctor', () => {
       });
     }
 
+    const overlaps: [a: string, b: string, found?: string, said?: string][] = [
+      ['tier=web', 'tier!=web'],
+      ['tier=web,team=a', 'tier in (db,queue)'],
+      ['tier', '!tier'],
+      ['tier in (web,db)', 'tier notin (web,db),team'],
+      ['tier=web', 'tier in (web,db)', 'problem', 'both write to shop/web'],
+      ['tier=web', 'team=a', 'warning', 'a Rollout with the labels team=a,tier=web'],
+      ['tier!=web', 'tier!=db', 'warning', 'a Rollout with no labels'],
+      ['tier,tier!=web', 'tier!=other', 'warning', 'the labels tier=other-web-other'],
+    ];
+    for (const [a, b, found, said] of overlaps) {
+      it(`finds ${found ? `a ${found}` : 'nothing'} in the shards ${a} and ${b}`, () => {
+        const installations = read([a, b].map((it) => installed('outrider', 'ours', `--selector=${it}`)));
+        const rollouts = read([stored({}, { metadata: { labels: { tier: 'web' } } })]);
+        const findings = checkLease({ ...EMPTY, installations, rollouts }).filter(({ code }) => code !== 'NoLeader');
+        expect(findings.map((it) => [it.code, it.severity])).to.deep.equal(found ? [['ShardsOverlap', found]] : []);
+        if (said) expect(findings[0].message).to.contain(said);
+      });
+    }
+
     it('does not take an expired Lease for held', () => {
       const metadata = { namespace: 'ours', name: 'argo-rollouts-controller-lock' };
       const leases = read([

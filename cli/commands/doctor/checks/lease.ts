@@ -4,6 +4,7 @@ import { valueAt } from '../../../../controller/api/paths.ts';
 import { type Facts, type Lease, need } from '../cluster/facts.ts';
 import { type Finding, nameOf } from '../cluster/finding.ts';
 import { describeInstallation, type Installation, isOutrider } from '../cluster/installations.ts';
+import { shardOverlap } from './shards.ts';
 import { kubectl } from './shell.ts';
 
 /** Allows for a difference between the holder's clock and ours. */
@@ -55,21 +56,25 @@ function standingOf(
 
 function areRivals(a: Installation, b: Installation): boolean {
   const overlap = a.watched === undefined || b.watched === undefined || a.watched === b.watched;
-  const shards = a.selector !== undefined && b.selector !== undefined && a.selector !== b.selector;
   const excluded = leaseOf(a) !== undefined && leaseOf(a) === leaseOf(b);
-  return a.instanceId === b.instanceId && overlap && !shards && !excluded;
+  return a.instanceId === b.instanceId && overlap && !excluded;
 }
 
-function rivalries(running: readonly Installation[]): Finding[] {
+function rivalries(facts: Facts, running: readonly Installation[]): Finding[] {
   const pairs = running.flatMap((a, index) => running.slice(index + 1).map((b) => [a, b] as const));
   return pairs
     .filter(([a, b]) => (isOutrider(a) || isOutrider(b)) && areRivals(a, b))
-    .map(([a, b]) => ({
-      severity: 'problem',
-      code: 'TwoControllers',
-      message: `${describeInstallation(a)} and ${describeInstallation(b)} serve the same Rollouts and share no Lease, so both write to them`,
-      remedy: "Stop one, give Outrider an instance id, or set its controller.leaseNamespace to the other's namespace.",
-    }));
+    .flatMap(([a, b]) =>
+      a.selector && b.selector && a.selector !== b.selector
+        ? shardOverlap(facts, a, b)
+        : {
+            severity: 'problem',
+            code: 'TwoControllers',
+            message: `${describeInstallation(a)} and ${describeInstallation(b)} serve the same Rollouts and share no Lease, so both write to them`,
+            remedy:
+              "Stop one, give Outrider an instance id, or set its controller.leaseNamespace to the other's namespace.",
+          },
+    );
 }
 
 export function checkLease(facts: Facts): Finding[] {
@@ -79,7 +84,10 @@ export function checkLease(facts: Facts): Finding[] {
   const others = held.filter((lease) => !isOurs(lease) && !ours.some((it) => leaseOf(it) === nameOf(lease)));
   return [
     ...ours.flatMap((controller) => standingOf(facts, controller, held, all)),
-    ...rivalries(all.filter(({ replicas }) => replicas > 0)),
+    ...rivalries(
+      facts,
+      all.filter(({ replicas }) => replicas > 0),
+    ),
     ...others.map((lease): Finding => ({
       severity: 'note',
       code: 'OtherController',
