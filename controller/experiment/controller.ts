@@ -8,10 +8,10 @@ import {
   SERVICES,
 } from '../api/resources.ts';
 import { settingsFor } from '../api/settings.ts';
-import type { AnalysisTemplate, Experiment } from '../api/types.ts';
+import type { AnalysisTemplate, Experiment, Rollout } from '../api/types.ts';
 import { controllerKey } from '../engine/loop.ts';
 import type { Pass } from '../engine/reconciler.ts';
-import { objectKey } from '../kube/store.ts';
+import { keyOf, objectKey } from '../kube/store.ts';
 import type { Manager } from '../manager/manager.ts';
 import type { TemplateQuestion } from '../pods/template/verdict.ts';
 import { applyCompat } from '../validation/compat.ts';
@@ -37,6 +37,7 @@ export function reconcileExperiments(manager: Manager): void {
     priorityOf: (before, after) => (before.spec === after.spec ? 'change' : 'edit'),
     answerers: { checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question) },
   });
+  loop.follow(caches.rollouts.store, ({ metadata }) => caches.experimentsOf(metadata.uid ?? '').map(keyOf));
   loop.followOwned(caches.replicaSets.store);
   loop.followOwned(caches.analysisRuns.store);
   loop.follow(caches.pods.store, (pod) => {
@@ -46,6 +47,12 @@ export function reconcileExperiments(manager: Manager): void {
       EXPERIMENTS.kind,
     );
   });
+}
+
+function ownerOf(caches: Manager['caches'], experiment: Experiment): Rollout | undefined {
+  const owner = controllerOf(experiment);
+  const rollout = owner && caches.rollouts.store.get(objectKey(experiment.metadata.namespace, owner.name));
+  return rollout?.metadata.uid === owner?.uid ? rollout : undefined;
 }
 
 /** `onUnknown` is called if the plan looks up something whose cache has not listed yet. */
@@ -71,6 +78,7 @@ function snapshotOf(
     replicaSets: caches.replicaSetsOf(uid),
     podsOf: caches.podsOf,
     findService: (name) => find(SERVICES, name) as Service | undefined,
+    ownerStatus: ownerOf(caches, experiment)?.status,
     findRun: (name) => caches.analysisRuns.store.get(objectKey(namespace, name)),
     findTemplate: (name, clusterScope) =>
       find(clusterScope ? CLUSTER_ANALYSIS_TEMPLATES : ANALYSIS_TEMPLATES, name) as AnalysisTemplate | undefined,

@@ -3,7 +3,7 @@ import type { Service } from '../api/objects.ts';
 import type { PreviousResults, WriteFailure } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
 import type { HashDialect, Settings } from '../api/settings.ts';
-import type { AnalysisRun, Experiment } from '../api/types.ts';
+import type { AnalysisRun, Experiment, RolloutStatus } from '../api/types.ts';
 import type { CachedReplicaSet } from '../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../pods/pod-summary.ts';
 
@@ -19,6 +19,8 @@ export interface ExperimentSnapshot extends PreviousResults {
   readonly replicaSets: readonly CachedReplicaSet[];
   readonly podsOf: (replicaSetUid: string) => readonly PodSummary[];
   readonly findService: (name: string) => Service | undefined;
+  /** The status of the Rollout that made the Experiment. */
+  readonly ownerStatus?: RolloutStatus;
   readonly findRun: (name: string) => AnalysisRun | undefined;
   readonly findTemplate: FindTemplate;
 }

@@ -5,6 +5,7 @@ import { controllerOf, type ReplicaSet } from '../api/objects.ts';
 import { normal, targetOf, type Write } from '../api/plan.ts';
 import { REPLICA_SETS, SERVICES } from '../api/resources.ts';
 import { formatTime, parseTime } from '../api/time.ts';
+import type { RolloutStatus } from '../api/types.ts';
 import type { CachedReplicaSet } from '../pods/identity/cached-replica-set.ts';
 import { serviceFor } from './objects.ts';
 import type { ExperimentSnapshot } from './snapshot.ts';
@@ -63,9 +64,15 @@ export function bringUp(
   return { writes };
 }
 
+/** Status lists a Service while the routers hold its weight. Until they confirm the next weights, it may still get requests. */
+function mayBeRouted(serviceName: string, status: RolloutStatus | undefined): boolean {
+  const { additional = [], verified } = status?.canary?.weights ?? {};
+  return verified === false || additional.some((it) => it.serviceName === serviceName && it.weight > 0);
+}
+
 /** Scales down only after the final phase is stored, because a Rollout removes the traffic when it sees that phase. */
 export function windDown(
-  { experiment, settings }: ExperimentSnapshot,
+  { experiment, settings, ownerStatus }: ExperimentSnapshot,
   state: TemplateState,
   now: number,
 ): TemplateWrites {
@@ -80,6 +87,8 @@ export function windDown(
   }
 
   const deadline = parseTime(replicaSet.metadata.annotations?.[SCALE_DOWN_DEADLINE]);
+  if (deadline === undefined && service !== undefined && mayBeRouted(service.metadata.name, ownerStatus))
+    return { writes: [] };
   const mayHaveTraffic = service !== undefined && controllerOf(experiment) !== undefined;
   const { scaleDownDelaySeconds = DEFAULT_SCALE_DOWN_DELAY_SECONDS } = experiment.spec;
   const delaySeconds = Math.max(scaleDownDelaySeconds, mayHaveTraffic ? settings.drainSeconds : 0);

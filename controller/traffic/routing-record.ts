@@ -2,6 +2,7 @@
 // record says which routes may still hold a weight of ours.
 import { canonicalJson, isJsonObject, jsonEqual } from '../api/json.ts';
 import { ROUTING } from '../api/keys.ts';
+import type { Service } from '../api/objects.ts';
 import type { CanaryStrategy, Rollout } from '../api/types.ts';
 import { routedRolloutOf } from './core/routed-rollout.ts';
 import { DEFAULT_ROUTER_OPTIONS } from './core/router.ts';
@@ -20,15 +21,42 @@ export function routingOf(canary: RoutingRecord): RoutingRecord {
 const nameOf = ({ metadata }: Rollout): string => `${metadata.namespace}/${metadata.name}`;
 
 /** It names its Rollout, so that a copy of the manifest under another name inherits no routes. */
-export function encodeRouting(rollout: Rollout, record: RoutingRecord): string {
-  return canonicalJson({ rollout: nameOf(rollout), ...record });
+export function encodeRouting(rollout: Rollout, record: RoutingRecord, formerSplit?: string): string {
+  return canonicalJson({ rollout: nameOf(rollout), ...record, formerSplit });
 }
 
-export function decodeRouting(rollout: Rollout, text: string | undefined): RoutingRecord | undefined {
+function fieldsOf(text: string | undefined): Record<string, unknown> {
   try {
     const value: unknown = text && JSON.parse(text);
-    if (!isJsonObject(value) || value.rollout !== nameOf(rollout) || !isJsonObject(value.trafficRouting))
-      return undefined;
+    return isJsonObject(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+/** The name that its TrafficSplit had before the last renaming. */
+export function formerSplitOf(rollout: Rollout): string | undefined {
+  const fields = fieldsOf(rollout.metadata.annotations?.[ROUTING]);
+  return fields.rollout === nameOf(rollout) && typeof fields.formerSplit === 'string' ? fields.formerSplit : undefined;
+}
+
+/** Enough of the Rollout whose record a Service has a copy of, to put its routes back. */
+export function rolloutRecordedOn({ metadata: { namespace, annotations } }: Service): Rollout | undefined {
+  const text = annotations?.[ROUTING] ?? '';
+  const name = String(fieldsOf(text).rollout).split('/')[1];
+  return name
+    ? asRecorded({ metadata: { namespace, name, uid: '', annotations: { [ROUTING]: text } }, spec: {} })
+    : undefined;
+}
+
+/** The Service that keeps a copy of the record. */
+export const keeperOf = (record: RoutingRecord): string | undefined =>
+  record.stableService || record.pingPong?.pingService;
+
+export function decodeRouting(rollout: Rollout, text: string | undefined): RoutingRecord | undefined {
+  const value = fieldsOf(text);
+  if (value.rollout !== nameOf(rollout) || !isJsonObject(value.trafficRouting)) return undefined;
+  try {
     const record = routingOf(value);
     // Throws if a hand has edited it into a shape that the routers cannot read.
     routedRolloutOf(withRouting(rollout, record), { synced: true, options: DEFAULT_ROUTER_OPTIONS, objects: [] });

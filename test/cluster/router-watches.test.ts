@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { HASH_LABEL, MANAGED_BY } from '../../controller/api/keys.ts';
+import { HASH_LABEL, INSTANCE_ID_LABEL, MANAGED_BY, ROUTING } from '../../controller/api/keys.ts';
 import { ARGO_ROLLOUTS_RULES } from '../../hack/cluster/role.ts';
 import {
   defineResource,
@@ -94,6 +94,30 @@ describe("a router's objects", () => {
       if (whileDown) await controller.start();
       expect((await ns.waitFor<Json>(DESTINATION_RULES, 'web', released)).spec).to.deep.equal(applied.spec);
     }
+  });
+
+  scenario('lose the weight of a Rollout that was deleted while no controller ran', OWN, async (ns) => {
+    const controller = await ns.startController();
+    await applyRoutes(ns, fixtures.ISTIO_HOSTS);
+    await ns.deploy(routedRollout(fixtures.ISTIO_HOSTS, STEPS));
+    await setImage(ns, 'v2');
+    await waitForPauseAt(ns, 20);
+    await controller.kill();
+    await ns.delete(ROLLOUTS, 'web');
+    await controller.start();
+    await ns.waitFor(SERVICES, fixtures.STABLE, ({ metadata }) => metadata.annotations?.[ROUTING] === undefined);
+    expect(await routed.weightIn(ns, fixtures.ISTIO_HOSTS)).to.equal(0);
+  });
+
+  scenario("are not taken from another controller's Rollout", async (ns) => {
+    const web = routedRollout(fixtures.ISTIO_SUBSETS, STEPS);
+    const labels = { [INSTANCE_ID_LABEL]: 'elsewhere' };
+    await applyRoutes(ns, fixtures.ISTIO_SUBSETS);
+    await ns.apply({ ...web, metadata: { name: 'first', labels } });
+    await ns.apply(web);
+    await ns.waitForStatus('web', { phase: 'Degraded', message: /Subset .* managed by another Rollout, "first"/ });
+    await ns.barrier();
+    expect(JSON.stringify((await ns.get<Json>(DESTINATION_RULES, 'web')).spec)).not.to.contain(HASH_LABEL);
   });
 
   scenario('go back to the stable Service when the Rollout stops naming its ALB Ingress', async (ns) => {

@@ -13,6 +13,7 @@ import { type ClusterView, workloadNamedBy } from '../build-snapshot.ts';
 import type { ClaimIndex } from './claim-index.ts';
 import type { FreezeLookup } from './freezes.ts';
 import { frozenReason } from './frozen.ts';
+import type { Rivals } from './rivals.ts';
 import type { ServedCrds } from './served-crds.ts';
 
 export interface CacheSources {
@@ -33,7 +34,7 @@ export function awaitsWorkload(rollout: Rollout, pass: Pass): boolean {
   return pass.references.find(resource, name).kind === 'unknown' && pass.refusal(resource, name) === undefined;
 }
 
-export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources): ClusterView {
+export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources, rivals: Rivals): ClusterView {
   const { caches, crds } = sources;
   const byOwner: Record<string, (uid: string) => KubeObject[]> = {
     [REPLICA_SETS.kind]: caches.replicaSetsOf,
@@ -51,7 +52,7 @@ export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources): 
       resource.clusterScoped && caches.scope.namespace !== undefined
         ? { kind: 'absent' }
         : pass.references.find(resource, ...rest),
-    holderOf: (claim) => sources.claims.holderOf(claim),
+    holderOf: (claim) => rivals.get(claim) ?? sources.claims.holderOf(claim),
     refusal: (resource, name) => pass.refusal(resource, name),
     controlledBy({ metadata }, { kind }) {
       const index = byOwner[kind];

@@ -21,6 +21,7 @@ import { watchFreezeObjects } from './freezes.ts';
 import { pluginAnswerers } from './plugins.ts';
 import { rolloutPriority, rolloutPriorityAtStart } from './priority.ts';
 import { recheckQuietReleases } from './recheck.ts';
+import { askForRivals, rivalsAnswerer } from './rivals.ts';
 import { createRouterCache, routerAnswerers } from './routers.ts';
 import { ServedCrds } from './served-crds.ts';
 import { addWaitMetrics } from './wait-metrics.ts';
@@ -57,17 +58,20 @@ export function reconcileRollouts(manager: Manager): void {
     isOutdated: () => sources.crds.haveChanged(),
     answerers: {
       checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question),
+      rivals: rivalsAnswerer(manager),
       ...routerAnswerers(manager),
       ...pluginAnswerers(manager),
     },
     plan(rollout, pass) {
       if (rollout.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
       if (awaitsWorkload(rollout, pass)) return undefined;
-      const snapshot = buildSnapshot(rollout, cacheView(rollout, pass, sources), pass.previous);
+      const { questions, rivals } = askForRivals(rollout, pass.previous);
+      if (rivals === undefined) return { ...EMPTY_PLAN, questions };
+      const snapshot = buildSnapshot(rollout, cacheView(rollout, pass, sources, rivals), pass.previous);
       recordFindings(snapshot);
       const planned = plan(snapshot, pass.now);
       const record = notifier.recordWrites(rollout, snapshot.frozen !== undefined);
-      return record.length === 0 ? planned : { ...planned, writes: [...planned.writes, ...record] };
+      return { ...planned, writes: [...planned.writes, ...record], questions: [...planned.questions, ...questions] };
     },
   });
   followDependents(manager, loop);

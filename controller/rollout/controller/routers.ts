@@ -49,6 +49,7 @@ export function createRouterCache(manager: Manager, wake: (key: string) => void)
     namespace: watchedNamespace,
     routers: routerOptionsOf(options, process.env),
     rollouts: manager.caches.rollouts.store,
+    services: manager.caches.services.store,
     hasOrphans: (namespace, name) => hasOrphans(manager, objectKey(namespace, name)),
     onError: (message) => log.warn(message),
   });

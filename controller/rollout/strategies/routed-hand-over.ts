@@ -3,13 +3,18 @@
 import { ROUTING } from '../../api/keys.ts';
 import { normal, targetOf, type Write } from '../../api/plan.ts';
 import type { Release } from '../../api/release/release.ts';
-import { ROLLOUTS } from '../../api/resources.ts';
-import type { CanaryStrategy } from '../../api/types.ts';
+import { ROLLOUTS, SERVICES } from '../../api/resources.ts';
+import type { CanaryStrategy, Rollout } from '../../api/types.ts';
+import { DEFAULT_ROUTER_OPTIONS } from '../../traffic/core/router.ts';
 import { type Goal, highestWeight, stableIsDown } from '../../traffic/ordering.ts';
+import { splitOf } from '../../traffic/routers/smi.ts';
 import {
+  asRecorded,
   decodeRouting,
   dropsRoutes,
   encodeRouting,
+  formerSplitOf,
+  keeperOf,
   recordedRouting,
   routingOf,
   type RoutingRecord,
@@ -19,6 +24,7 @@ import type { Hold } from '../gates/hold.ts';
 import { combine, dependingOn, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf } from '../observe/revision.ts';
+import { managerOf } from '../revisions/services.ts';
 import { moveRoutedCanary, type RoutedMove, sizingOf } from './routed-canary.ts';
 import { planTraffic, type RoutingStatus } from './routed-traffic.ts';
 
@@ -42,18 +48,41 @@ function wantedRouting(
   return canary && record && !isOver ? routingOf({ ...canary, trafficRouting: {} }) : undefined;
 }
 
+/** A renamed TrafficSplit is retired once its successor exists, which may be after a restart. */
+function formerSplit(rollout: Rollout, record: RoutingRecord): string | undefined {
+  const before = asRecorded(rollout);
+  const [was, is] = [before, withRouting(rollout, record)].map((it) => it && splitOf(it, DEFAULT_ROUTER_OPTIONS)?.name);
+  return is && (was !== undefined && was !== is ? was : formerSplitOf(rollout));
+}
+
+/** The stable Service's copy outlives a Rollout that is deleted while no controller runs. */
+function copyToService(
+  { rollout, snapshot }: ObservedRollout,
+  keeper: string | undefined,
+  text: string | null,
+): Write[] {
+  return [...snapshot.services.values()].flatMap((service) => {
+    const { name, uid, annotations } = service.metadata;
+    const wanted = name === keeper ? text : null;
+    if (managerOf(service) !== rollout.metadata.name || (annotations?.[ROUTING] ?? null) === wanted) return [];
+    const patch = { metadata: { uid, annotations: { [ROUTING]: wanted } } };
+    return [{ id: `routing/${name}`, ...targetOf(SERVICES, service), verb: 'patch', patch, after: [RECORD_WRITE] }];
+  });
+}
+
 /** `kubectl replace` drops the Rollout's annotations, so the ReplicaSets have a copy. */
 function storeRouting(observed: ObservedRollout, record: RoutingRecord | undefined): Effects {
   const { rollout, revisions, current, specState } = observed;
   if (specState.kind === 'frozen') return {};
-  const text = record ? encodeRouting(rollout, record) : null;
+  const text = record ? encodeRouting(rollout, record, formerSplit(rollout, record)) : null;
+  const copies = copyToService(observed, record && keeperOf(record), text);
   const changes = revisions
     .filter((revision) => revision === current || annotationOf(revision, ROUTING) !== undefined)
     .map(({ name }) => ({ name, annotations: { [ROUTING]: text } }));
   const { annotations, resourceVersion } = rollout.metadata;
-  if ((annotations?.[ROUTING] ?? null) === text) return { changes };
+  if ((annotations?.[ROUTING] ?? null) === text) return { changes, writes: copies };
   const patch = { metadata: { resourceVersion, annotations: { [ROUTING]: text } } };
-  return { changes, writes: [{ id: RECORD_WRITE, ...targetOf(ROLLOUTS, rollout), verb: 'patch', patch }] };
+  return { changes, writes: [{ id: RECORD_WRITE, ...targetOf(ROLLOUTS, rollout), verb: 'patch', patch }, ...copies] };
 }
 
 function copiedRouting({ rollout, revisions }: ObservedRollout): RoutingRecord | undefined {
@@ -135,7 +164,10 @@ export function leaveRoutes(observed: ObservedRollout, release: Release, hold: H
   if (move !== undefined) return move;
   const stored = storeRouting(observed, wanted);
   const events = hasRouter(record) ? [normal('RoutesPutBack', 'The former routes send no traffic to a canary')] : [];
-  return standingStill(observed, { ...stored, writes: stored.writes?.map((write) => ({ ...write, events })) });
+  return standingStill(observed, {
+    ...stored,
+    writes: stored.writes?.map((write) => (write.id === RECORD_WRITE ? { ...write, events } : write)),
+  });
 }
 
 /** Undefined for a canary that has no router, and had none in this release. */

@@ -41,6 +41,13 @@ export function claimKeys(rollout: Rollout): string[] {
   return [...new Set([...named, ...recorded].map(({ key }) => key))];
 }
 
+/** Its claims on parts of routes that are not in force yet. */
+export function newRouteClaims(rollout: Rollout): string[] {
+  const { named, recorded = [] } = claimsOf(rollout);
+  const isNew = ({ key, service }: Claim): boolean => service === undefined && !recorded.some((it) => it.key === key);
+  return named.filter(isNew).map(({ key }) => key);
+}
+
 /**
  * Of the claimants of one thing, the one whose rank sorts first holds it. A claim that is in force is older than any
  * that is not, so an edit of an older Rollout takes nothing from a younger one.

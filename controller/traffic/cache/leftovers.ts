@@ -1,19 +1,20 @@
 // Cleans up router objects whose Rollout was deleted or no longer names them, since no reconciliation would.
-import type { KubeObject, ReplicaSet } from '../../api/objects.ts';
-import type { Target } from '../../api/plan.ts';
-import { REPLICA_SETS, ROLLOUTS, type Resource } from '../../api/resources.ts';
+import { ROUTING } from '../../api/keys.ts';
+import type { KubeObject, ReplicaSet, Service } from '../../api/objects.ts';
+import { type Target, targetOf } from '../../api/plan.ts';
+import { REPLICA_SETS, ROLLOUTS, type Resource, SERVICES } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
 import { hasCode } from '../../kube/client-interface.ts';
 import type { Client } from '../../kube/client.ts';
 import { backoff, sleep, type Clock } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
-import { objectKey } from '../../kube/store.ts';
+import { keyOf, objectKey } from '../../kube/store.ts';
 import { markedBy, planRelease, releasableResources } from '../clean-up.ts';
 import type { Need } from '../core/definition.ts';
 import type { RouterOptions } from '../core/router.ts';
 import { isOrphanOf, routesAtRest, takesOver } from '../deleted-rollout.ts';
 import { retireSplit, splitOf } from '../routers/smi.ts';
-import { asRecorded } from '../routing-record.ts';
+import { asRecorded, formerSplitOf, keeperOf, rolloutRecordedOn } from '../routing-record.ts';
 import { routerNeeds } from '../routing.ts';
 import { discover } from './discovery.ts';
 
@@ -84,7 +85,7 @@ export class Leftovers {
     await this.withRetries(`put back the routes of ${namespace}/${name}`, async () => {
       const objects = (await Promise.all(routerNeeds(gone, routers).map((need) => this.read(need)))).flat();
       const updates = routesAtRest(gone, { synced: true, options: routers, objects });
-      if (updates.length === 0) return;
+      if (updates.length === 0) return this.dropRecord(gone);
       const replicaSets = await client.list<ReplicaSet>({ resource: REPLICA_SETS, namespace });
       if (replicaSets.some((it) => isOrphanOf(gone, it)))
         return this.defer(objectKey(namespace, name), 'routes', () => void this.putBack(last));
@@ -95,15 +96,39 @@ export class Leftovers {
         await client.update(resource, body);
         this.consider(body);
       }
+      await this.dropRecord(gone);
     });
   }
 
+  /** For a Rollout that is known only by the record on its Service, and may belong to another controller. */
+  async putBackIfGone(recorded: Rollout): Promise<void> {
+    await this.withRetries(`look for Rollout ${keyOf(recorded)}`, async () => {
+      if (!(await this.options.client.find(targetOf(ROLLOUTS, recorded)))) await this.putBack(recorded);
+    });
+  }
+
+  /** Comes last, so that a controller that stops half-way starts the clean-up again. */
+  private async dropRecord(gone: Rollout): Promise<void> {
+    const { client } = this.options;
+    const name = keeperOf(gone.spec.strategy?.canary ?? {});
+    if (!name || this.stopping.signal.aborted) return;
+    const target = { resource: SERVICES, namespace: gone.metadata.namespace, name };
+    const service = await client.find<Service>(target);
+    if (!service || rolloutRecordedOn(service)?.metadata.name !== gone.metadata.name) return;
+    if (await client.find(targetOf(ROLLOUTS, gone))) return;
+    const { resourceVersion } = service.metadata;
+    await client.patch(target, { metadata: { resourceVersion, annotations: { [ROUTING]: null } } });
+  }
+
   /** For a TrafficSplit that its Rollout no longer names. It keeps the root Service until its successor exists. */
-  async retire(former: Need, rolloutName: string): Promise<void> {
+  async retireFormerSplit(renamed: Rollout): Promise<void> {
     const { client, routers, findRollout } = this.options;
+    const [name, present] = [formerSplitOf(renamed), splitOf(renamed, routers)];
+    if (!name || !present) return;
+    const former = { ...present, name };
     await this.withRetries(`retire TrafficSplit ${former.namespace}/${former.name}`, async () => {
       const [old] = await this.read(former);
-      const rollout = findRollout(former.namespace, rolloutName);
+      const rollout = findRollout(former.namespace, renamed.metadata.name);
       const named = rollout && splitOf(rollout, routers);
       if (!old || !named || named.name === former.name) return;
       const [successor] = await this.read(named);

@@ -1,7 +1,7 @@
 // The routers' objects for each Rollout's snapshot. A kind is watched only while a Rollout needs it.
 import { jsonEqual } from '../../api/json.ts';
 import { ROUTING } from '../../api/keys.ts';
-import type { KubeObject } from '../../api/objects.ts';
+import type { KubeObject, Service } from '../../api/objects.ts';
 import type { Target } from '../../api/plan.ts';
 import type { Resource } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
@@ -9,13 +9,15 @@ import type { Informer } from '../../kube/informer.ts';
 import { keyOf, objectKey, type Store } from '../../kube/store.ts';
 import type { Need } from '../core/definition.ts';
 import type { RouterOptions, RouterWorld } from '../core/router.ts';
+import { formerSplitOf, rolloutRecordedOn } from '../routing-record.ts';
 import { routerNeeds } from '../routing.ts';
 import { KindWatch, type KindWatchOptions } from './kind-watch.ts';
 import { Leftovers } from './leftovers.ts';
 
 interface RouterCacheOptions extends Omit<KindWatchOptions, 'onObject'> {
   readonly routers: RouterOptions;
-  readonly rollouts: Pick<Store<Rollout>, 'get' | 'onChange'>;
+  readonly rollouts: Pick<Store<Rollout>, 'get' | 'values' | 'onChange'>;
+  readonly services: Pick<Store<Service>, 'values'>;
   readonly hasOrphans: (namespace: string, name: string) => boolean;
 }
 
@@ -59,6 +61,15 @@ export class RouterCache {
   sweep(): void {
     this.sweeping = true;
     void this.leftovers.sweep();
+    void this.catchUp();
+  }
+
+  /** Finishes what happened while no controller ran. One at a time, since each costs requests. */
+  private async catchUp(): Promise<void> {
+    const { rollouts, services } = this.options;
+    for (const rollout of rollouts.values()) if (formerSplitOf(rollout)) void this.leftovers.retireFormerSplit(rollout);
+    for (const recorded of [...services.values()].flatMap((it) => rolloutRecordedOn(it) ?? []))
+      if (!rollouts.get(keyOf(recorded))) await this.leftovers.putBackIfGone(recorded);
   }
 
   stop(): void {
@@ -139,8 +150,7 @@ export class RouterCache {
     const clean = (): void => dropped.forEach((target) => this.leftovers.check(target));
     if (!after) return void this.leftovers.putBack(before).then(clean);
     clean();
-    for (const target of dropped)
-      if (target.resource.kind === 'TrafficSplit') void this.leftovers.retire(target, after.metadata.name);
+    if (formerSplitOf(before) !== formerSplitOf(after)) void this.leftovers.retireFormerSplit(after);
   }
 
   private follow(reader: string, wanted: readonly Need[]): void {

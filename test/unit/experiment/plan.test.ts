@@ -57,6 +57,8 @@ class World {
     return this.get<Experiment>('experiments/e').status ?? {};
   }
 
+  ownerStatus;
+
   plan(): Plan {
     const replicaSets = [...this.objects.values()].filter(({ kind }) => kind === 'ReplicaSet') as ReplicaSet[];
     const container = {
@@ -84,6 +86,7 @@ class World {
         replicaSets: replicaSets.map(cacheReplicaSet),
         podsOf: () => [pod as unknown as PodSummary],
         findService: (name) => this.get(`services/${name}`),
+        ownerStatus: this.ownerStatus,
         findRun: (name) => this.get(`analysisruns/${name}`),
         findTemplate: (name) => (name === 'rate' ? { metadata: { name }, spec } : undefined),
         answers: this.answers,
@@ -230,6 +233,20 @@ describe('the plan of an Experiment', () => {
     );
     expect(world.pods('a', 1).at(1).plan().wakeAt).to.equal(6000);
   });
+
+  for (const [why, weights] of Object.entries({
+    'a router still holds its weight': { additional: [{ serviceName: 'own', weight: 5 }] },
+    'a router has not confirmed that the weight is gone': { verified: false },
+  })) {
+    it(`keeps its pods while ${why}, and drains after that`, () => {
+      const ownerReferences = [controllerReference({ metadata: { name: 'web' } }, 'Rollout')];
+      const templates = [template('a', { service: { name: 'own' } })];
+      const world = new World({ templates, duration: '1s', scaleDownDelaySeconds: 0 }, { ownerReferences });
+      world.ownerStatus = { canary: { weights } };
+      world.pods('a', 1).at(1).at(100).ownerStatus = { canary: { weights: { verified: true } } };
+      expect(world.at(200).plan().wakeAt).to.equal(205_000);
+    });
+  }
 
   it('waits while its spec is invalid, unless a Rollout is waiting for it', () => {
     const ownerReferences = [controllerReference({ metadata: { name: 'web' } }, 'Rollout')];

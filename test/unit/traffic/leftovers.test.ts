@@ -12,8 +12,8 @@ const PLURALS =
   );
 const header = { setHeaderRoute: { name: 'beta', match: [{ headerName: 'b', headerValue: { exact: 'yes' } }] } };
 
-/** Tells a cache of one change of the Rollout, and lets it finish. */
-async function tell({ api }, before, after?) {
+/** Starts a cache, tells it of one change of the Rollout unless `before` is absent, and lets it finish. */
+async function tell({ api }, before?, after?) {
   const errors = [];
   let listener;
   const client = {
@@ -21,12 +21,18 @@ async function tell({ api }, before, after?) {
     find: async ({ resource, name }) => api.one(resource.kind, name),
     list: async ({ resource }) => api.all(resource.kind),
     listEach: async () => undefined,
+    patch: async ({ resource, name }, patch) => api.merge(resource.kind, name, patch),
     update: async (_resource, body) => api.put(JSON.parse(JSON.stringify(body))),
   };
   const cache = new RouterCache({
     client,
     routers: DEFAULT_ROUTER_OPTIONS,
-    rollouts: { get: () => after, onChange: (it) => void (listener = it) },
+    rollouts: {
+      get: () => after,
+      values: () => (!before && after ? [after] : []),
+      onChange: (it) => void (listener = it),
+    },
+    services: { values: () => (before ? [] : api.all('Service')) },
     hasOrphans: () => api.all('ReplicaSet').length > 1,
     onError: (message) => errors.push(message),
   });
@@ -66,9 +72,20 @@ describe('a Rollout that is deleted in mid-release', () => {
     });
   }
 
+  for (const router of [GATEWAY_HTTP, fixtures.ISTIO_HOSTS, fixtures.TRAEFIK_SERVICE, fixtures.APISIX]) {
+    it(`is cleaned up after by the next controller to start: ${router.name}`, async () => {
+      const web = await inMidRelease(router);
+      remove(web);
+      await tell(web);
+      expect(weightIn(web, router)).to.equal(0);
+      expect(JSON.stringify([routerObjects(web.api), web.api.all('Service')])).not.to.match(/beta|outrider\/routing/);
+    });
+  }
+
   it('keeps its weight if it has only changed controllers', async () => {
     const web = await inMidRelease(GATEWAY_HTTP);
     await tell(web, web.rollout);
+    await tell(web);
     expect(weightIn(web)).to.equal(20);
   });
 
@@ -119,15 +136,16 @@ describe('a Rollout that is deleted in mid-release', () => {
 });
 
 describe('a TrafficSplit that is renamed', () => {
-  it('leaves the root Service to the new one', async () => {
-    const web = await Release.of({ router: fixtures.SMI });
-    web.stopChecking();
-    const before = web.rollout;
-    const [{ spec }] = web.api.all('TrafficSplit');
-    await web.after({ spec: { strategy: { canary: { trafficRouting: { smi: { trafficSplitName: 'new' } } } } } });
-    await web.wait(10);
-    await tell(web, before, web.rollout);
-    const rivals = web.api.all('TrafficSplit').filter((it) => it.spec.service === spec.service);
-    expect(rivals.map(({ metadata }) => metadata.name)).to.deep.equal(['new']);
-  });
+  for (const restarts of [false, true])
+    it(`leaves the root Service to the new one${restarts ? ', after a restart' : ''}`, async () => {
+      const web = await Release.of({ router: fixtures.SMI });
+      web.stopChecking();
+      const before = web.rollout;
+      const [{ spec }] = web.api.all('TrafficSplit');
+      await web.after({ spec: { strategy: { canary: { trafficRouting: { smi: { trafficSplitName: 'new' } } } } } });
+      await web.wait(10);
+      await tell(web, restarts ? undefined : before, web.rollout);
+      const rivals = web.api.all('TrafficSplit').filter((it) => it.spec.service === spec.service);
+      expect(rivals.map(({ metadata }) => metadata.name)).to.deep.equal(['new']);
+    });
 });

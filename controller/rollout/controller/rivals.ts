@@ -1,0 +1,58 @@
+// The cache lacks the Rollouts of other controllers, and a subset or an action has no annotation to show its owner. So
+// before such a claim comes into force, the API server is asked who else makes it.
+import { INSTANCE_ID_LABEL } from '../../api/keys.ts';
+import { answerTo, type PreviousResults, type Question } from '../../api/plan.ts';
+import { ROLLOUTS } from '../../api/resources.ts';
+import type { Rollout } from '../../api/types.ts';
+import type { Answerer } from '../../engine/reconciler.ts';
+import { keyOf } from '../../kube/store.ts';
+import type { Manager } from '../../manager/manager.ts';
+import { claimKeys, claimRank, newRouteClaims } from '../validation/claims.ts';
+
+const RECHECK_MS = 30_000;
+
+interface RivalsQuestion extends Question {
+  readonly kind: 'rivals';
+  readonly rollout: Rollout;
+}
+
+/** By claim: the name of another controller's Rollout that holds it. */
+export type Rivals = ReadonlyMap<string, string>;
+
+interface RivalsInquiry {
+  readonly questions: readonly Question[];
+  /** Undefined until the answer is there. */
+  readonly rivals?: Rivals;
+}
+
+const NO_INQUIRY: RivalsInquiry = { questions: [], rivals: new Map() };
+
+export function askForRivals(rollout: Rollout, previous: PreviousResults): RivalsInquiry {
+  const claims = newRouteClaims(rollout);
+  if (claims.length === 0) return NO_INQUIRY;
+  const question: RivalsQuestion = { kind: 'rivals', key: `rivals/${claims.join()}`, rollout, refreshMs: RECHECK_MS };
+  const answer = answerTo<Rivals>(previous, question);
+  return { questions: [question], rivals: answer?.ok ? answer.value : undefined };
+}
+
+export function rivalsAnswerer({ caches }: Manager): Answerer<RivalsQuestion> {
+  const { instanceId, selector } = caches.scope;
+  const otherInstances = instanceId ? `${INSTANCE_ID_LABEL}!=${instanceId}` : INSTANCE_ID_LABEL;
+  // A shard's selector has no opposite.
+  const labelSelector = selector ? undefined : otherInstances;
+  return async ({ rollout }, { client }) => {
+    const listed = await client.list<Rollout>({
+      resource: ROLLOUTS,
+      namespace: rollout.metadata.namespace,
+      labelSelector,
+    });
+    const others = listed.filter((it) => caches.rollouts.store.get(keyOf(it)) === undefined);
+    const held = newRouteClaims(rollout).flatMap((claim) => {
+      const holder = others.find(
+        (it) => claimKeys(it).includes(claim) && claimRank(it, claim) < claimRank(rollout, claim),
+      );
+      return holder ? [[claim, holder.metadata.name] as const] : [];
+    });
+    return new Map(held);
+  };
+}
