@@ -53,12 +53,14 @@ both resumes and approves.`,
     .addOption(new Option('-a, --skip-all-steps').conflicts('full').hideHelp())
     .addOption(reasonOption())
     .action(async (name: string, flags: Flags, command: Command) => {
-      const { full, overrideAbort, ifRevision } = flags;
+      const { full, overrideAbort, ifRevision, ifStep } = flags;
       if (overrideAbort && !full) command.error('error: --override-abort needs --full');
       if (flags.ignoreFreeze) {
         const reason = flags.reason?.trim() || command.error('error: --ignore-freeze needs --reason');
         const { ignoreFreeze } = await import('../operations/ignore-freeze.ts');
-        await actOnEach(command, [name], (client, named) => ignoreFreeze(client, named, reason, { ifRevision }));
+        await actOnEach(command, [name], (client, named) =>
+          ignoreFreeze(client, named, reason, { ifRevision, ifStep }),
+        );
         if (!full || process.exitCode) return;
       }
       const { promote } = await import('../operations/promote.ts');

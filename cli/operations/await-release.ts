@@ -2,10 +2,17 @@
 import { blamesPods, waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
-import { type AwaitedRelease, describeAwaited, fateOf, isPresent, presentRelease } from '../view/awaited-release.ts';
+import {
+  type AwaitedRelease,
+  describeAwaited,
+  fateOf,
+  isPresent,
+  presentRelease,
+  unknownContainerNote,
+} from '../view/awaited-release.ts';
 import { byRevision } from '../view/history.ts';
 import { holdsOf } from '../view/holds.ts';
-import type { Related } from '../view/related.ts';
+import { type Related, templateOf } from '../view/related.ts';
 import { hashOf } from '../view/replica-set-view.ts';
 import { revisionOf } from '../view/rollout-health.ts';
 import { rolloutSummary, type RolloutSummary } from '../view/rollout-summary.ts';
@@ -18,6 +25,8 @@ export type Outcome = 'healthy' | 'degraded' | 'awaitingApproval' | 'underWay' |
 /** `status`, `message` and `revision` speak of the awaited release, and the rest of the Rollout as it is. */
 export interface ReleaseReport extends RolloutSummary {
   readonly outcome: Outcome;
+  /** The release that was named has not been applied. */
+  readonly notBegun?: true;
 }
 
 export interface AwaitOptions extends FollowOptions {
@@ -76,11 +85,9 @@ export async function* followRelease(
     });
     if (fate === 'shipped') return say('healthy', 'Healthy', `${ours} is stable, and ${other} has come after it`);
     if (fate === 'superseded') return say('superseded', 'Superseded', `${ours} was replaced or undone by ${other}`);
-    return say(
-      'underWay',
-      'Progressing',
-      `waiting for ${fate === 'notYet' ? ours : 'a newer template to be observed'}`,
-    );
+    if (fate === 'undecided') return say('underWay', 'Progressing', 'waiting for a newer template to be observed');
+    const note = unknownContainerNote(awaited, templateOf(rollout, workload));
+    return { ...say('underWay', 'Progressing', `waiting for ${ours}${note}`), notBegun: true };
   };
 
   const kinds: RelatedKind[] = options.checksPods ? ['replicaSets', 'pods'] : [];

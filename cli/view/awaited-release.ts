@@ -3,8 +3,10 @@ import { jsonEqual } from '../../controller/api/json.ts';
 import { REVISION_HISTORY } from '../../controller/api/keys.ts';
 import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
 import { isObserved } from '../../controller/api/observed.ts';
+import { readRevisionRecord } from '../../controller/api/release/revision-record.ts';
 import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import type { PodTemplateSpec, Rollout } from '../../controller/api/types.ts';
+import { hasBeenHealthy } from '../../controller/rollout/observe/starting-replicas.ts';
 import { byRevision } from './history.ts';
 import { templateOf } from './related.ts';
 import { containerViews, hashOf } from './replica-set-view.ts';
@@ -68,9 +70,20 @@ export function fateOf(
   const stable = own.find((it) => hashOf(it) === rollout.status?.stableRS);
   const available = stable?.status?.availableReplicas ?? 0;
   if (available > 0) return available >= (stable?.spec.replicas ?? 1) ? 'shipped' : 'undecided';
+  // A later canary at its full weight may have all the pods.
+  if (stable?.spec.replicas === 0 && ((readRevisionRecord(stable).stableOrder ?? 0) > 1 || hasBeenHealthy(rollout)))
+    return 'shipped';
   // An image that was good once may be on its way back through Git.
   const mayCome = 'images' in awaited && !wasSeen && own.every((it) => it !== stable && standingOf(rollout, it).proven);
   return mayCome ? 'notYet' : 'superseded';
+}
+
+/** The awaited release may add the container, but a typo is more likely. */
+export function unknownContainerNote(awaited: AwaitedRelease, template: PodTemplateSpec | undefined): string {
+  const names = containerViews(template).map(({ name }) => name);
+  const unknown =
+    'images' in awaited ? awaited.images.find(([name]) => name !== '*' && !names.includes(name)) : undefined;
+  return unknown && template ? `; the template has no container "${unknown[0]}", only ${names.join(', ')}` : '';
 }
 
 export function describeAwaited(awaited: AwaitedRelease): string {

@@ -106,12 +106,20 @@ async function tryLock(path: string): Promise<boolean> {
   }
 }
 
+/** Runs the task while no other process runs one under this lock. */
+export async function withLock(lock: string, task: () => Promise<void>): Promise<void> {
+  await eventually(`another process to release ${lock}`, () => tryLock(lock), { timeoutMs: INSTALL_TIMEOUT_MS });
+  try {
+    await task();
+  } finally {
+    await rm(lock, { force: true });
+  }
+}
+
 async function install(target: string, tools: Toolset, host: Host): Promise<void> {
   await mkdir(cacheFolder(host), { recursive: true });
   // One lock for all toolsets: two installs at once spoil each other's files in conda's package cache.
-  const lock = join(cacheFolder(host), 'install.lock');
-  await eventually(`another install to release ${lock}`, () => tryLock(lock), { timeoutMs: INSTALL_TIMEOUT_MS });
-  try {
+  await withLock(join(cacheFolder(host), 'install.lock'), async () => {
     if (holdsAll(join(target, 'bin'), tools)) return;
     // A conda environment cannot be moved, so it is published by a link.
     const staging = await mkdtemp(`${target}.`);
@@ -124,9 +132,7 @@ async function install(target: string, tools: Toolset, host: Host): Promise<void
     await rm(target, { force: true, recursive: true });
     await rename(join(staging, 'link'), target);
     unfinished.cancel();
-  } finally {
-    await rm(lock, { force: true });
-  }
+  });
 }
 
 /** The path of each program of a toolset, installed first if need be. */

@@ -20,6 +20,8 @@ describe('a freeze', () => {
     const doctor = await ns.run(['outrider', 'doctor', '-n', ns.name, '--hand-back', 'v1.9']);
     expect(doctor.stdout).to.contain('would ignore this freeze: checkout is down');
 
+    const early = await ns.run(['outrider', 'promote', 'web', '--ignore-freeze', '--reason', 'x', '--if-step', '1']);
+    expect(early.stderr).to.contain('has not reached step 1');
     await ns.outrider('promote', 'web', '--ignore-freeze', '--reason', 'the fix');
     await ns.waitForStatus('web', { message: 'CanaryPauseStep', currentStepIndex: 1 });
     await ns.waitForEvent('FreezeIgnored', /lets revision 2 through a freeze: the fix/);

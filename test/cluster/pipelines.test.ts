@@ -35,6 +35,8 @@ describe('a pipeline', () => {
     await ns.deploy(web('v1'));
     const winner = status(ns, '--image', `app=${appImage('v3')}`, '-o', 'json');
     await winner.waitForOutput(/waiting for app=/);
+    const early = await tryPlugin(ns, `status web --watch=false --image ap=${appImage('v1')}`);
+    expect([early.code, early.stdout.includes('no container "ap", only app')], early.stdout).to.deep.equal([1, true]);
     const { revision } = JSON.parse(await plugin(ns, `set image web app=${appImage('v2')} -o json`));
     const losers = [status(ns), status(ns, '--revision', String(revision))];
     await Promise.all(losers.map((it) => it.waitForOutput(/Paused/)));

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { dirname, join } from 'node:path';
 import { eventually, WHOLE_JOB_TIMEOUT_MS } from '../../hack/cluster/eventually.ts';
 import { runOrThrow } from '../../hack/cluster/processes.ts';
-import { cacheRoot, findPrograms } from '../../hack/cluster/programs.ts';
+import { cacheRoot, findPrograms, withLock } from '../../hack/cluster/programs.ts';
 import { PROJECT_ROOT } from '../../hack/cluster/project.ts';
 import { GO } from '../../hack/cluster/toolsets.ts';
 
@@ -22,8 +22,12 @@ export async function buildGoPlugin(): Promise<string> {
   const env = { ...process.env, GOROOT: '', GOTOOLCHAIN: 'local', CGO_ENABLED: '0' };
   // Without optimisation and debug information, it builds sooner.
   const flags = ['-buildvcs=false', '-gcflags=all=-N -l -dwarf=false', '-ldflags=-s -w'];
-  await runOrThrow(go, ['build', '-C', SOURCE, ...flags, '-o', unfinished], { env, timeoutMs: WHOLE_JOB_TIMEOUT_MS });
-  renameSync(unfinished, program);
+  // Two test files need it, and may ask at once.
+  await withLock(`${program}.lock`, async () => {
+    if (existsSync(program)) return;
+    await runOrThrow(go, ['build', '-C', SOURCE, ...flags, '-o', unfinished], { env, timeoutMs: WHOLE_JOB_TIMEOUT_MS });
+    renameSync(unfinished, program);
+  });
   return program;
 }
 

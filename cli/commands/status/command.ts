@@ -15,7 +15,8 @@ promotion, abort or retry is never reported.
 \`--until paused\` also ends at any pause. \`--until approval\` ends at one that no timer ends, but not while the new pods \
 are unready or someone has run \`pause\`. With \`-o\`, the changes go to stderr and one final document goes to stdout.
 
-It exits 1 if the release is Degraded, superseded or waiting at 0 replicas, and on a timeout or an error. With \
+It exits 1 if the release is Degraded, superseded or waiting at 0 replicas, if \`--watch=false\` finds that it has not \
+begun, and on a timeout or an error. With \
 \`--detailed-exit-code\`: 0 Healthy, 1 error, 2 Degraded, 3 timed out, 4 waiting for approval, 5 still under way (a timed \
 pause, a hold, or \`--watch=false\`), 6 waiting at 0 replicas, 7 superseded or undone.`,
     )

@@ -30,10 +30,16 @@ function endsWait({ outcome, status }: ReleaseReport, until: StatusFlags['until'
   return outcome === 'awaitingApproval' ? until === 'approval' : outcome !== 'underWay';
 }
 
-function failureOf(outcome: Outcome, message: string, { watch, until }: StatusFlags): string | undefined {
+function failureOf(
+  outcome: Outcome,
+  last: ReleaseReport | undefined,
+  { watch, until }: StatusFlags,
+): string | undefined {
+  const { message = '', notBegun } = last ?? {};
   if (outcome === 'timedOut') return 'Rollout status watch exceeded timeout';
   if (outcome === 'degraded') return `The rollout is in a degraded state with message: ${message}`;
   if (outcome === 'superseded') return `The release was superseded: ${message}`;
+  if (notBegun) return 'The release has not begun';
   return outcome === 'atZero' && watch && until !== 'paused'
     ? 'The release waits until replicas is above 0'
     : undefined;
@@ -66,6 +72,6 @@ export async function runStatus(command: Command, name: string): Promise<void> {
 
   if (output !== undefined) await printData({ name, ...last, outcome }, output);
   if (detailedExitCode) process.exitCode = DETAILED_CODES[outcome];
-  const failure = failureOf(outcome, last?.message ?? '', flags);
+  const failure = failureOf(outcome, last, flags);
   if (failure !== undefined) throw new Error(failure);
 }

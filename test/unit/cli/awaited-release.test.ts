@@ -60,6 +60,12 @@ describe('the release that status waits for', () => {
     expect(waiter(web, 'v1').look()).to.equal('notYet');
   });
 
+  it('has shipped although a later canary has all the pods', async () => {
+    const web = await Release.of({ replicas: 2, canary: { steps: [{ setWeight: 100 }, { pause: {} }] } }, 'v2');
+    expect(web.api.all('ReplicaSet').map(({ spec }) => spec.replicas)).to.have.members([0, 2]);
+    expect(waiter(web, 'v1').look()).to.equal('shipped');
+  });
+
   it('has not shipped if it is named stable and no pod of it runs', async () => {
     const web = new Release(SPEC);
     web.images.set('v1', 'never');
