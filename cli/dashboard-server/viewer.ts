@@ -51,7 +51,7 @@ export async function withViewer(
     return fleet;
   };
   try {
-    await work({ client, user: await reviewSelf(client, LOGIN_TIMEOUT_MS), openFleet });
+    await work({ client, user: await reviewSelf(client, AbortSignal.timeout(LOGIN_TIMEOUT_MS)), openFleet });
   } catch (error) {
     throw login.kind === 'kubernetes' && hasCode(error, 401) ? new HttpError(401, TOKEN_REFUSED) : error;
   } finally {

@@ -122,7 +122,7 @@ describe('outrider doctor', () => {
     const found = await doctor(ns, '--kubeconfig', kubeconfig);
     const passed = found.report.checks.filter(({ status }) => status !== 'unchecked').map(({ name }) => name);
     expect([found.code, passed]).to.deep.equal([0, ['crds', 'lost-fields', 'restored-fields']]);
-    expect(found.findings('take-over')[0]?.message).to.match(/cannot list resource "replicasets"/);
+    expect(found.findings('take-over')[0]?.message).to.match(/cannot list resource "services"/);
     expect((await doctor(ns, '--kubeconfig', kubeconfig, '--strict')).code).to.equal(1);
   });
 

@@ -1,6 +1,6 @@
 // No release passes a gate without pods, and none stands still for ever.
 import { expect } from 'chai';
-import { appImage, REPLICA_SETS, rollout, scenario, service } from '../support/index.ts';
+import { appImage, eventually, PODS, REPLICA_SETS, rollout, scenario, service } from '../support/index.ts';
 import { plugin, tryPlugin } from '../support/plugin.ts';
 import {
   expectSizes,
@@ -61,18 +61,24 @@ describe('a release without evidence', () => {
   });
 
   scenario('meets its deadline while a pod is ready and unready by turns', async (ns) => {
-    await ns.deploy(web({ replicas: 1, steps }));
-    await patchSpec(ns, { ...DEADLINE, progressDeadlineSeconds: 6, minReadySeconds: 5 });
-    await release(ns, 'bad');
-    for (let flips = 0; ; flips++) {
-      const ready = flips % 2 === 0;
-      await ns.setImageBehaviour(appImage('bad'), ready ? 'ready' : 'unready');
-      const { status } = await ns.waitForStatus(
-        'web',
-        (it) => it.abort || (it.updatedReplicas === 1 && it.readyReplicas === (ready ? 2 : 1)),
-      );
-      if (status.abort) break;
-      expect(flips, 'flips of readiness').to.be.below(60);
+    // The other new pod never gets ready, so the step cannot pass however long a turn takes.
+    await ns.deploy(web({ replicas: 2, steps: [{ setWeight: 100 }, { pause: {} }], canary: { maxSurge: 2 } }));
+    await release(ns, 'bad-unready');
+    const isNew = ({ spec }) => spec.containers[0].image === appImage('bad-unready');
+    const { name } = (await ns.waitForAny(PODS, isNew)).metadata;
+    await patchSpec(ns, DEADLINE);
+    const progressTimes = new Set();
+    for (let ready = true, aborted = false; !aborted; ready = !ready) {
+      // The abort deletes the pod.
+      await ns.setPodBehaviour(name, 'app', ready ? 'ready' : 'unready').catch(() => undefined);
+      const { status } = await eventually('the turn, or the abort', async () => {
+        const [now, sets] = await Promise.all([ns.rollout(), ns.list(REPLICA_SETS)]);
+        const { readyReplicas = 0 } = sets.find(({ spec }) => isNew(spec.template)).status;
+        return (now.status.abort || readyReplicas === Number(ready)) && now;
+      });
+      aborted = status.abort;
+      progressTimes.add(status.conditions.find(({ type }) => type === 'Progressing').lastUpdateTime);
+      expect(progressTimes.size, 'times at which it made progress').to.be.below(12);
     }
     await waitForTimeout(ns);
   });

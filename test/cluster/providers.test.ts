@@ -113,12 +113,7 @@ describe('metric providers', () => {
       ['scalar', '1 / 4', 'result < 1', { phase: 'Successful', value: '0.25' }],
       ['vector', seriesByImage, 'all(result, # == 2)', { phase: 'Successful', value: '[2,2]' }],
       ['range', 'vector(7)', 'len(result) == 3', { phase: 'Successful', value: '[7,7,7]' }, { rangeQuery }],
-      [
-        'empty',
-        'no_such_metric',
-        'all(result, # < 1)',
-        { phase: 'Successful', value: '[]', message: 'no data: the result is empty' },
-      ],
+      ['empty', 'no_such_metric', 'all(result, # < 1)', { phase: 'Inconclusive', value: '[]' }],
       [
         'nan',
         'vector(0) / 0',
