@@ -1,8 +1,10 @@
 // Bundles the programs into dist/, which then runs without node_modules.
 import { execFileSync } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { build, type OutputFile } from 'esbuild';
+import { basename, dirname, join } from 'node:path';
+import { build, type BuildOptions, type OutputFile, type Plugin } from 'esbuild';
+import { BUNDLED_SCHEMAS } from '../controller/schema/bundled-schemas.ts';
 import { bundledPackages, notices, sbom } from './inventory.ts';
 
 const root = join(import.meta.dirname, '..');
@@ -50,9 +52,27 @@ const page = await build({
 /** A file of the dashboard's page, as a string literal to be built into the program that serves it. */
 const pageAsset = (name: string): string => JSON.stringify(page.outputFiles.find((it) => it.path.endsWith(name))?.text);
 
-const { outputFiles, metafile } = await build({
+const schemaFiles = BUNDLED_SCHEMAS.map(({ kubernetes, definitions }) => {
+  const text = JSON.stringify(definitions);
+  return { kubernetes, text, name: `kubernetes-${kubernetes}-${hash('sha256', text).slice(0, 8)}.json` };
+});
+
+/** Each Kubernetes schema is a file that is read on first use. In the code, every start would parse them all. */
+const lazySchemas: Plugin = {
+  name: 'lazy-schemas',
+  setup(bundler) {
+    const releases = schemaFiles.map(
+      ({ kubernetes, name }) => `{ kubernetes: '${kubernetes}', get definitions() { return read('./${name}') } }`,
+    );
+    const contents = `import { createRequire } from 'node:module';
+      const read = createRequire(import.meta.url);
+      export const RELEASES = [${releases.join()}];`;
+    bundler.onLoad({ filter: /schemas[\\/]kubernetes[\\/]index\.ts$/ }, () => ({ contents }));
+  },
+};
+
+const options = {
   absWorkingDir: root,
-  entryPoints: ['cli/bin/*.ts'],
   outdir: dist,
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
@@ -75,18 +95,43 @@ const { outputFiles, metafile } = await build({
   write: false,
   metafile: true,
   logLevel: 'warning',
+} as const satisfies BuildOptions;
+
+// Sharing code with the other commands would cut lint into fifty chunks, which take longer to load than it takes to run.
+const lint = await build({
+  ...options,
+  entryPoints: { lint: 'cli/commands/lint/run.ts' },
+  entryNames: options.chunkNames,
+  plugins: [lazySchemas],
 }).catch(() => process.exit(1));
+
+const separateLint: Plugin = {
+  name: 'separate-lint',
+  setup(bundler) {
+    const path = `./${lint.outputFiles.map((file) => basename(file.path)).find((name) => name.startsWith('lint-'))}`;
+    bundler.onResolve({ filter: /^\.\/run\.ts$/ }, ({ resolveDir, kind }) =>
+      kind === 'dynamic-import' && basename(resolveDir) === 'lint' ? { path, external: true } : undefined,
+    );
+  },
+};
+
+const programs = await build({ ...options, entryPoints: ['cli/bin/*.ts'], plugins: [lazySchemas, separateLint] }).catch(
+  () => process.exit(1),
+);
+const outputFiles = [...lint.outputFiles, ...programs.outputFiles];
+const inputs = [page, lint, programs].flatMap(({ metafile }) => Object.keys(metafile.inputs));
 
 const isProgram = (file: OutputFile): boolean => dirname(file.path) === dist;
 
 // What is packed must hold no chunk of an earlier build.
 if (process.argv.includes('--clean')) rmSync(dist, { recursive: true, force: true });
 mkdirSync(chunks, { recursive: true });
-const packages = bundledPackages(root, Object.keys({ ...metafile.inputs, ...page.metafile.inputs }));
+const packages = bundledPackages(root, inputs);
 writeAtomically(join(dist, 'THIRD-PARTY-NOTICES.txt'), notices(packages), 0o644);
 writeAtomically(join(dist, 'sbom.cdx.json'), sbom(packages), 0o644);
 writeAtomically(join(dist, 'package.json'), '{ "type": "module" }\n', 0o644);
 // Chunks go first, so that a program never names one that is not there yet.
+for (const { name, text } of schemaFiles) writeAtomically(join(chunks, name), text, 0o644);
 for (const file of outputFiles.filter((it) => !isProgram(it))) writeAtomically(file.path, file.contents, 0o644);
 for (const file of outputFiles.filter(isProgram)) writeAtomically(file.path, file.contents, 0o755);
 removeOldChunks();

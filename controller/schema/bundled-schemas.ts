@@ -1,6 +1,7 @@
 // The pod schemas that ship with Outrider, one for each Kubernetes minor.
 import { RELEASES } from '../../schemas/kubernetes/index.ts';
 import type { ReleaseChanges } from '../../schemas/release-changes.ts';
+import { memoize } from '../api/memoize.ts';
 import type { Definitions, Schema } from '../api/schema.ts';
 import { applyChanges } from './apply-changes.ts';
 import { minorOf, sortedByKey, type PodSchema } from './pod-schema.ts';
@@ -33,11 +34,13 @@ export function bundledPodSchema(version: string): PodSchema | undefined {
  * Every field that any bundled release has, with the type that it had last. Releases also remove fields, so whatever
  * must serve on any cluster, such as a CRD, is made from this and not from the newest schema.
  */
-export function definitionsOfAllReleases(): Definitions {
+export const definitionsOfAllReleases = (): Definitions => mergedFrom(BUNDLED_SCHEMAS);
+
+const mergedFrom = memoize((schemas: readonly PodSchema[]): Definitions => {
   const merged = new Map<string, Schema>();
-  for (const [name, schema] of BUNDLED_SCHEMAS.flatMap(({ definitions }) => Object.entries(definitions))) {
+  for (const [name, schema] of schemas.flatMap(({ definitions }) => Object.entries(definitions))) {
     const fields = Object.entries({ ...merged.get(name)?.properties, ...schema.properties });
     merged.set(name, fields.length === 0 ? schema : { ...schema, properties: sortedByKey(fields) });
   }
   return sortedByKey([...merged]);
-}
+});

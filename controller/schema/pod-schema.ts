@@ -36,8 +36,10 @@ export function minorOf(version: string): string | undefined {
   return /^v?(\d{1,3}\.\d{1,3})(?!\d)/.exec(version)?.[1];
 }
 
+/** Not by `localeCompare`, whose first use loads a locale and slows every start. */
 export function compareMinors(a: string, b: string): number {
-  return a.localeCompare(b, 'en', { numeric: true });
+  const rank = (version: string): number => version.split('.').reduce((sum, part) => sum * 1000 + Number(part), 0);
+  return Math.sign(rank(a) - rank(b));
 }
 
 /** The named schemas of an OpenAPI v3 or v2 document. */

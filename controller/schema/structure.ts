@@ -1,14 +1,11 @@
-// Checks a value against a schema with ajv, and puts what ajv finds into words.
-import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
-import { fullFormats } from 'ajv-formats/dist/formats.js';
+// Checks a value against a schema, and puts what is wrong into words.
 import { isJsonObject } from '../api/json.ts';
 import { nestsDeeperThan, valueAt, type Path } from '../api/paths.ts';
-import type { PathSegment, Problem } from '../api/problem.ts';
-import { parseQuantity } from '../api/quantity.ts';
+import type { Problem } from '../api/problem.ts';
 import type { Definitions, Schema } from '../api/schema.ts';
 import { didYouMean, MOST_GUESSES, showValue } from '../validation/suggest.ts';
 import { newerValueHint, unknownFieldHint, type SchemaContext } from './field-hints.ts';
-import { toJsonSchema } from './json-schema.ts';
+import { findViolations, type Violation } from './violations.ts';
 
 export const DEEPEST_NESTING = 100;
 
@@ -20,29 +17,6 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   object: 'an object',
   string: 'a string',
 };
-
-const validators = new WeakMap<Definitions, WeakMap<Schema, ValidateFunction>>();
-
-/** Compiling costs as much as thousands of checks, so it is done on first use, and once. */
-function validatorFor(schema: Schema, definitions: Definitions): ValidateFunction {
-  const compiled = validators.get(definitions) ?? new WeakMap<Schema, ValidateFunction>();
-  validators.set(definitions, compiled);
-  const validator =
-    compiled.get(schema) ??
-    new Ajv({
-      allErrors: true,
-      strict: false,
-      strictNumbers: true,
-      meta: false,
-      validateSchema: false,
-      inlineRefs: false,
-      messages: false,
-      code: { optimize: false },
-      formats: { 'date-time': fullFormats['date-time'], quantity: (text) => parseQuantity(text) !== undefined },
-    }).compile(toJsonSchema(schema, definitions));
-  compiled.set(schema, validator);
-  return validator;
-}
 
 export function nestingProblems(value: unknown, path: Path): Problem[] {
   if (!nestsDeeperThan(value, DEEPEST_NESTING)) return [];
@@ -59,62 +33,44 @@ interface StructureCheck {
 
 /** The value must be without null members. */
 export function checkStructure(value: unknown, check: StructureCheck): Problem[] {
-  const validate = validatorFor(check.schema, check.definitions);
-  if (validate(value)) return [];
-  const problems = (validate.errors ?? []).map((error, index) => {
-    const path = pathOf(error, value);
+  return findViolations(value, check.schema, check.definitions).map((violation, index) => {
     const context = index < MOST_GUESSES ? check.context : undefined;
-    return explain(error, valueAt(value, path), [...check.path, ...path], context);
+    return explain(violation, valueAt(value, violation.path), [...check.path, ...violation.path], context);
   });
-  // A value of the wrong type also fails `enum`. Only the first problem at a path is kept.
-  return problems.filter(({ path }, index) => JSON.stringify(path) !== JSON.stringify(problems[index - 1]?.path));
 }
 
-function pathOf(error: ErrorObject, root: unknown): Path {
-  const path: PathSegment[] = [];
-  for (const token of error.instancePath.split('/').slice(1)) {
-    path.push(Array.isArray(valueAt(root, path)) ? Number(token) : token.replaceAll('~1', '/').replaceAll('~0', '~'));
-  }
-  return path;
-}
-
-function explain({ keyword, params }: ErrorObject, found: unknown, path: Path, context?: SchemaContext): Problem {
-  const problem = (code: string, message: string, hint?: string, at = path): Problem => ({
+function explain(violation: Violation, found: unknown, path: Path, context?: SchemaContext): Problem {
+  const problem = (code: string, message: string, hint?: string): Problem => ({
     severity: 'error',
     code,
-    path: at,
+    path,
     message,
     ...(hint !== undefined && { hint }),
   });
-  const shown = showValue(found);
-  switch (keyword) {
-    case 'additionalProperties': {
-      const at = [...path, String(params.additionalProperty)];
-      return problem('UnknownField', 'unknown field', context && unknownFieldHint(at, context), at);
-    }
-    case 'required':
-      return problem('MissingField', 'is required', undefined, [...path, String(params.missingProperty)]);
+  switch (violation.kind) {
+    case 'unknown':
+      return problem('UnknownField', 'unknown field', context && unknownFieldHint(path, context));
+    case 'missing':
+      return problem('MissingField', 'is required');
     case 'type': {
-      const wanted = [params.type as string | string[]].flat().filter((type) => type !== 'null');
+      const wanted = violation.wanted.filter((type) => type !== 'null');
       const expected = wanted.map((type) => TYPE_NAMES[type]).join(' or ');
-      return problem('WrongType', `expected ${expected}, found ${shown}`, typeHint(wanted, found));
+      return problem('WrongType', `expected ${expected}, found ${showValue(found)}`, typeHint(wanted, found));
     }
     case 'enum': {
-      const choices = (params.allowedValues as (string | null)[]).filter((choice): choice is string => !!choice);
+      const choices = violation.choices.filter((choice): choice is string => !!choice);
       const newer = context && newerValueHint(path, found, context);
       const hint = newer ?? didYouMean(String(found), choices) ?? `use one of ${choices.join(', ')}`;
-      return problem('UnsupportedValue', `${shown} is not supported`, hint);
+      return problem('UnsupportedValue', `${showValue(found)} is not supported`, hint);
     }
-    case 'format':
-      return params.format === 'quantity'
-        ? problem(
-            'InvalidQuantity',
-            `${shown} is not a quantity`,
-            'write a number with an optional suffix: 250m, 2, 512Mi, 1G',
-          )
-        : problem('InvalidTime', `${shown} is not a time`, 'write it as 2026-01-31T12:00:00Z');
-    default:
-      return problem('OutOfRange', `${shown} is out of range`, `it must be ${params.comparison} ${params.limit}`);
+    case 'quantity': {
+      const hint = 'write a number with an optional suffix: 250m, 2, 512Mi, 1G';
+      return problem('InvalidQuantity', `${showValue(found)} is not a quantity`, hint);
+    }
+    case 'date-time':
+      return problem('InvalidTime', `${showValue(found)} is not a time`, 'write it as 2026-01-31T12:00:00Z');
+    case 'range':
+      return problem('OutOfRange', `${showValue(found)} is out of range`, `it must be ${violation.bound}`);
   }
 }
 

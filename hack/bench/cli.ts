@@ -44,7 +44,7 @@ const ABSENT = 'absent';
 const untilItConnects = (...verb: string[]): Case =>
   define(`outrider ${verb.join(' ')}`, [OUTRIDER, ...verb, 'web', '--context', ABSENT], node, 3);
 const node = define('bare node', ['-e', '']);
-const one = define('lint, 1 manifest', inFiles(1));
+const one = define('lint, 1 manifest', inFiles(1), node, 6);
 const thousand = define('lint, 1,000 in one file', inOneFile(1000), one, 10);
 const cases = [
   node,

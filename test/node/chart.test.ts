@@ -35,8 +35,11 @@ describe('the image that buildah makes of the Dockerfile', () => {
 
     const { components } = JSON.parse(read(root, 'app', 'sbom.cdx.json')) as { components: Record<string, string>[] };
     const versions = Object.fromEntries(components.map((it) => [it.name ?? '', it.version]));
-    const { ajv, yaml } = JSON.parse(read(PROJECT_ROOT, 'package.json')).devDependencies as Record<string, string>;
-    expect(versions).to.include({ node: NODEJS.version, ajv, yaml }).and.not.have.any.keys('mocha', 'esbuild');
+    const { commander, yaml } = JSON.parse(read(PROJECT_ROOT, 'package.json')).devDependencies as Record<
+      string,
+      string
+    >;
+    expect(versions).to.include({ node: NODEJS.version, commander, yaml }).and.not.have.any.keys('mocha', 'esbuild');
     expect(versions).to.have.property('libc6');
 
     // As an Argo Rollouts Deployment starts it.

@@ -42,7 +42,6 @@ interface TemplateDecision {
   readonly lost: string[];
 }
 
-const ALL_DEFINITIONS = definitionsOfAllReleases();
 const MOST_LISTED = 100;
 const LOSSES = {
   unknown: { code: 'UnknownField', message: 'the API server does not know this field, and would drop it' },
@@ -87,5 +86,7 @@ function shortened(problems: Problem[]): Problem[] {
 
 /** What a ReplicaSet that another controller made lacks of its template, in the form that `alreadyLost` takes. */
 export function lostPathsBetween(sentTemplate: unknown, storedTemplate: unknown): string[] {
-  return findLostFields('PodTemplateSpec', sentTemplate, storedTemplate, ALL_DEFINITIONS).map(({ id }) => id);
+  return findLostFields('PodTemplateSpec', sentTemplate, storedTemplate, definitionsOfAllReleases()).map(
+    ({ id }) => id,
+  );
 }
