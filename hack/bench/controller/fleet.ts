@@ -4,12 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { controllerOf, type ReplicaSet } from '../../../controller/api/objects.ts';
 import { REPLICA_SETS } from '../../../controller/api/resources.ts';
 import { FOUR_STEPS } from './canary.ts';
-import { controllerOn, countRequests, type Figures, type Measurement } from './measurement.ts';
+import type { Contender } from './contenders.ts';
+import { controllerOn, countRequests, type Figures, type Measurement, type Sizes } from './measurement.ts';
 import { Stage } from './stage.ts';
 import { cpuSeconds, peakMegabytes, untilQuiet } from './usage.ts';
 import { type App, appsOf } from './workload.ts';
 
-const SHAPE = { replicas: 2, steps: FOUR_STEPS };
+export const FLEET_SHAPE = { replicas: 2, steps: FOUR_STEPS };
 const PROBE_GAP_MS = 50;
 
 /** The slowest answer until the work is done. A probe that fails ends the benchmark. */
@@ -32,10 +33,10 @@ async function slowestProbe(port: number, work: Promise<unknown>): Promise<numbe
 
 async function shrinkReplicaSetOf({ client }: Stage, { namespace, name }: App): Promise<void> {
   const replicaSets = await client.list<ReplicaSet>({ resource: REPLICA_SETS, namespace });
-  const stable = replicaSets.find((it) => controllerOf(it)?.name === name && it.spec.replicas === SHAPE.replicas);
+  const stable = replicaSets.find((it) => controllerOf(it)?.name === name && it.spec.replicas === FLEET_SHAPE.replicas);
   if (stable === undefined) throw new Error(`${namespace}/${name} has no full ReplicaSet`);
   const target = { resource: REPLICA_SETS, namespace, name: stable.metadata.name };
-  await client.patch(target, { spec: { replicas: SHAPE.replicas - 1 } });
+  await client.patch(target, { spec: { replicas: FLEET_SHAPE.replicas - 1 } });
 }
 
 /**
@@ -65,12 +66,16 @@ async function startOn(stage: Stage, last: App, timeoutMs: number): Promise<Figu
   return figures;
 }
 
+export function fleetSizesOf({ name }: Contender, { fleets, peerFleet }: Sizes): number[] {
+  return fleets.filter((size) => name === 'outrider' || size <= peerFleet);
+}
+
 /** Its figures are named `peakMegabytes@2000`. */
-export const measureFleet: Measurement = (contender, { fleets, peerFleet, cap }) =>
+export const measureFleet: Measurement = (contender, options) =>
   Stage.use(contender, async (stage) => {
-    const sizes = fleets.filter((size) => contender.name === 'outrider' || size <= peerFleet);
+    const sizes = fleetSizesOf(contender, options);
     const apps = appsOf('rest', Math.max(...sizes));
-    await stage.prepare({ apps, shape: SHAPE });
+    await stage.prepare({ apps, shape: FLEET_SHAPE });
     await stage.freeze();
     stage.stopWatching();
 
@@ -78,7 +83,7 @@ export const measureFleet: Measurement = (contender, { fleets, peerFleet, cap })
     for (const [index, size] of sizes.entries()) {
       const [original, last] = [apps[0], apps[size - 1]] as [App, App];
       await stage.copy(original, apps.slice(sizes[index - 1] ?? 1, size));
-      for (const [name, value] of Object.entries(await startOn(stage, last, cap * 1000)))
+      for (const [name, value] of Object.entries(await startOn(stage, last, options.cap * 1000)))
         figures[`${name}@${size}`] = value;
     }
     return figures;

@@ -13,8 +13,10 @@ import { type ContenderName, CONTENDERS, contendersFor, type Programs } from './
 import { measureFleet } from './fleet.ts';
 import { hasOnlyLoopback, runIsolated } from './isolation.ts';
 import type { Measurement, Sizes } from './measurement.ts';
+import { measureNeighbour } from './neighbour.ts';
 import { measureSoak } from './soak.ts';
 import { type Results, type RowName, tableOf } from './table.ts';
+import { measureTakeOver } from './take-over.ts';
 import { measurePlainWave, measureWave } from './wave.ts';
 
 const CONTROLLERS: readonly ContenderName[] = ['outrider', 'tuned', 'shipped'];
@@ -23,6 +25,8 @@ const ROWS: Record<RowName, { readonly measure: Measurement; readonly of: readon
   wave: { measure: measureWave, of: CONTROLLERS },
   'plain-wave': { measure: measurePlainWave, of: [...CONTROLLERS, 'deployments'] },
   fleet: { measure: measureFleet, of: CONTROLLERS },
+  'take-over': { measure: measureTakeOver, of: CONTROLLERS },
+  neighbour: { measure: measureNeighbour, of: ['outrider'] },
   actions: { measure: measureActions, of: CONTROLLERS },
   soak: { measure: measureSoak, of: ['outrider'] },
 };
@@ -61,7 +65,8 @@ const command = new Command('npm run bench --')
   .option('--peer-fleet <count>', 'the largest of them that Argo Rollouts gets', atLeast(2), 2000)
   .option('--samples <count>', 'idle promotions, and as many aborts', atLeast(1), 50)
   .option('--releases <count>', 'releases in the soak', atLeast(2), 2000)
-  .option('--cap <seconds>', 'when to give up on a wave or a start', atLeast(1), 300)
+  .option('--neighbour-releases <count>', 'releases that are timed beside each costly object', atLeast(1), 3)
+  .option('--cap <seconds>', 'when to give up on a wave, a start or a release', atLeast(1), 300)
   .option('--node-flag <flag>', "for Outrider's node, such as --cpu-prof; may be repeated", collect, [])
   .option('--out <file>', 'the JSON, saved after each measurement', path, join(PROJECT_ROOT, '.cache', 'bench.json'))
   .option('--resume', 'keep what that file has, and measure only what it lacks')

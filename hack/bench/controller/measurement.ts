@@ -10,6 +10,7 @@ export interface Sizes {
   readonly peerFleet: number;
   readonly samples: number;
   readonly releases: number;
+  readonly neighbourReleases: number;
   /** Seconds. */
   readonly cap: number;
 }

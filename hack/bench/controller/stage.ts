@@ -7,7 +7,7 @@ import { type Client, connect } from '../../../controller/kube/client.ts';
 import { Informer } from '../../../controller/kube/informer.ts';
 import { keyOf, objectKey } from '../../../controller/kube/store.ts';
 import type { ControlPlane } from '../../cluster/control-plane.ts';
-import { ControllerProcess } from '../../cluster/controller-process.ts';
+import { type ControllerOptions, ControllerProcess } from '../../cluster/controller-process.ts';
 import { type LocalCluster, namespaceManifest, startLocalCluster } from '../../cluster/local-cluster.ts';
 import { applyObjects } from '../../cluster/manifests.ts';
 import type { Daemon } from '../../cluster/processes.ts';
@@ -81,9 +81,10 @@ export class Stage {
     return [etcd, apiServer, ...(controllerManager?.running ? [controllerManager] : [])];
   }
 
-  async startController(): Promise<void> {
+  async startController(options: ControllerOptions = {}): Promise<void> {
     const { command } = this.contender;
-    if (command) this.controller = await ControllerProcess.start(this.plane.access, this.client, { command });
+    if (command)
+      this.controller = await ControllerProcess.start(this.plane.access, this.client, { ...options, command });
   }
 
   /** Until the controller has nothing left to write, its events included. */

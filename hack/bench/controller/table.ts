@@ -2,7 +2,7 @@
 import { CONTENDERS, type ContenderName } from './contenders.ts';
 import type { Figures } from './measurement.ts';
 
-export type RowName = 'canary' | 'wave' | 'plain-wave' | 'fleet' | 'actions' | 'soak';
+export type RowName = 'canary' | 'wave' | 'plain-wave' | 'fleet' | 'take-over' | 'neighbour' | 'actions' | 'soak';
 export type Results = Partial<Record<RowName, Partial<Record<ContenderName, Figures>>>>;
 
 interface Line {
@@ -44,24 +44,56 @@ function linesOf(results: Results): Line[] {
   const sizeOf = (row: RowName, figure: string): string =>
     format(Object.values(results[row] ?? {})[0]?.[figure] ?? NaN);
 
-  const sizesOf = (name: ContenderName): number[] =>
-    Object.keys(results.fleet?.[name] ?? {}).flatMap(
-      (key) => /^peakMegabytes@(\d+)$/.exec(key)?.slice(1).map(Number) ?? [],
+  /** What follows the `@` in the names of a figure. */
+  const casesOf = (row: RowName, figure: string, name: ContenderName): string[] =>
+    Object.keys(results[row]?.[name] ?? {}).flatMap((key) =>
+      key.startsWith(`${figure}@`) ? key.slice(figure.length + 1) : [],
     );
-  const sizes = [...new Set(NAMES.flatMap(sizesOf))].sort((a, b) => a - b);
-  const [smallest = NaN, largest = NaN, compared] = [sizes[0], sizes.at(-1), sizesOf('tuned').at(-1)];
+  const sizesOf = (row: RowName, figure: string, names = NAMES): number[] =>
+    [...new Set(names.flatMap((name) => casesOf(row, figure, name)))].map(Number).sort((a, b) => a - b);
+  const withAll = (line: Line, ...others: Line[]): Line => ({
+    ...line,
+    target: [line, ...others].flatMap((it) => it.target ?? []).join('; '),
+  });
+
+  const sizes = sizesOf('fleet', 'peakMegabytes');
+  const [smallest = NaN, largest = NaN, compared] = [
+    sizes[0],
+    sizes.at(-1),
+    sizesOf('fleet', 'peakMegabytes', ['tuned']).at(-1),
+  ];
   const fleetLines = (size: number): Line[] => {
     const memory = [`${format(size)} settled: peak memory, MB`, 'fleet', `peakMegabytes@${size}`] as const;
     const start = [`${format(size)} settled: start-up, s`, 'fleet', `startSeconds@${size}`] as const;
-    if (size !== largest || size === smallest)
-      return [size === compared ? versus(...memory, 0.5) : plain(...memory), plain(...start)];
-    const growth = grows(...memory, `peakMegabytes@${smallest}`, size / smallest);
-    const targets = [growth, atMost(...memory, 600), versus(...memory, 0.5)].flatMap((it) => it.target ?? []);
+    const [memoryLine, startLine] =
+      size === compared ? [versus(...memory, 0.35), versus(...start, 0.8)] : [plain(...memory), plain(...start)];
+    const cpu = plain(`${format(size)} settled: controller CPU for it, s`, 'fleet', `cpuSeconds@${size}`);
+    if (size !== largest || size === smallest) return [memoryLine, startLine, cpu];
     return [
-      { ...growth, target: targets.join('; ') },
-      grows(...start, `startSeconds@${smallest}`, size / smallest),
+      withAll(memoryLine, grows(...memory, `peakMegabytes@${smallest}`, size / smallest), atMost(...memory, 600)),
+      withAll(startLine, grows(...start, `startSeconds@${smallest}`, size / smallest)),
+      cpu,
       atMost(`${format(size)} settled: slowest probe meanwhile, ms`, 'fleet', `slowestProbeMs@${size}`, 1000),
     ];
+  };
+
+  const takeOverCompared = sizesOf('take-over', 'abortMs', ['tuned']).at(-1) ?? Infinity;
+  const takeOverLines = (size: number): Line[] => {
+    const title = `Take-over at ${format(size)}`;
+    const abort = [`${title}: until an abort acts, ms`, 'take-over', `abortMs@${size}`] as const;
+    const memory = plain(`${title}: the standby's peak memory, MB`, 'take-over', `standbyMegabytes@${size}`);
+    // A standby of Argo Rollouts holds nothing, so the measure is its leader.
+    const share = ours('take-over', memory.figure) / (results.fleet?.tuned?.[`peakMegabytes@${size}`] ?? NaN);
+    return [
+      size > takeOverCompared ? grows(...abort, `abortMs@${takeOverCompared}`, 2) : versus(...abort, 0.1),
+      judged(memory, share, `${share.toFixed(2)}× a tuned leader`, 0.35, ', at most 0.35×'),
+      atMost(`${title}: the standby's writes`, 'take-over', `standbyWrites@${size}`, 0),
+    ];
+  };
+  const besideLine = (costly: string): Line => {
+    const ratio = ours('neighbour', `ms@${costly}`) / ours('neighbour', 'aloneMs');
+    const line = plain(`A release beside costly ${costly}, ms`, 'neighbour', `ms@${costly}`);
+    return judged(line, ratio, `${ratio.toFixed(2)}× alone`, 1.5, ', at most 1.5×');
   };
   const wave = `Wave of ${sizeOf('wave', 'rollouts')}`;
   const plainWave = `Wave of ${sizeOf('plain-wave', 'rollouts')} without steps`;
@@ -73,8 +105,8 @@ function linesOf(results: Results): Line[] {
     plain('One canary: dry runs', 'canary', 'dryRuns'),
     atMost('One canary: events dropped', 'canary', 'droppedEvents', 0),
     versus('One canary of slow pods: writes', 'canary', 'slowWrites', 0.5),
-    versus(`${wave}: until Healthy, s`, 'wave', 'seconds', 0.7),
-    versus(`${wave}: controller CPU, s`, 'wave', 'cpuSeconds', 0.7),
+    versus(`${wave}: until Healthy, s`, 'wave', 'seconds', 0.55),
+    versus(`${wave}: controller CPU, s`, 'wave', 'cpuSeconds', 0.35),
     plain(`${wave}: control plane CPU, s`, 'wave', 'serverCpuSeconds'),
     plain(`${wave}: peak memory, MB`, 'wave', 'peakMegabytes'),
     plain(`${wave}: writes`, 'wave', 'writes'),
@@ -87,6 +119,10 @@ function linesOf(results: Results): Line[] {
     ),
     ...['50', '99'].map((rank) => versus(`In the wave: \`abort\` p${rank}, ms`, 'wave', `abortP${rank}`, 0.25)),
     ...sizes.flatMap(fleetLines),
+    ...sizesOf('take-over', 'abortMs').flatMap(takeOverLines),
+    plain('A release alone, ms', 'neighbour', 'aloneMs'),
+    ...casesOf('neighbour', 'ms', 'outrider').map(besideLine),
+    plain('Peak memory with the costly objects, MB', 'neighbour', 'peakMegabytes'),
     plain(heapAfter('early'), 'soak', 'earlyHeap'),
     plain(codeAfter('early'), 'soak', 'earlyCode'),
     grows(heapAfter('releases'), 'soak', 'lastHeap', 'earlyHeap', 1.1),

@@ -7,7 +7,7 @@ import type { Manifest } from '../../cluster/manifests.ts';
 
 /** Revisions that every application has been through when a measurement begins. */
 export const HISTORY = 3;
-const PER_NAMESPACE = 25;
+export const PER_NAMESPACE = 25;
 const HASH_LENGTH = 10;
 
 export interface App {
