@@ -27,12 +27,22 @@ describe("the benchmark's table", () => {
     [
       'never calls a wave that Outrider did not finish met',
       { wave: { outrider: wave(30, 1), tuned: wave(60) } },
-      '| Wave of 500: until Healthy, s | more than 30 | 60 | 0.50× tuned, at most 0.7×: **missed** |',
+      '| Wave of 500: until Healthy, s | more than 30 | 60 | 0.50× tuned, at most 0.55×: **missed** |',
     ],
     [
       'holds the largest fleet to both its growth and its size',
       { fleet: { outrider: { 'peakMegabytes@1000': 100, 'peakMegabytes@10000': 700 } } },
       '| 10,000 settled: peak memory, MB | 700 | grows 7.00×, at most 10×: met; at most 600: **missed** |',
+    ],
+    [
+      "holds a take-over to the other's, and that of a larger fleet to its own",
+      { 'take-over': { outrider: { 'abortMs@20': 10, 'abortMs@100': 25 }, tuned: { 'abortMs@20': 200 } } },
+      '| Take-over at 100: until an abort acts, ms | 25 |  | grows 2.50×, at most 2×: **missed** |',
+    ],
+    [
+      'shows a neighbour that never finished as missed',
+      { neighbour: { outrider: { aloneMs: 900, 'ms@replies': Infinity } } },
+      '| A release beside costly replies, ms | timed out | Infinity× alone, at most 1.5×: **missed** |',
     ],
   ];
   for (const [name, results, line] of cases) it(name, () => void expect(tableOf(results).split('\n')).to.include(line));
