@@ -39,15 +39,21 @@ export function withoutNulls<Value>(value: Value): Value {
   ) as Value;
 }
 
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
+/** As `JSON.stringify`, which costs far more to call than most texts do to write. */
+export function scalarJson(value: unknown): string {
+  return typeof value === 'string' && NEEDS_NO_ESCAPE.test(value) ? `"${value}"` : JSON.stringify(value ?? null);
+}
+
 /** Compact JSON with sorted keys and no null members. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (!isJsonObject(value)) return JSON.stringify(value ?? null);
-  const keys = Object.keys(value).filter((key) => value[key] != null);
-  return `{${keys
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)
-    .join(',')}}`;
+  if (!isJsonObject(value)) return scalarJson(value);
+  let text = '';
+  for (const key of Object.keys(value).sort())
+    if (value[key] != null) text += `${text === '' ? '' : ','}${scalarJson(key)}:${canonicalJson(value[key])}`;
+  return `{${text}}`;
 }
 
 export function applyMergePatch<Value>(target: Value, patch: unknown): Value {

@@ -13,7 +13,9 @@ function trimMetadata(metadata: ObjectMeta): ObjectMeta {
 }
 
 function hasNull(value: unknown): boolean {
-  return value === null || (typeof value === 'object' && Object.values(value).some(hasNull));
+  if (Array.isArray(value)) return value.some(hasNull);
+  if (isJsonObject(value)) for (const key in value) if (hasNull(value[key])) return true;
+  return value === null;
 }
 
 /** `value` without nulls. Down to `depth`, parts that equal those of `known` are reused instead of copied. */

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage } from 'node:http';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { KubeObject } from '../api/objects.ts';
 import type { Target } from '../api/plan.ts';
 import { apiVersionOf, type Resource } from '../api/resources.ts';
@@ -44,6 +45,11 @@ export interface WatchRequest<Item> {
   readonly signal: AbortSignal;
   readonly onOpen?: () => void;
   readonly onEvent: (event: WatchEvent<Item>) => void;
+}
+
+interface Page<Item> {
+  readonly items: Item[] | null;
+  readonly metadata: { readonly continue?: string; readonly resourceVersion: string };
 }
 
 const DEFAULT_TIMEOUT_MS = 35_000;
@@ -151,7 +157,7 @@ export class Client implements KubeClient {
     return items;
   }
 
-  /** One page in memory at a time. Resolves with the list's `resourceVersion`. */
+  /** It holds two pages at most. Resolves with the list's `resourceVersion`. */
   async listEach<Item extends KubeObject>(
     scope: Scope,
     take: (item: Item) => void,
@@ -160,13 +166,20 @@ export class Client implements KubeClient {
     const { resource, namespace, labelSelector, fieldSelector } = scope;
     const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
     const path = collectionPath(resource, namespace);
-    for (let next: string | undefined; ;) {
+    const read = (next?: string): Promise<Reply<Page<Item>>> => {
       const query = { labelSelector, fieldSelector, limit: String(PAGE_SIZE), continue: next };
-      const { body }: Reply<{ items: Item[] | null; metadata: { continue?: string; resourceVersion: string } }> =
-        await this.request({ method: 'GET', path, query, signal });
-      for (const item of body.items ?? []) take(Object.assign(item, type));
-      next = body.metadata.continue;
-      if (!next) return body.metadata.resourceVersion;
+      return this.request({ method: 'GET', path, query, signal });
+    };
+    for (let page = read(); ;) {
+      const { items, metadata } = (await page).body;
+      if (metadata.continue) {
+        // The request goes out first, so that the server makes the next page while we read this one.
+        page = read(metadata.continue);
+        page.catch(() => undefined);
+        await nextTurn();
+      }
+      for (const item of items ?? []) take(Object.assign(item, type));
+      if (!metadata.continue) return metadata.resourceVersion;
     }
   }
 

@@ -1,5 +1,5 @@
 // Which fields a CRD other than ours would prune, and which it has already pruned from an object.
-import { isJsonObject } from '../api/json.ts';
+import { isJsonObject, jsonEqual } from '../api/json.ts';
 import { LAST_APPLIED } from '../api/keys.ts';
 import type { KubeObject } from '../api/objects.ts';
 import { nestsDeeperThan, valueAt, type Path } from '../api/paths.ts';
@@ -99,8 +99,10 @@ export function missingFields(manifest: unknown, stored: unknown): MissingField[
   const visit = (wanted: unknown, present: unknown, path: Path, storedPath: Path): MissingField[] =>
     membersOf(wanted).flatMap(([segment, value]) => {
       const place = typeof segment === 'number' ? counterpart(wanted, segment, present) : segment;
-      const field = { path: [...path, segment], storedPath: [...storedPath, place], value };
       const found = valueAt(present, [place]);
+      // Most objects are stored as they were applied. Deeper down, comparing first would repeat too much.
+      if (path.length === 1 && found != null && jsonEqual(value, found)) return [];
+      const field = { path: [...path, segment], storedPath: [...storedPath, place], value };
       if (found != null) return visit(value, found, field.path, field.storedPath);
       const blank = value == null || (typeof value === 'object' && membersOf(value).length === 0);
       return blank || typeof segment === 'number' || MAPS.includes(String(path.at(-1))) ? [] : [field];

@@ -10,6 +10,8 @@
 
 export interface Field {
   readonly name: string;
+  /** Its place in the declaration. */
+  readonly position: number;
   /** A zero value differs from a missing one. */
   readonly keepsZero: boolean;
   readonly always: boolean;
@@ -22,24 +24,28 @@ export interface ObjectType {
   readonly name: string;
   /** In declaration order. */
   readonly fields: ReadonlyMap<string, Field>;
+  readonly alwaysWritten: readonly Field[];
 }
 
 const FIELD = /^(\w+)(\??)(!?)(?::(\w*)(\[\]|\{\})?)?$/;
 
 export function compileFields<Name extends string>(table: Record<Name, string>): Record<Name, ObjectType> {
-  const types = new Map(Object.keys(table).map((name) => [name, { name, fields: new Map<string, Field>() }]));
+  const types = new Map(
+    Object.keys(table).map((name) => [name, { name, fields: new Map<string, Field>(), alwaysWritten: [] as Field[] }]),
+  );
 
-  const compile = (notation: string): Field => {
+  const compile = (notation: string, position: number): Field => {
     const [, name, pointer, always, kindName = '', brackets] = FIELD.exec(notation) ?? [];
     const builtIn = (['int', 'quantity', 'raw'] as const).find((each) => each === kindName);
     const kind = kindName === '' ? 'plain' : kindName === 'amounts' ? 'amount' : (builtIn ?? types.get(kindName));
     if (name === undefined || kind === undefined) throw new Error(`cannot read the field "${notation}"`);
     const collection = brackets === '[]' ? 'list' : brackets === '{}' || kind === 'amount' ? 'map' : undefined;
-    return { name, keepsZero: pointer === '?' || kind === 'raw', always: always === '!', collection, kind };
+    return { name, position, keepsZero: pointer === '?' || kind === 'raw', always: always === '!', collection, kind };
   };
 
-  for (const { name, fields } of types.values()) {
+  for (const { name, fields, alwaysWritten } of types.values()) {
     for (const field of table[name as Name].trim().split(/\s+/).map(compile)) fields.set(field.name, field);
+    alwaysWritten.push(...[...fields.values()].filter(({ always }) => always));
   }
   return Object.fromEntries<ObjectType>(types) as Record<Name, ObjectType>;
 }

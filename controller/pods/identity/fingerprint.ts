@@ -13,7 +13,7 @@ const AFTER_DEFAULTS: Encoding = {
     // A deprecated alias, which the defaults have read into `serviceAccountName`.
     PodSpec: () => 'serviceAccount',
   },
-  quantity: valueOf,
+  quantity: rememberedValueOf,
   sparse: true,
 };
 
@@ -43,6 +43,19 @@ function isVacant(value: unknown): boolean {
     isJsonObject(value) &&
     Object.values(value).every((each) => each == null || (Array.isArray(each) && each.length === 0))
   );
+}
+
+/** A fleet uses few different quantities, and the exact arithmetic is slow. */
+const knownValues = new Map<string, string | undefined>();
+const MOST_KNOWN_VALUES = 500;
+const LONGEST_KNOWN = 30;
+
+function rememberedValueOf(written: string | number, kind: 'quantity' | 'amount'): string | undefined {
+  const key = `${kind} ${written}`;
+  if (key.length > LONGEST_KNOWN) return valueOf(written, kind);
+  if (knownValues.size >= MOST_KNOWN_VALUES) knownValues.clear();
+  if (!knownValues.has(key)) knownValues.set(key, valueOf(written, kind));
+  return knownValues.get(key);
 }
 
 function valueOf(written: string | number, kind: 'quantity' | 'amount'): string | undefined {

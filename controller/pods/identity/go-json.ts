@@ -1,6 +1,6 @@
 // Writes plain JSON as Go would after reading it into the structs of a field table. Nothing is refused: a value of
 // the wrong type is written as it stands, and unknown fields follow the known ones in sorted order.
-import { isJsonObject, withoutNulls, type JsonObject } from '../../api/json.ts';
+import { isJsonObject, scalarJson, withoutNulls, type JsonObject } from '../../api/json.ts';
 import { canonicalQuantity } from '../../api/quantity.ts';
 import type { Field, ObjectType } from './field-table.ts';
 
@@ -22,19 +22,30 @@ export function goJson(value: unknown, type: ObjectType, encoding: Encoding): st
   );
 }
 
+/** It visits only the fields that can have a value: a start runs this for every ReplicaSet, and most fields are unset. */
 function encodeObject(object: unknown, type: ObjectType, encoding: Encoding): string {
   if (!isJsonObject(object)) return encodeRaw(object);
   const defaults = encoding.defaults?.[type.name]?.(object);
   const omitted = encoding.omits?.[type.name]?.(object);
-  let text = '';
-  for (const field of type.fields.values()) {
-    const given = field.name === omitted ? undefined : object[field.name];
+  const members: (string | undefined)[] = [];
+  const add = (field: Field | undefined, given?: unknown): void => {
+    if (field === undefined || members[field.position] !== undefined) return;
     const value = isSet(given, field) ? given : defaults?.[field.name];
     const written = value === undefined ? encodeUnset(given, field, encoding) : encodeField(value, field, encoding);
-    if (written !== undefined) text += `,"${field.name}":${written}`;
+    members[field.position] = written === undefined ? '' : `,"${field.name}":${written}`;
+  };
+  let unknown: string[] | undefined;
+  for (const key in object) {
+    const field = type.fields.get(key);
+    if (field !== undefined) add(field, key === omitted ? undefined : object[key]);
+    else if (object[key] != null) (unknown ??= []).push(key);
   }
-  const unknown = Object.keys(object).filter((key) => !type.fields.has(key) && object[key] != null);
-  for (const key of unknown.sort(byUtf8)) text += `,${JSON.stringify(key)}:${encodeRaw(withoutNulls(object[key]))}`;
+  for (const key in defaults) add(type.fields.get(key));
+  for (const field of type.alwaysWritten) add(field);
+
+  let text = members.join('');
+  for (const key of unknown?.sort(byUtf8) ?? [])
+    text += `,${JSON.stringify(key)}:${encodeRaw(withoutNulls(object[key]))}`;
   return `{${text.slice(1)}}`;
 }
 
@@ -77,12 +88,12 @@ function encodeMember(value: unknown, kind: Field['kind'], encoding: Encoding): 
 
 function encodeRaw(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(encodeRaw).join(',')}]`;
-  if (!isJsonObject(value)) return JSON.stringify(value ?? null);
+  if (!isJsonObject(value)) return scalarJson(value);
   return encodeMap(Object.keys(value), (key) => encodeRaw(value[key]));
 }
 
 function encodeMap(keys: string[], encode: (key: string) => string): string {
-  const members = keys.sort(byUtf8).map((key) => `${JSON.stringify(key)}:${encode(key)}`);
+  const members = keys.sort(byUtf8).map((key) => `${scalarJson(key)}:${encode(key)}`);
   return `{${members.join(',')}}`;
 }
 

@@ -48,6 +48,7 @@ async function startOn(stage: Stage, last: App, timeoutMs: number): Promise<Figu
   const resizes = await stage.watchResizes([last]);
   await stage.untilQuiet();
   const earlier = controllerOn(stage).requests().length;
+  const serversBefore = cpuSeconds(...stage.servers);
 
   const startedAt = performance.now();
   const scaled = once(resizes, last.name, { signal: AbortSignal.timeout(timeoutMs) }).then(() => performance.now());
@@ -58,6 +59,7 @@ async function startOn(stage: Stage, last: App, timeoutMs: number): Promise<Figu
   const figures = {
     startSeconds: ((await scaled) - startedAt) / 1000,
     cpuSeconds: cpuSeconds(controller.daemon),
+    serverCpuSeconds: cpuSeconds(...stage.servers) - serversBefore,
     peakMegabytes: peakMegabytes(controller.daemon),
     slowestProbeMs,
     writes: countRequests(controller.requests().slice(earlier)).writes,

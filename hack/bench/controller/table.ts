@@ -67,12 +67,15 @@ function linesOf(results: Results): Line[] {
     const start = [`${format(size)} settled: start-up, s`, 'fleet', `startSeconds@${size}`] as const;
     const [memoryLine, startLine] =
       size === compared ? [versus(...memory, 0.35), versus(...start, 0.8)] : [plain(...memory), plain(...start)];
-    const cpu = plain(`${format(size)} settled: controller CPU for it, s`, 'fleet', `cpuSeconds@${size}`);
-    if (size !== largest || size === smallest) return [memoryLine, startLine, cpu];
+    const cpu = [
+      plain(`${format(size)} settled: controller CPU for it, s`, 'fleet', `cpuSeconds@${size}`),
+      plain(`${format(size)} settled: control plane CPU for it, s`, 'fleet', `serverCpuSeconds@${size}`),
+    ];
+    if (size !== largest || size === smallest) return [memoryLine, startLine, ...cpu];
     return [
       withAll(memoryLine, grows(...memory, `peakMegabytes@${smallest}`, size / smallest), atMost(...memory, 600)),
       withAll(startLine, grows(...start, `startSeconds@${smallest}`, size / smallest)),
-      cpu,
+      ...cpu,
       atMost(`${format(size)} settled: slowest probe meanwhile, ms`, 'fleet', `slowestProbeMs@${size}`, 1000),
     ];
   };
