@@ -81,6 +81,10 @@ controller:
   pprofAddress: ''
   # Also read notification settings from each Rollout's namespace.
   selfServiceNotification: false
+  # The only hosts, *.domains and IP ranges that metrics and self-service notifications may call. Empty allows any.
+  allowedAddresses: []
+  # Let those call link-local addresses and clouds' metadata services.
+  allowMetadataAddresses: false
   logging:
     level: info
     format: text

@@ -16,6 +16,7 @@ import { checkObjectStructure } from '../schema/object-structure.ts';
 import type { PodSchema } from '../schema/pod-schema.ts';
 import { routerReferenceProblems } from '../traffic/router-problems.ts';
 import { settingProblems } from '../validation/annotations.ts';
+import { sizeProblems } from '../validation/budget.ts';
 import { applyCompat } from '../validation/compat.ts';
 import {
   annotationProblems,
@@ -70,6 +71,8 @@ export function validateObject(
   context: ValidationContext,
   templateProblems?: readonly Problem[],
 ): Problem[] {
+  const tooLarge = sizeProblems(isJsonObject(written.spec) ? written.spec : undefined);
+  if (tooLarge.length > 0) return tooLarge;
   const structural = checkObjectStructure(written);
   if (structural.some(({ code }) => code === 'TooDeep')) return structural;
   const object = wellTyped(written, structural);

@@ -1,4 +1,5 @@
 // Whether a run's metrics are aimed at a Service or a revision, which they then cannot measure before it serves.
+import { spend } from '../api/budget.ts';
 import type { AnalysisRunSpec, Metric } from '../api/types.ts';
 import { isComparison } from './compare/metric.ts';
 import { checkRun } from './run-rules.ts';
@@ -7,7 +8,9 @@ import { mapStrings } from './substitute.ts';
 function wordsOf({ provider }: Metric, separators: RegExp): string[] {
   const texts: string[] = [];
   mapStrings(provider, (text) => String(texts.push(text)));
-  return texts.join(' ').split(separators);
+  const text = texts.join(' ');
+  spend(text.length / 4);
+  return text.split(separators);
 }
 
 /** The first metric that names one of the Services or the hash, as a clause. */

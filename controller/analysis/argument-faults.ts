@@ -2,7 +2,7 @@
 import { jsonEqual } from '../api/json.ts';
 import type { AnalysisRunSpec, Metric } from '../api/types.ts';
 import { LIMIT_FIELDS, parseWholeNumber } from './limits.ts';
-import { argumentValues, resolveMetric, SECRET_STAND_IN, UnresolvedArgument } from './resolve-metric.ts';
+import { argumentValues, resolveMetrics, SECRET_STAND_IN, UnresolvedArgument } from './resolve-metric.ts';
 import type { RunMetric } from './run-rules.ts';
 import { findTags } from './substitute.ts';
 
@@ -27,8 +27,9 @@ function faultOf(written: Metric, metric: Metric): string | undefined {
 /** The first such argument, by name. Arguments that do not resolve at all are for `checkRun` to report. */
 export function argumentFault({ metrics, args }: AnalysisRunSpec): string | undefined {
   try {
-    const values = argumentValues(args);
-    return metrics.map((written) => faultOf(written, resolveMetric(written, values))).find(Boolean);
+    const written = metrics.map((metric) => ({ ...metric, provider: {} }));
+    const resolved = resolveMetrics(written, argumentValues(args));
+    return written.map((metric, index) => faultOf(metric, resolved[index] ?? metric)).find(Boolean);
   } catch (error) {
     if (error instanceof UnresolvedArgument) return undefined;
     throw error;
@@ -37,7 +38,6 @@ export function argumentFault({ metrics, args }: AnalysisRunSpec): string | unde
 
 /** The metrics in which an argument had to be escaped. */
 export function escapedMetrics(spec: AnalysisRunSpec, resolved: readonly RunMetric[]): string[] {
-  const values = argumentValues(spec.args);
-  const verbatim = spec.metrics.map((written) => resolveMetric(written, values, false));
+  const verbatim = resolveMetrics(spec.metrics, argumentValues(spec.args), false);
   return resolved.filter(({ metric, index }) => !jsonEqual(metric, verbatim[index])).map(({ metric }) => metric.name);
 }

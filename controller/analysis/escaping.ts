@@ -1,4 +1,5 @@
 // Keeps an argument's value inside the quoted string or the query parameter that it is put in.
+import { spend, spendOnText } from '../api/budget.ts';
 import { keepInLiteral, keepInParameter } from '../languages/string-literal.ts';
 import { findTags } from './substitute.ts';
 
@@ -38,7 +39,9 @@ function inQuotes(text: string, syntax: Syntax, escape = keepInLiteral): Escape 
   const quotes = enclosingQuotes(text, syntax);
   return (value, start) => {
     const quote = quotes.get(start);
-    return quote === undefined ? value : escape(value, quote);
+    if (quote === undefined) return value;
+    spend(value.length / 4);
+    return escape(value, quote);
   };
 }
 
@@ -46,9 +49,11 @@ function inQuotes(text: string, syntax: Syntax, escape = keepInLiteral): Escape 
 function inParameter(text: string, impliedStart: string): Escape {
   const quoted = inQuotes(text, PLAIN);
   return (value, start, before) => {
+    spendOnText(before.length);
     const address = impliedStart + before;
     const query = address.indexOf('?');
     if (query < 0 || !address.includes('=', Math.max(query, address.lastIndexOf('&')))) return value;
+    spend(value.length / 4);
     return keepInParameter(quoted(value, start, before));
   };
 }

@@ -44,6 +44,14 @@ function timeoutMsOf({ provider: { web, prometheus, newRelic, datadog } }: Metri
   return parseDuration(datadog?.requestTimeout ?? '') ?? 1000 * Math.max(seconds, 0);
 }
 
+/** The message of a run for as long as a measurement is due that the controller has not been able to take. */
+export const HELD_BACK = "A measurement is waiting for the controller: see the run's events";
+
+/** Such a run may be about to find a fault, so nothing may count on its silence. */
+export function isHeldBack({ status }: AnalysisRun): boolean {
+  return status?.message === HELD_BACK && !isFinal(status.phase);
+}
+
 /** When the run counts as having stopped, unless it stores another measurement first. */
 export function overdueAt(run: AnalysisRun): number | undefined {
   const startedAt = parseTime(run.status?.startedAt ?? run.metadata.creationTimestamp);

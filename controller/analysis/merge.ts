@@ -1,4 +1,5 @@
 // Merges analysis templates and a caller's arguments into the spec of an AnalysisRun.
+import { spend, spendOnText } from '../api/budget.ts';
 import type { AnalysisRunSpec, AnalysisTemplate, Argument, Metric } from '../api/types.ts';
 import { type Hashes, impliedArguments } from './compare/metric.ts';
 import { plannedCount } from './limits.ts';
@@ -39,6 +40,10 @@ export type MergeResult =
 const invalid = (message: string): MergeFailure => ({ ok: false, message, cause: 'conflict' });
 
 export function mergeTemplates(request: MergeRequest, findTemplate: FindTemplate): MergeResult {
+  spend(
+    50 +
+      2 * [request.args, request.dryRun, request.measurementRetention].reduce((sum, it) => sum + (it?.length ?? 0), 0),
+  );
   const templates = expand(request.templates, findTemplate);
   if (!Array.isArray(templates)) return templates;
 
@@ -77,6 +82,7 @@ function expand(roots: readonly TemplateReference[], findTemplate: FindTemplate)
   const clusterWide = new Map<string, AnalysisTemplate>();
   const pending = roots.toReversed();
   for (let reference = pending.pop(); reference !== undefined; reference = pending.pop()) {
+    spend(10);
     const { templateName = '', clusterScope = false } = reference;
     const seen = clusterScope ? clusterWide : namespaced;
     if (seen.has(templateName)) continue;
@@ -85,6 +91,8 @@ function expand(roots: readonly TemplateReference[], findTemplate: FindTemplate)
       const kind = clusterScope ? 'ClusterAnalysisTemplate' : 'AnalysisTemplate';
       return { ok: false, message: `${kind} '${templateName}' not found`, cause: 'missingTemplate' };
     }
+    const { metrics = [], args = [], dryRun = [], measurementRetention = [] } = template.spec ?? {};
+    spend(10 * metrics.length + 2 * (args.length + dryRun.length + measurementRetention.length));
     seen.set(templateName, template);
     for (const nested of (template.spec?.templates ?? []).toReversed()) pending.push(nested);
   }
@@ -122,7 +130,9 @@ function uniteArguments(
 function isEndless(metric: Metric, args: readonly Argument[]): boolean {
   const fill = (text: string): string =>
     fillTags(text, ({ name }) => {
+      spend(args.length / 2);
       const arg = args.find((candidate) => ARGUMENT_PREFIX + candidate.name === name);
+      spendOnText(arg?.value?.length ?? 0);
       return (arg?.valueFrom?.secretKeyRef === undefined ? arg?.value : undefined) ?? `{{${name}}}`;
     });
   const count = fill(String(metric.count ?? 0));

@@ -1,4 +1,5 @@
 // Detects missing data inside a result, such as `{"items": []}`. Only the parts that the conditions read matter.
+import { spend } from '../api/budget.ts';
 import { isJsonObject } from '../api/json.ts';
 import { childrenOf, type Node } from '../languages/expression/syntax.ts';
 import { type Gap, gapIn, handlesGap } from './no-data.ts';
@@ -15,7 +16,10 @@ function memberOf(value: unknown, key: unknown): unknown {
 
 /** Undefined unless the node is a plain path, such as `result.items[0]`. */
 function valuesAt(node: Node | undefined, scope: Scope): readonly unknown[] | undefined {
-  if (node?.kind === 'name') return scope.get(node.name);
+  if (node?.kind === 'name') {
+    spend(scope.get(node.name)?.length ?? 0);
+    return scope.get(node.name);
+  }
   if (node?.kind !== 'member' || node.key.kind !== 'literal') return undefined;
   const key = node.key.value;
   return valuesAt(node.of, scope)?.map((value) => memberOf(value, key));
@@ -31,6 +35,7 @@ function valuesRead(node: Node, scope: Scope): readonly unknown[] {
   const [first, ...rest] = childrenOf(node);
   const lists = node.kind === 'call' && rest.length > 0 ? valuesAt(first, scope) : undefined;
   if (!lists?.some(Array.isArray)) return childrenOf(node).flatMap((child) => valuesRead(child, scope));
+  for (const list of lists) spend(Array.isArray(list) ? list.length : 1);
   const inner = new Map(scope).set('#', lists.filter(Array.isArray).flat());
   return [...lists.filter((list) => gapIn(list)), ...rest.flatMap((child) => valuesRead(child, inner))];
 }

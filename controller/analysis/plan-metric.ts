@@ -31,6 +31,7 @@ export interface RunPass {
   readonly previous: PreviousResults;
   readonly settings: Settings;
   readonly now: number;
+  readonly isSlowed?: (metricIndex: number) => boolean;
 }
 
 interface MetricStep extends MetricState {

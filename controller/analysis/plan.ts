@@ -1,4 +1,5 @@
 // One pass over one AnalysisRun. Everything is worked out from its status, so a restart loses nothing.
+import { BUDGET } from '../api/budget.ts';
 import {
   answerTo,
   earliest,
@@ -15,6 +16,7 @@ import type { Settings } from '../api/settings.ts';
 import { formatTime, parseTime } from '../api/time.ts';
 import type { AnalysisRun, AnalysisRunStatus } from '../api/types.ts';
 import { argumentFault, escapedMetrics } from './argument-faults.ts';
+import { HELD_BACK } from './evidence.ts';
 import { CANCEL_WINDOW_MS, cancellation, expiresAt, retain, startsWork } from './housekeeping.ts';
 import { isBad, isFinal } from './phase.ts';
 import { advance, type RunPass, terminate } from './plan-metric.ts';
@@ -23,12 +25,15 @@ import { type MetricState, outcomeOf, phaseEvent, type RunOutcome, summarize } f
 import { checkRun, type RunMetric, unresolvedMessage } from './run-rules.ts';
 import { onOwningRollout, statusWrite } from './status-write.ts';
 
+const GATHER_MS = 1000;
 const PHASE_REASONS = new Set(['AnalysisRunFailed', 'AnalysisRunError', 'MetricFailed', 'MetricError']);
 
 interface RunSnapshot extends PreviousResults {
   readonly run: AnalysisRun;
   /** The controller's flags with the run's annotations on top. */
   readonly settings: Settings;
+  /** Whether the measurement of this metric has long been waiting for the run's budget. */
+  readonly isSlowed?: (metricIndex: number) => boolean;
 }
 
 export function planAnalysisRun(snapshot: RunSnapshot, now: number): Plan<RunQuestion> {
@@ -36,7 +41,14 @@ export function planAnalysisRun(snapshot: RunSnapshot, now: number): Plan<RunQue
   if (stored.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
   const status = { phase: 'Running', ...stored.status, startedAt: stored.status?.startedAt ?? formatTime(now) };
   const startedAt = parseTime(status.startedAt) ?? now;
-  const pass: RunPass = { run: { ...stored, status }, startedAt, previous: snapshot, settings, now };
+  const pass: RunPass = {
+    run: { ...stored, status },
+    startedAt,
+    previous: snapshot,
+    settings,
+    now,
+    isSlowed: snapshot.isSlowed,
+  };
   if (isFinal(status.phase)) return planFinished(stored, status, pass);
 
   const checked = checkRun(stored.spec);
@@ -47,7 +59,7 @@ export function planAnalysisRun(snapshot: RunSnapshot, now: number): Plan<RunQue
   };
   // A run that has begun goes on as it began, whichever controller started it.
   const isNew = stored.status?.startedAt === undefined;
-  const fault = isNew ? argumentFault(stored.spec) : undefined;
+  const fault = isNew && (checked.ok || !checked.isOverBudget) ? argumentFault(stored.spec) : undefined;
   if (fault !== undefined && settings.policy.checksArguments) return refuse(unresolvedMessage(fault));
   if (!checked.ok) return refuse(checked.message);
   const waivers = isNew ? waiversOf(stored, checked.metrics, fault, settings) : [];
@@ -105,12 +117,15 @@ function planRunning(
   else if (failing) outcome = outcomeOf(advanced, cancelled);
   else if (cancelled || steps.every(({ result }) => isFinal(result?.phase))) outcome = outcomeOf(steps, cancelled);
 
+  const isHeldBack = steps.some(
+    ({ dryRun, notice, index }) => !dryRun && (notice !== undefined || pass.isSlowed?.(index)),
+  );
   const retained = steps.map((step) => retain(step, pass));
   const results = retained.flatMap(({ result }) => result ?? []);
   const status: AnalysisRunStatus = {
     ...before,
     phase: outcome?.phase ?? 'Running',
-    message: outcome?.message,
+    message: outcome === undefined && isHeldBack ? HELD_BACK : outcome?.message,
     completedAt: outcome && formatTime(pass.now),
     metricResults: results.length === 0 ? undefined : results,
     runSummary: summarize(steps.filter(({ dryRun }) => !dryRun)),
@@ -120,8 +135,12 @@ function planRunning(
   const measuring = steps
     .flatMap(({ question }) => question ?? [])
     .filter((question) => !terminating || answerTo(pass.previous, question) !== undefined);
+  const writes = statusWrite(ANALYSIS_RUNS, stored, status, withCopiesForRollout(stored, [...waivers, ...events]));
+  // Each write carries all results. A large run gathers those that decide nothing, or its cost would grow as a square.
+  const gathers =
+    outcome === undefined && status.message === before.message && metrics.length > BUDGET.measurements.object;
   return {
-    writes: statusWrite(ANALYSIS_RUNS, stored, status, withCopiesForRollout(stored, [...waivers, ...events])),
+    writes: gathers ? writes.map((write) => ({ ...write, debounceMs: GATHER_MS })) : writes,
     questions: [...measuring, ...retained.flatMap(({ questions }) => questions)],
     notices: withCopiesForRollout(
       stored,

@@ -1,12 +1,13 @@
 // Fills a run's arguments into its metrics.
+import { BUDGET, spend } from '../api/budget.ts';
+import type { PathSegment } from '../api/problem.ts';
 import type { Argument, Metric } from '../api/types.ts';
 import { escaperFor } from './escaping.ts';
 import { ARGUMENT_PREFIX, fillTags, mapStrings } from './substitute.ts';
 
 /** Stands in for a Secret's value wherever nothing is measured, so that plans and lint never see one. */
 export const SECRET_STAND_IN = 'temp-for-secret';
-/** A long value that is used in many places must not multiply without bound. */
-const MOST_ADDED_CHARACTERS = 4 * 1024 * 1024;
+export const TOO_MUCH_ADDED = `the arguments add more than the budget of ${BUDGET.addedCharacters / 2 ** 20} MiB to the metrics`;
 
 export type ArgumentValues = ReadonlyMap<string, string>;
 
@@ -14,6 +15,7 @@ export class UnresolvedArgument extends Error {}
 
 /** A Secret wins over a value. Throws `UnresolvedArgument`. */
 export function argumentValues(args: readonly Argument[] = [], secrets?: ArgumentValues): ArgumentValues {
+  spend(args.length);
   return new Map(
     args.map(({ name, value, valueFrom }) => {
       const resolved = valueFrom?.secretKeyRef === undefined ? value : (secrets?.get(name) ?? SECRET_STAND_IN);
@@ -24,17 +26,27 @@ export function argumentValues(args: readonly Argument[] = [], secrets?: Argumen
 }
 
 /** Throws `UnresolvedArgument`. */
-export function resolveMetric(metric: Metric, values: ArgumentValues, escapesQueries = true): Metric {
+export function resolveMetrics(metrics: readonly Metric[], values: ArgumentValues, escapesQueries = true): Metric[] {
+  // A long value that is used in many places must not multiply without bound.
   let added = 0;
-  return mapStrings(metric, (text, path) => {
+  const fill = (text: string, path: readonly PathSegment[]): string => {
     if (!text.includes('{{')) return text;
+    spend(text.length / 2);
     const escape = escaperFor(text, path.join('.'), escapesQueries);
     return fillTags(text, ({ name, start }, before) => {
       const value = name.startsWith(ARGUMENT_PREFIX) ? values.get(name.slice(ARGUMENT_PREFIX.length)) : undefined;
       if (value === undefined) throw new UnresolvedArgument(`failed to resolve {{${name}}}`);
-      added += value.length;
-      if (added > MOST_ADDED_CHARACTERS) throw new UnresolvedArgument('the arguments add more than 4 MiB to a metric');
-      return escape(value, start, before);
+      const escaped = escape(value, start, before);
+      spend(4);
+      added += escaped.length;
+      if (added > BUDGET.addedCharacters) throw new UnresolvedArgument(TOO_MUCH_ADDED);
+      return escaped;
     });
-  });
+  };
+  return metrics.map((metric) => mapStrings(metric, fill));
+}
+
+/** Throws `UnresolvedArgument`. */
+export function resolveMetric(metric: Metric, values: ArgumentValues, escapesQueries = true): Metric {
+  return resolveMetrics([metric], values, escapesQueries)[0] ?? metric;
 }

@@ -1,4 +1,5 @@
 // The arguments that a Rollout gives to a run, turned into plain strings.
+import { spend } from '../api/budget.ts';
 import { isJsonObject } from '../api/json.ts';
 import type { Workload } from '../api/objects.ts';
 import type { Argument, Rollout } from '../api/types.ts';
@@ -42,6 +43,8 @@ export function resolveRolloutArgs(
   const problems: string[] = [];
   for (const arg of given ?? []) {
     const value = valueOf(arg, sources);
+    spend(10 + (arg.valueFrom?.fieldRef?.fieldPath.length ?? 0));
+    if (arg.valueFrom && typeof value === 'string') spend(value.length / 2);
     if (typeof value === 'string') args.push({ name: arg.name, value });
     else problems.push(`args.${arg.name}: ${value.problem}`);
   }

@@ -1,4 +1,5 @@
 // What makes the spec of a run invalid. The causes are in Argo Rollouts' words.
+import { oversized, spend, withinBudget } from '../api/budget.ts';
 import { memoize } from '../api/memoize.ts';
 import type { PathSegment } from '../api/problem.ts';
 import { parseDuration } from '../api/time.ts';
@@ -6,10 +7,17 @@ import type { AnalysisRunSpec, AnalysisTemplateSpec, Metric } from '../api/types
 import { attempt } from '../languages/expression/evaluate.ts';
 import { compilePattern } from '../languages/expression/pattern.ts';
 import { LIMIT_FIELDS, limitsOf } from './limits.ts';
-import { argumentValues, resolveMetric, SECRET_STAND_IN, UnresolvedArgument } from './resolve-metric.ts';
+import {
+  argumentValues,
+  resolveMetrics,
+  SECRET_STAND_IN,
+  TOO_MUCH_ADDED,
+  UnresolvedArgument,
+} from './resolve-metric.ts';
 
 const DEFAULT_RETENTION = 10;
 const LONGEST_LIST = 200;
+const STEPS_PER_MATCH = 20;
 
 /** The first list in the spec that is over its size limit. The limits keep each pass cheap. */
 export function oversizedList(spec: AnalysisTemplateSpec): { field: string; cause: string } | undefined {
@@ -32,6 +40,7 @@ export function providerNames({ provider }: Metric): string[] {
 
 /** For a metric whose arguments are filled in. */
 export function metricFaults(metric: Metric): Fault[] {
+  spend(100);
   const { count, failureLimit, consecutiveSuccessLimit: streak, ...limits } = limitsOf(metric);
   const notDuration = (text = ''): boolean => text !== '' && parseDuration(text) === undefined;
   const invalid = (text = ''): string => `${JSON.stringify(text)} is not a duration such as 30s or 1h30m`;
@@ -68,8 +77,16 @@ export function metricFaults(metric: Metric): Fault[] {
 
 /** The names that a `dryRun` or `measurementRetention` rule applies to. An invalid pattern matches none. */
 export function matchedNames(pattern: string, names: readonly string[]): string[] {
+  // Most rules are a name, which needs no regular expression.
+  if (/^[\w -]{1,64}$/.test(pattern))
+    return names.filter((name) => (spend(1 + name.length / 8), name.includes(pattern)));
   const compiled = attempt(() => compilePattern(pattern));
-  return names.filter((name) => name === pattern || (compiled.ok && compiled.value.test(name)));
+  if (!compiled.ok) return names.filter((name) => name === pattern);
+  const size = compiled.value.programSize();
+  return names.filter((name) => {
+    spend(STEPS_PER_MATCH + (name.length * size) / 4);
+    return name === pattern || compiled.value.test(name);
+  });
 }
 
 export interface RunMetric {
@@ -85,25 +102,41 @@ export interface RunMetric {
 }
 
 type CheckedRun =
-  { readonly ok: true; readonly metrics: readonly RunMetric[] } | { readonly ok: false; readonly message: string };
+  | { readonly ok: true; readonly metrics: readonly RunMetric[] }
+  | { readonly ok: false; readonly message: string; readonly isOverBudget?: boolean };
 
 export const unresolvedMessage = (cause: string): string => `Unable to resolve metric arguments: ${cause}`;
 
 /** The cache shares a spec between versions of a run, so it is checked once. */
-export const checkRun: (spec: AnalysisRunSpec) => CheckedRun = memoize(check);
+export const checkRun: (spec: AnalysisRunSpec) => CheckedRun = memoize((spec) => {
+  const refuse = (why: string): CheckedRun => ({ ...invalid(why), isOverBudget: true });
+  const size = oversized(spec);
+  if (size !== undefined) return refuse(`it ${size}`);
+  return withinBudget(
+    () => check(spec),
+    (why) => refuse(`checking it ${why}: use fewer or simpler patterns and arguments`),
+  );
+});
+
+const invalid = (cause: string): { ok: false; message: string } => ({
+  ok: false,
+  message: `Analysis spec invalid: ${cause}`,
+});
 
 function check(spec: AnalysisRunSpec): CheckedRun {
-  const invalid = (cause: string): CheckedRun => ({ ok: false, message: `Analysis spec invalid: ${cause}` });
-  const oversized = oversizedList(spec);
-  if (oversized !== undefined) return invalid(oversized.cause);
+  const tooLong = oversizedList(spec);
+  if (tooLong !== undefined) return invalid(tooLong.cause);
 
   let metrics: Metric[];
   try {
-    const values = argumentValues(spec.args);
-    metrics = spec.metrics.map((metric) => resolveMetric(metric, values));
+    metrics = resolveMetrics(spec.metrics, argumentValues(spec.args));
   } catch (error) {
-    if (error instanceof UnresolvedArgument) return { ok: false, message: unresolvedMessage(error.message) };
-    throw error;
+    if (!(error instanceof UnresolvedArgument)) throw error;
+    return {
+      ok: false,
+      message: unresolvedMessage(error.message),
+      ...(error.message === TOO_MUCH_ADDED && { isOverBudget: true }),
+    };
   }
 
   if (metrics.length === 0) return invalid('no metrics specified');
@@ -114,18 +147,18 @@ function check(spec: AnalysisRunSpec): CheckedRun {
     seen.add(metric.name);
   }
 
-  const match = ({ metricName }: { metricName: string }): string[] => matchedNames(metricName, [...seen]);
+  const match = ({ metricName }: { metricName: string }): Set<string> => new Set(matchedNames(metricName, [...seen]));
   const matches = { dryRun: spec.dryRun?.map(match), measurementRetention: spec.measurementRetention?.map(match) };
   for (const [field, rules = []] of Object.entries(matches)) {
-    const unmatched = rules.findIndex((names) => names.length === 0);
+    const unmatched = rules.findIndex((names) => names.size === 0);
     if (unmatched >= 0) return invalid(`${field}[${unmatched}]: Rule didn't match any metric name(s)`);
   }
   return {
     ok: true,
     metrics: metrics.map((metric, index) => {
-      const applies = (names: readonly string[]): boolean => names.includes(metric.name);
+      const applies = (names?: ReadonlySet<string>): boolean => names?.has(metric.name) === true;
       const limit = spec.measurementRetention?.[matches.measurementRetention?.findLastIndex(applies) ?? -1]?.limit ?? 0;
-      const rules = spec.dryRun?.filter((_, at) => applies(matches.dryRun?.[at] ?? [])) ?? [];
+      const rules = spec.dryRun?.filter((_, at) => applies(matches.dryRun?.[at])) ?? [];
       const dryRun = rules.some(({ metricName }) => metricName === metric.name || !seen.has(metricName));
       const resemblesDryRun = rules.length > 0 && !dryRun;
       return { index, metric, dryRun, resemblesDryRun, retention: limit > 0 ? limit : DEFAULT_RETENTION };

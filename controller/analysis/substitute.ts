@@ -1,4 +1,5 @@
 // `{{tag}}` placeholders. Each string is filled separately, never the serialised JSON, so a value cannot inject fields.
+import { spend, spendOnText } from '../api/budget.ts';
 import { isJsonObject } from '../api/json.ts';
 import type { PathSegment } from '../api/problem.ts';
 
@@ -12,10 +13,12 @@ export interface Tag {
 }
 
 export function findTags(text: string): Tag[] {
+  spendOnText(text.length / 4);
   const tags: Tag[] = [];
   for (let start = text.indexOf('{{'); start >= 0;) {
     const close = text.indexOf('}}', start + 2);
     if (close < 0) break;
+    spend(2);
     tags.push({ name: text.slice(start + 2, close).trim(), start, end: close + 2 });
     start = text.indexOf('{{', close + 2);
   }
@@ -40,6 +43,7 @@ export function mapStrings<Value>(
   change: (text: string, path: readonly PathSegment[]) => string,
   path: readonly PathSegment[] = [],
 ): Value {
+  spend(4 + path.length / 8);
   if (typeof value === 'string') return change(value, path) as Value;
   if (Array.isArray(value)) return value.map((item: unknown, at) => mapStrings(item, change, [...path, at])) as Value;
   if (!isJsonObject(value)) return value;

@@ -1,4 +1,5 @@
 // Removes secrets from text that will be stored or logged, in every form in which a service may echo them.
+import { spend, withinBudget } from '../api/budget.ts';
 import { escapeCharacter } from '../languages/expression/print.ts';
 import { keepInLiteral, keepInParameter } from '../languages/string-literal.ts';
 
@@ -74,13 +75,39 @@ function partsOf(secret: string): string[] {
   return [secret, trimmed, token, ...ofUrl.filter((part) => part.length > 1)];
 }
 
+/** Enough of a secret for the start of each of its forms. */
+const HEAD = /^(?:\s*\S){0,32}/u;
+const STEPS_PER_SECRET = 400;
+const STEPS_PER_PUNCTUATION = 60;
+
+function foldedForms(secret: string): string[] {
+  spend(STEPS_PER_SECRET + 8 * secret.length);
+  spend(STEPS_PER_PUNCTUATION * secret.replace(/\w/g, '').length);
+  return [...new Set(formsOf(secret).map(foldCase))].filter((form) => form.trim() !== '');
+}
+
+const startOf = (form: string): string =>
+  form.slice(0, RECOGNISED_PREFIX_LENGTH + (/^https?:\/\//.exec(form)?.[0].length ?? 0));
+
+/** A text that it cannot search within the budget is hidden whole. */
 export function redactor(secrets: Iterable<string>): (text: string) => string {
-  const forms = new Set([...secrets].flatMap(partsOf).flatMap(formsOf).map(foldCase));
-  return (text) => {
-    if (forms.size === 0) return text;
+  const all = [...secrets];
+  // The forms of a long secret are costly, and are needed only if one of them starts in a text.
+  const starts = new Map<string, readonly string[]>();
+  const startsOf = (part: string): readonly string[] => {
+    const known = starts.get(part) ?? [...new Set(foldedForms(HEAD.exec(part)?.[0] ?? '').map(startOf))];
+    starts.set(part, known);
+    return known;
+  };
+  const redact = (text: string): string => {
+    spend(text.length / 2);
     const folded = foldCase(text);
     const hidden = new Uint8Array(text.length);
-    for (const form of forms) if (form.trim() !== '') hide(folded, form, hidden);
+    for (const part of new Set(all.flatMap((secret) => (spend(10 + secret.length / 64), partsOf(secret))))) {
+      spend((startsOf(part).length * text.length) / 256);
+      if (!startsOf(part).some((start) => folded.includes(start))) continue;
+      for (const form of foldedForms(part)) hide(folded, form, hidden);
+    }
     let redacted = '';
     for (let at = 0; at < text.length; at++) {
       if (hidden[at] === 0) redacted += text.charAt(at);
@@ -88,13 +115,21 @@ export function redactor(secrets: Iterable<string>): (text: string) => string {
     }
     return redacted;
   };
+  return (text) =>
+    all.length === 0 || text === ''
+      ? text
+      : withinBudget(
+          () => redact(text),
+          () => MASK,
+        );
 }
 
 function hide(text: string, form: string, hidden: Uint8Array): void {
-  const start = form.slice(0, RECOGNISED_PREFIX_LENGTH + (/^https?:\/\//.exec(form)?.[0].length ?? 0));
+  const start = startOf(form);
   for (let at = text.indexOf(start); at >= 0; at = text.indexOf(start, at + 1)) {
     let length = start.length;
     while (length < form.length && text[at + length] === form[length]) length++;
+    spend(1 + length / 16);
     hidden.fill(1, at, at + length);
   }
 }

@@ -1,4 +1,5 @@
-// Writes Kubernetes events in the background, from a bounded queue.
+// Writes Kubernetes events in the background, from a bounded queue. Those of one object are written in order.
+import { BUDGET } from '../api/budget.ts';
 import type { KubeObject } from '../api/objects.ts';
 import type { PlannedEvent } from '../api/plan.ts';
 import { EVENTS } from '../api/resources.ts';
@@ -6,6 +7,7 @@ import { formatTime } from '../api/time.ts';
 import { ApiError, hasCode, type KubeClient } from '../kube/client-interface.ts';
 import { backoff, type Clock, sleep } from '../kube/clock.ts';
 import { messageOf } from '../kube/errors.ts';
+import { FairQueue, Tally } from '../kube/fair-queue.ts';
 import { type Logger, worthLogging } from './log.ts';
 
 /**
@@ -23,11 +25,11 @@ interface Series {
   count: number;
   /** The `count` last written to the cluster. */
   stored: number;
-  sending: boolean;
+  /** Queued or being written. */
+  pending: boolean;
 }
 
 const COMPONENT = 'rollouts-controller';
-export const MOST_QUEUED_EVENTS = 20_000;
 const MOST_REMEMBERED = 1024;
 const SERIES_MS = 600_000;
 const WRITERS = 4;
@@ -39,7 +41,10 @@ export class EventRecorder {
   dropped = 0;
   private readonly listeners: EventListener[] = [];
   private readonly recent = new Map<string, Series>();
-  private readonly queued = new Set<Series>();
+  private readonly queued = new FairQueue<Series>();
+  /** Queued or being written. */
+  private readonly unwritten = new Tally();
+  private readonly writing = new Set<string>();
   private readonly writers = new Set<Promise<void>>();
   private lastStamp = 0;
 
@@ -57,7 +62,9 @@ export class EventRecorder {
     this.listeners.push(listener);
   }
 
-  emit(regarding: KubeObject, event: PlannedEvent, standing = false): void {
+  emit(regarding: KubeObject, whole: PlannedEvent, standing = false): void {
+    const isLong = whole.message.length > LONGEST_MESSAGE;
+    const event = isLong ? { ...whole, message: `${whole.message.slice(0, LONGEST_MESSAGE)}...` } : whole;
     const { namespace, name } = regarding.metadata;
     const fields = { kind: regarding.kind, object: `${namespace}/${name}`, event_reason: event.reason };
     this.log[event.type === 'Warning' ? 'warn' : 'info'](fields, event.message);
@@ -71,9 +78,11 @@ export class EventRecorder {
     const series = this.seriesFor(regarding, event);
     series.count++;
     series.lastAt = this.clock.now();
-    if (series.sending || this.queued.has(series)) return;
-    if (this.queued.size >= MOST_QUEUED_EVENTS) return this.drop('too many are waiting');
-    this.queued.add(series);
+    if (series.pending) return;
+    if (!this.unwritten.hasRoom(fields.object, BUDGET.events)) return this.drop(`too many wait for ${fields.object}`);
+    series.pending = true;
+    this.unwritten.add(fields.object, 1);
+    this.queued.add(fields.object, series);
     this.startWriter();
   }
 
@@ -91,16 +100,15 @@ export class EventRecorder {
     if (series === undefined || now - series.lastAt > SERIES_MS) {
       // Names sort in the order of emission, which timestamps of whole seconds cannot show.
       this.lastStamp = Math.max(this.lastStamp + 1, Math.floor(now) * 1000);
-      const text = message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}...` : message;
       series = {
         name: `${name.slice(0, 230).replace(/[.-]+$/, '')}.${(BigInt(this.lastStamp) * 1000n).toString(16)}`,
         involvedObject: { apiVersion, kind, namespace, name, uid },
-        event: { type, reason, message: text },
+        event: { type, reason, message },
         firstAt: now,
         lastAt: now,
         count: 0,
         stored: 0,
-        sending: false,
+        pending: false,
       };
     }
     this.recent.set(id, series);
@@ -108,8 +116,10 @@ export class EventRecorder {
     return series;
   }
 
+  private readonly isFree = (object: string): boolean => !this.writing.has(object);
+
   private startWriter(): void {
-    if (this.writers.size >= WRITERS || this.queued.size === 0) return;
+    if (this.writers.size >= WRITERS || this.queued.peek(this.isFree) === undefined) return;
     const writer = this.drain().then(() => {
       this.writers.delete(writer);
       this.startWriter();
@@ -118,11 +128,13 @@ export class EventRecorder {
   }
 
   private async drain(): Promise<void> {
-    for (const series of this.queued) {
-      this.queued.delete(series);
-      series.sending = true;
+    for (let next = this.queued.take(this.isFree); next !== undefined; next = this.queued.take(this.isFree)) {
+      const [object, series] = next;
+      this.writing.add(object);
       await this.deliver(series);
-      series.sending = false;
+      this.writing.delete(object);
+      this.unwritten.add(object, -1);
+      series.pending = false;
     }
   }
 

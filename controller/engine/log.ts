@@ -24,7 +24,15 @@ export function createLogger(
       timestamp: stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
     },
-    options.logformat === 'json' ? output : { write: (line) => output.write(asText(line)) },
+    { write: (line) => output.write(escaped(options.logformat === 'json' ? line : asText(line))) },
+  );
+}
+
+/** JSON leaves these as they are, and a terminal would obey them. They only occur in quotes, where the escape is valid. */
+function escaped(line: string): string {
+  return line.replace(
+    /[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
 

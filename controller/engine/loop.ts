@@ -3,6 +3,7 @@ import { controllerOf, type KubeObject } from '../api/objects.ts';
 import { type Priority, WorkQueue } from '../kube/queue.ts';
 import { keyOf, objectKey, type Store } from '../kube/store.ts';
 import { ObjectReconciler, type Dependencies } from './object-reconciler.ts';
+import type { Thread } from './thread.ts';
 
 export interface PassReport {
   readonly key: string;
@@ -16,6 +17,9 @@ interface LoopOptions<Item extends KubeObject> extends Omit<Dependencies<Item>, 
   /** Undefined if the caches are current for the object. Otherwise it lists, and resolves with whether that worked. */
   readonly catchUp: (item: Item, priority: Priority) => Promise<boolean> | undefined;
   readonly onPass: (report: PassReport) => void;
+  readonly thread: Thread;
+  /** The object has to rest before its pass. */
+  readonly onSlowed: (item: Item) => void;
 }
 
 export class Loop<Item extends KubeObject> {
@@ -113,13 +117,18 @@ export class Loop<Item extends KubeObject> {
   }
 
   private async work(key: string, priority: Priority, waitedMs: number): Promise<void> {
-    const { reconciler, clock, onPass, catchUp } = this.options;
+    const { reconciler, clock, onPass, catchUp, thread, onSlowed } = this.options;
     const [item, objectReconciler] = [reconciler.store.get(key), this.objectReconcilerFor(key)];
     if (item === undefined || objectReconciler === undefined) return;
     const listing = catchUp(item, priority);
     if (listing !== undefined) return (await listing) && this.running ? this.work(key, priority, waitedMs) : undefined;
+    const restMs = thread.restMs(key, priority === 'action' ? 'action' : 'pass');
+    if (restMs > 0) {
+      onSlowed(item);
+      return objectReconciler.putOff(restMs, priority);
+    }
     const startedAt = clock.monotonic();
-    const succeeded = await objectReconciler.pass(item, priority);
+    const succeeded = await thread.charge(key, () => objectReconciler.pass(item, priority));
     onPass({ key, waitedMs, tookMs: clock.monotonic() - startedAt, succeeded });
   }
 }

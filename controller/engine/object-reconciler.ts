@@ -1,4 +1,5 @@
 // Reconciles one object: plans, applies the writes, and keeps answers and failures for the next pass.
+import { BUDGET } from '../api/budget.ts';
 import type { KubeObject } from '../api/objects.ts';
 import {
   earliest,
@@ -74,6 +75,12 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
     this.deps.enqueue(this.key, now < this.urgentUntil ? 'action' : priority);
   }
 
+  /** In place of a pass, which then sets the timer anew. */
+  putOff(ms: number, priority: Priority): void {
+    this.cancelTimer?.();
+    this.cancelTimer = this.deps.clock.after(ms, () => this.deps.enqueue(this.key, priority));
+  }
+
   dispose(): void {
     this.disposed = true;
     this.cancelTimer?.();
@@ -98,7 +105,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
 
   private async planAndApply(item: Item, priority: Priority): Promise<boolean> {
     const { clock, reconciler } = this.deps;
-    const client = this.deps.client.inLane(priority === 'action' ? 'urgent' : 'normal');
+    const client = this.deps.client.inLane(priority === 'action' ? 'urgent' : 'normal', this.key);
     const plan = this.plan(item);
     if (plan === undefined) return true;
     if (this.unconfirmed().length > 0) return this.confirmAbsences(client);
@@ -202,7 +209,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
         if (answer === undefined) throw new Error(`nothing answers a question of kind "${question.kind}"`);
         return answer(question, {
           signal,
-          client: clock.monotonic() < this.urgentUntil ? client.inLane('urgent') : client,
+          client: client.inLane(clock.monotonic() < this.urgentUntil ? 'urgent' : 'normal', this.key),
         });
       },
       onAnswer: ({ kind }, answer, failures) => {
@@ -215,7 +222,7 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
 
   private notify(item: Item, notices: readonly PlannedEvent[]): void {
     const listed: string[] = [];
-    for (const notice of notices) {
+    for (const notice of notices.slice(0, BUDGET.notices)) {
       const id = `${notice.regarding?.metadata.uid} ${notice.reason} ${notice.message}`;
       if (!this.notices.includes(id) && !listed.includes(id)) this.deps.emit(notice.regarding ?? item, notice, true);
       listed.push(id);

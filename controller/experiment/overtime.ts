@@ -1,5 +1,5 @@
 // An Experiment whose time is up, or whose required runs have passed, goes on until all its runs have shown something.
-import { missingEvidence, overdueAt } from '../analysis/evidence.ts';
+import { isHeldBack, missingEvidence, overdueAt } from '../analysis/evidence.ts';
 import { isFinal } from '../analysis/phase.ts';
 import { parseTime } from '../api/time.ts';
 import { type AnalysisState, analysisState } from './analyses.ts';
@@ -23,6 +23,7 @@ function lackOf(state: AnalysisState, now: number): string[] {
   const { analysis, status, run } = state;
   if (isFinal(status?.phase)) return [];
   if (now >= stallsAt(state)) return [stalled(state)];
+  if (run !== undefined && isHeldBack(run)) return [`analysis '${analysis.name}' is slowed`];
   const missing = run === undefined ? 'its run has not started' : missingEvidence(run);
   return missing === undefined ? [] : [`analysis '${analysis.name}' has no evidence: ${missing}`];
 }

@@ -2,6 +2,7 @@
 import { experimentHashes } from '../analysis/compare/metric.ts';
 import { mergeTemplates } from '../analysis/merge.ts';
 import { findTags } from '../analysis/substitute.ts';
+import { spend } from '../api/budget.ts';
 import { HASH_LABEL } from '../api/keys.ts';
 import type { Path } from '../api/paths.ts';
 import type { Problem } from '../api/problem.ts';
@@ -10,11 +11,17 @@ import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from '../api/resources
 import { selectorMatches } from '../api/selector.ts';
 import { parseDuration } from '../api/time.ts';
 import type { AnalysisTemplate, Experiment, ExperimentAnalysis, ExperimentTemplate } from '../api/types.ts';
+import { checkedWithinBudget, sizeProblems } from '../validation/budget.ts';
 import { caution, negatives, refusal, repeatedAt, stricter } from '../validation/rule.ts';
 import { didYouMean, showValue } from '../validation/suggest.ts';
 import { argumentTags, DEFAULT_DEADLINE_SECONDS, serviceNameOf, servicePorts } from './objects.ts';
 
 export function validateExperiment(experiment: Experiment, references: References = UNKNOWN_REFERENCES): Problem[] {
+  const tooLarge = sizeProblems(experiment.spec);
+  return tooLarge.length > 0 ? tooLarge : checkedWithinBudget(() => specProblems(experiment, references));
+}
+
+function specProblems(experiment: Experiment, references: References): Problem[] {
   const { spec } = experiment;
   const { templates = [], analyses = [], duration = '' } = spec;
   const problems = [...negatives(spec, ['spec'], ['progressDeadlineSeconds', 'scaleDownDelaySeconds'], stricter)];
@@ -75,9 +82,11 @@ function* analysisProblems(
   path: Path,
   references: References,
 ): Generator<Problem> {
+  spend(20 * (experiment.spec.templates?.length ?? 0));
   const known = [...argumentTags(experiment, 0, () => '').keys()];
   for (const [index, { value = '' }] of (analysis.args ?? []).entries()) {
     for (const { name } of findTags(value).filter((tag) => !known.includes(tag.name))) {
+      spend(known.length);
       const hint = didYouMean(name, known) ?? `write one of ${known.join(', ')}`;
       yield refusal('UndeclaredArgument', [...path, 'args', index, 'value'], `failed to resolve {{${name}}}`, hint);
     }

@@ -88,6 +88,7 @@ export class Client implements KubeClient {
   constructor(
     private readonly shared: Shared,
     private readonly lane: Lane,
+    private readonly owner?: string,
   ) {}
 
   get connection(): Connection {
@@ -99,9 +100,9 @@ export class Client implements KubeClient {
     return this.shared.connection.namespace;
   }
 
-  /** The same connections and limits, with another priority among the waiting requests. */
-  inLane(lane: Lane): Client {
-    return new Client(this.shared, lane);
+  /** The same connections and limits, with another priority among the waiting requests, and for the object of this key. */
+  inLane(lane: Lane, owner = this.owner): Client {
+    return new Client(this.shared, lane, owner);
   }
 
   /** The same server as another user, over connections of its own. The caller closes it. */
@@ -112,7 +113,7 @@ export class Client implements KubeClient {
   request<Body>(request: RawRequest): Promise<Reply<Body>> {
     const { limiter, clock, connection, closing } = this.shared;
     // A request that was told to wait keeps its slot, so that a server in trouble gets fewer of them.
-    return limiter.run(this.lane, async () => {
+    const attempts = async (): Promise<Reply<Body>> => {
       for (let attempt = 1; ; attempt++) {
         let reply: IncomingMessage;
         let text: string;
@@ -135,7 +136,8 @@ export class Client implements KubeClient {
         if (wait === undefined || attempt === MOST_ATTEMPTS) throw errorOf(request, reply, text);
         await sleep(clock, wait, closing.signal);
       }
-    });
+    };
+    return limiter.run(this.lane, attempts, this.owner ?? /(?<=\/namespaces\/)[^/]+\//.exec(request.path)?.[0]);
   }
 
   get<Item extends KubeObject>(target: Target, subresource?: string): Promise<Item> {

@@ -1,4 +1,5 @@
 import type { Clock } from './clock.ts';
+import { FairQueue } from './fair-queue.ts';
 
 export interface Limits {
   readonly maxInFlight: number;
@@ -18,12 +19,12 @@ const URGENT_RESERVE = 4;
 /** Under steady load the background still gets one turn in this many. */
 const BACKGROUND_TURN = 4;
 
-/** Bounds the requests in flight and their rate. Waiting requests start by lane, then in order. */
+/** Bounds the requests in flight and their rate. Waiting requests start by lane, and their owners take turns. */
 export class Limiter {
-  private readonly waiting: Record<Lane, Set<() => void>> = {
-    urgent: new Set(),
-    normal: new Set(),
-    background: new Set(),
+  private readonly waiting: Record<Lane, FairQueue<() => void>> = {
+    urgent: new FairQueue(),
+    normal: new FairQueue(),
+    background: new FairQueue(),
   };
   private inFlight = 0;
   private started = 0;
@@ -39,9 +40,9 @@ export class Limiter {
     this.filledAt = clock.monotonic();
   }
 
-  async run<Result>(lane: Lane, request: () => Promise<Result>): Promise<Result> {
+  async run<Result>(lane: Lane, request: () => Promise<Result>, owner = ''): Promise<Result> {
     await new Promise<void>((start) => {
-      this.waiting[lane].add(start);
+      this.waiting[lane].add(owner, start);
       this.admit();
     });
     try {
@@ -54,9 +55,8 @@ export class Limiter {
 
   private admit(): void {
     for (let lane = this.nextLane(); lane !== undefined && this.takeToken(); lane = this.nextLane()) {
-      const [start] = this.waiting[lane];
+      const [, start] = this.waiting[lane].take() ?? [];
       if (start === undefined) return;
-      this.waiting[lane].delete(start);
       this.inFlight++;
       this.started++;
       start();

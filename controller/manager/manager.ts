@@ -1,6 +1,6 @@
 // The shared services of a running controller: client, caches, events and loops. `server/parts.ts` lists their users.
 import type { KubeObject } from '../api/objects.ts';
-import type { ListQuestion, ReadQuestion } from '../api/plan.ts';
+import { type ListQuestion, type ReadQuestion, warning } from '../api/plan.ts';
 import type { Settings } from '../api/settings.ts';
 import { PluginHost } from '../clients/plugins/host.ts';
 import { CatchUp, type NamespacePart } from '../engine/catch-up.ts';
@@ -9,6 +9,7 @@ import { type Logger, worthLogging } from '../engine/log.ts';
 import { Loop } from '../engine/loop.ts';
 import type { Answerer, Asker, Reconciler } from '../engine/reconciler.ts';
 import { ReferenceWatches } from '../engine/references.ts';
+import { type Shares, SLOWED, Task } from '../engine/shares.ts';
 import { Watches } from '../engine/watches.ts';
 import type { Client } from '../kube/client.ts';
 import { type Clock, repeat, sleep } from '../kube/clock.ts';
@@ -37,6 +38,7 @@ export interface Replica {
   readonly clock: Clock;
   readonly log: Logger;
   readonly metrics: Metrics;
+  readonly shares: Shares;
   /** Fires when the process starts to stop. */
   readonly signal: AbortSignal;
 }
@@ -44,7 +46,7 @@ export interface Replica {
 /** After a take-over, how long the users' pending actions have the controller and the API server to themselves. */
 export const HEAD_START_MS = 1000;
 
-type Task = () => unknown;
+type Hook = () => unknown;
 
 /** A standby has one too, which only keeps its caches warm. Whatever acts must wait for `start`. */
 export class Manager {
@@ -57,7 +59,7 @@ export class Manager {
   readonly plugins: PluginHost;
   private readonly references: ReferenceWatches;
   private readonly loops: Pick<Loop<KubeObject>, 'start' | 'stop' | 'wake' | 'wakeAll' | 'wakeAtStart'>[] = [];
-  private readonly tasks: Record<'listed' | 'firstPass' | 'current' | 'exit', Task[]> = {
+  private readonly tasks: Record<'listed' | 'firstPass' | 'current' | 'exit', Hook[]> = {
     listed: [],
     firstPass: [],
     current: [],
@@ -118,6 +120,8 @@ export class Manager {
       handles: (item) => !this.shardMoves?.isArriving(item) && (reconciler.handles?.(item) ?? caches.inShard(item)),
       catchUp: (item, priority) => this.catchUpFor(item, reconciler, priority),
       onPass: (report) => metrics.onPass(resource, report),
+      thread: this.replica.shares.thread,
+      onSlowed: (item) => this.tellOverBudget(item, SLOWED.thread),
     });
     if (options.selector) this.followShard(loop);
     metrics.observeQueue(resource, loop.queue);
@@ -126,27 +130,39 @@ export class Manager {
   }
 
   /** Awaited after the caches have listed, on a standby too. It must only read. */
-  onceListed(task: Task): void {
+  onceListed(task: Hook): void {
     this.tasks.listed.push(task);
   }
 
   /** Awaited on the leader, before the first pass. After a take-over the caches may still be behind: see `isCurrent`. */
-  beforeFirstPass(task: Task): void {
+  beforeFirstPass(task: Hook): void {
     this.tasks.firstPass.push(task);
   }
 
   /** Runs on the leader, once every cache has all that the last leader wrote. */
-  onceCurrent(task: Task): void {
+  onceCurrent(task: Hook): void {
     this.tasks.current.push(task);
   }
 
+  /** For work in the background that an object has asked for. */
+  taskFor(object: KubeObject, onSlowed?: () => void): Task {
+    return new Task(this.replica.shares, keyOf(object), (why) => {
+      this.tellOverBudget(object, why);
+      onSlowed?.();
+    });
+  }
+
+  tellOverBudget(object: KubeObject, why: string): void {
+    if (this.replica.shares.isNews(keyOf(object), why)) this.events.emit(object, warning('OverBudget', why));
+  }
+
   /** Awaited after the last pass, for a few seconds at most. */
-  beforeExit(task: Task): void {
+  beforeExit(task: Hook): void {
     this.tasks.exit.push(task);
   }
 
   /** Runs the task each period, from the first pass on or with `standby` once listed. What it throws is logged. */
-  every(ms: number, name: string, task: Task, { standby = false } = {}): void {
+  every(ms: number, name: string, task: Hook, { standby = false } = {}): void {
     const { clock, signal, log } = this.replica;
     let failures = 0;
     const guarded = async (): Promise<void> => {

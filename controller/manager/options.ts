@@ -35,6 +35,8 @@ export interface ControllerOptions extends ConnectionOptions, SettingValues {
   readonly leaderElectionRenewDeadline: number;
   readonly leaderElectionRetryPeriod: number;
   readonly selfServiceNotificationEnabled?: boolean;
+  readonly allowMetadataAddresses?: boolean;
+  readonly allowedAddresses?: readonly string[];
   readonly istioApiVersion: string;
   readonly trafficSplitApiVersion: string;
   readonly ambassadorApiVersion: string;

@@ -1,6 +1,7 @@
 // Fills templates into the message for one destination.
+import { Meter, withinBudget } from '../api/budget.ts';
 import { isJsonObject } from '../api/json.ts';
-import { redactor } from '../clients/redact.ts';
+import { MASK, redactor } from '../clients/redact.ts';
 import { Budget } from '../languages/expression/limits.ts';
 import { asMap, toValue, type Value } from '../languages/expression/values.ts';
 import { renderTemplate } from '../languages/go-template/execute.ts';
@@ -54,7 +55,7 @@ export function prepare(config: Config, order: Order, triggerContext: TriggerCon
   }
   const service = SERVICE_TYPES.get(type);
   if (service === undefined) throw unsupportedType(type);
-  return service(options, compose(config, order, type, triggerContext, now));
+  return new Meter().run(() => service(options, compose(config, order, type, triggerContext, now)));
 }
 
 function dataOf(variables: object): Value {
@@ -84,7 +85,12 @@ const CREDENTIAL =
   /(token|password|secret|key|credentials|^headers\.\d+\.value)$|^(recipientUrls|webhooks|serviceKeys|apiKeys)\./i;
 
 /** Hides the Secret's values, and credentials that are written in the ConfigMap. */
-export function redactorFor({ secrets, services }: Config): (text: string) => string {
+export function redactorFor(config: Config): (text: string) => string {
+  const maskAll = () => (): string => MASK;
+  return withinBudget(() => redactor(credentialsIn(config)), maskAll);
+}
+
+function credentialsIn({ secrets, services }: Config): string[] {
   const hidden = Object.values(secrets);
   for (const { options } of services.values()) {
     mapStrings(options.members, (text, path) => {
@@ -96,5 +102,5 @@ export function redactorFor({ secrets, services }: Config): (text: string) => st
       return text;
     });
   }
-  return redactor(hidden);
+  return hidden;
 }

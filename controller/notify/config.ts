@@ -1,4 +1,5 @@
 // The notification ConfigMap and its Secret. A key that is wrong is reported and left out; the others work.
+import { BUDGET, Meter, spend } from '../api/budget.ts';
 import type { StringMap } from '../api/objects.ts';
 import type { LabelSelector } from '../api/types.ts';
 import { compile } from '../languages/expression/evaluate.ts';
@@ -11,6 +12,10 @@ import { CONDITION_VARIABLES, TIME_HELPERS } from './variables.ts';
 export const CONFIG_MAP_NAME = 'argo-rollouts-notification-configmap';
 export const SECRET_NAME = 'argo-rollouts-notification-secret';
 export const DEFAULTS_KEY = 'outrider.defaults';
+
+/** For all keys. What was read is kept, so this bounds memory too. */
+const MOST_STEPS = 10 * BUDGET.steps;
+const STEPS_PER_KEY = 2000;
 
 export interface Destination {
   readonly service: string;
@@ -48,12 +53,21 @@ export interface Config {
   readonly problems: string[];
 }
 
-interface ConfigSource extends Pick<Config, 'selfService' | 'secrets'> {
+export interface ConfigSource extends Pick<Config, 'selfService' | 'secrets'> {
   readonly data: StringMap;
   readonly parseSelector: (text: string) => LabelSelector;
 }
 
-export function readConfig({ data, secrets, selfService, parseSelector }: ConfigSource): Config {
+export function readConfig(source: ConfigSource): Config {
+  const reading = readInPieces(source);
+  for (;;) {
+    const piece = reading.next();
+    if (piece.done) return piece.value;
+  }
+}
+
+/** Yields after each key, so that the controller can do other work in between. */
+export function* readInPieces({ data, secrets, selfService, parseSelector }: ConfigSource): Generator<void, Config> {
   const config: Config = {
     selfService,
     secrets,
@@ -72,8 +86,18 @@ export function readConfig({ data, secrets, selfService, parseSelector }: Config
     }
   };
   const defaults = orReport(() => fieldsOf(data).flag(DEFAULTS_KEY)) ? defaultEntries() : {};
+  let spent = 0;
   for (const [key, text] of Object.entries({ ...defaults, ...data })) {
-    orReport(() => at(key, () => readKey(config, key, text, parseSelector)));
+    if (spent > MOST_STEPS) {
+      config.problems.push(
+        `${key}: reading the ConfigMap takes more than the budget of ${MOST_STEPS} steps, so this key and later ones are left out`,
+      );
+      break;
+    }
+    const meter = new Meter();
+    orReport(() => at(key, () => meter.run(() => readKey(config, key, text, parseSelector))));
+    spent += STEPS_PER_KEY + Math.min(meter.spent, meter.most);
+    yield;
   }
   for (const [name, entries] of config.triggers) {
     const missing = entries.flatMap(({ send }) => send).find((template) => !config.templates.has(template));
@@ -98,10 +122,12 @@ function readKey(config: Config, key: string, text: string, parseSelector: Confi
   } else if (kind === 'defaultTriggers') config.defaultTriggers.set(name, listOf(parseYaml(text), textOf));
   else if (key === 'subscriptions') {
     for (const fields of listOf(parseYaml(text), fieldsOf)) {
+      const selector = fields.text('selector').trim();
+      spend(4 * selector.length);
       config.subscriptions.push({
         destinations: fields.list('recipients', textOf).map(parseDestination),
         triggers: fields.list('triggers', textOf),
-        selector: parseSelector(fields.text('selector').trim()),
+        selector: parseSelector(selector),
       });
     }
   } else if (key !== DEFAULTS_KEY && key !== 'context') {
@@ -118,7 +144,11 @@ function readService(
 ): void {
   if (extra !== undefined) throw new Error('write service.TYPE or service.TYPE.NAME');
   const fill = (written: string): string =>
-    written.replace(/\$([\w-]+)/g, (all, key: string) => (Object.hasOwn(secrets, key) ? (secrets[key] ?? '') : all));
+    written.replace(/\$([\w-]+)/g, (all, key: string) => {
+      const value = Object.hasOwn(secrets, key) ? (secrets[key] ?? '') : all;
+      spend(value.length);
+      return value;
+    });
   services.set(name, { type, options: fieldsOf(mapStrings(parseYaml(text), fill)) });
   if (!SERVICE_TYPES.has(type)) throw unsupportedType(type);
 }

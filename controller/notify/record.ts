@@ -1,5 +1,6 @@
 // The annotation that says what was sent. Argo Rollouts reads and writes the same keys.
 import { createHash } from 'node:crypto';
+import { spendOnText } from '../api/budget.ts';
 import { isJsonObject } from '../api/json.ts';
 import type { Subscription } from './subscriptions.ts';
 
@@ -20,6 +21,7 @@ interface KeyParts extends Subscription {
 const sha1 = (text: string): string => createHash('sha1').update(text).digest('base64url');
 
 export function recordKey({ oncePer, selfService, trigger, index, when, service, recipient }: KeyParts): string {
+  spendOnText(oncePer?.length ?? 0);
   const prefixes = [oncePer, selfService].filter(Boolean);
   const key = [...prefixes, trigger, `[${index}].${sha1(when)}`, service, recipient].join(':');
   return key.length > LONGEST_KEY ? sha1(key) : key;

@@ -1,4 +1,5 @@
 // Reads a Rollout's subscriptions: which trigger goes to which service and recipient.
+import { Meter } from '../api/budget.ts';
 import type { ObjectMeta } from '../api/objects.ts';
 import { selectorMatches } from '../api/selector.ts';
 import type { Config, Destination } from './config.ts';
@@ -39,7 +40,7 @@ export function subscriptionsOf({ annotations = {}, labels }: ObjectMeta, config
   };
   const orReport = (place: string, read: () => void): void => {
     try {
-      read();
+      new Meter().run(read);
     } catch (error) {
       problems.add(`${place}: ${reasonOf(error)}`);
     }

@@ -1,4 +1,5 @@
 // Decides which notifications are due for one Rollout under one configuration.
+import { spend } from '../api/budget.ts';
 import { attempt, evaluate, evaluateBoolean, type Inputs } from '../languages/expression/evaluate.ts';
 import { print } from '../languages/expression/print.ts';
 import { withIntegers } from '../languages/go-template/sprig-data.ts';
@@ -8,6 +9,8 @@ import type { Subscription } from './subscriptions.ts';
 import { type TriggerContext, revisionOf, TIME_HELPERS } from './variables.ts';
 
 const MOST_CONDITION_STEPS = 100_000;
+/** One trigger entry for one recipient: its key is hashed, and it may become a message. */
+const STEPS_PER_CANDIDATE = 150;
 
 /** `AnalysisRunFailed` fires `on-analysis-run-failed`, and `CRDPrunesFields` fires `on-crd-prunes-fields`. */
 export function triggerFor(reason: string): string {
@@ -135,6 +138,7 @@ function candidatesOf(
 ): Candidate[] {
   return subscriptions.flatMap((subscription) =>
     (triggers.get(subscription.trigger) ?? []).flatMap((entry, index) => {
+      spend(STEPS_PER_CANDIDATE + (entry.when.length + subscription.recipient.length) / 64);
       const keyFor = (oncePer?: string): string =>
         recordKey({ ...subscription, index, when: entry.when, selfService, oncePer });
       return wanted(entry) ? [{ entry, due: { ...subscription, templates: entry.send }, keyFor }] : [];

@@ -1,4 +1,5 @@
 import { parseLabelSelector } from '../api/label-selector.ts';
+import { addressRules } from '../clients/http/addresses.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { ControllerOptions } from '../manager/options.ts';
 
@@ -22,6 +23,7 @@ export function checkOptions(options: ControllerOptions): void {
       `--controllers ${JSON.stringify(unknown)} is not known: write "analysis", or leave the flag out to run all`,
     );
   }
+  addressRules(options);
   try {
     parseLabelSelector(selector);
   } catch (error) {

@@ -63,6 +63,8 @@ export const FLAGS: readonly Flag[] = [
   flag('leader-election-retry-period', 'duration', 'the time between renewals, and between looks by a standby', 2000),
 
   flag('self-service-notification-enabled', 'switch', "also read notification settings from each Rollout's namespace"),
+  flag('allowed-addresses', 'list', 'the only hosts, *.domains and IP ranges that metrics and self-service notifications may call (default: any)'),
+  flag('allow-metadata-addresses', 'switch', "let those call link-local addresses and clouds' metadata services"),
 
   flag('istio-api-version', 'text', 'the version of networking.istio.io', 'v1alpha3'),
   flag('traffic-split-api-version', 'text', 'the version of split.smi-spec.io', 'v1alpha1'),

@@ -3,6 +3,7 @@ import { once, setMaxListeners } from 'node:events';
 import { settingsFrom } from '../api/settings.ts';
 import { VERSION } from '../api/version.ts';
 import { createLogger } from '../engine/log.ts';
+import { Shares } from '../engine/shares.ts';
 import { type Client, type ClientOptions, connect } from '../kube/client.ts';
 import { systemClock as clock, within } from '../kube/clock.ts';
 import { accountNamespace } from '../kube/connection.ts';
@@ -51,6 +52,7 @@ export async function runController(options: ControllerOptions, stop: AbortSigna
     clock,
     log,
     metrics,
+    shares: new Shares(clock),
     signal: AbortSignal.any([stop, stopping.signal]),
   };
   setMaxListeners(0, replica.signal);

@@ -1,9 +1,12 @@
+import { spend } from '../api/budget.ts';
+
 const LONGEST_WORD = 64;
 /** Suggestions are expensive to compute, so only this many problems in one value get one. */
 export const MOST_GUESSES = 100;
 
 /** Insertions, deletions, replacements and swaps of neighbours. */
 function editDistance(a: string, b: string): number {
+  spend(a.length * b.length);
   let before: number[] = [];
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let row = 1; row <= a.length; row++) {
@@ -31,6 +34,7 @@ export function closest(word: string, candidates: Iterable<string>): string | un
   let best: string | undefined;
   let bound = Math.min(3, Math.floor(written.length / 5) + Number(written.length > 2)) + 1;
   for (const candidate of candidates) {
+    spend(2 + candidate.length / 4);
     if (Math.abs(fold(candidate).length - written.length) >= bound) continue;
     const distance = editDistance(written, fold(candidate));
     if (distance < bound) [best, bound] = [candidate, distance];

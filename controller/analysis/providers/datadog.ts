@@ -1,3 +1,4 @@
+import { spend } from '../../api/budget.ts';
 import type { StringMap } from '../../api/objects.ts';
 import type { DatadogMetric } from '../../api/types.ts';
 import { httpClient, type HttpReply } from '../../clients/http/client.ts';
@@ -16,7 +17,7 @@ export const datadog: Provider<DatadogMetric> = {
   async start(config, context) {
     const fault = faultOf(config);
     if (fault !== undefined) throw new Error(`datadog: ${fault}`);
-    const windowMs = positiveDuration(config.interval || '5m', 'datadog interval');
+    const windowMs = windowOf(config);
     const timeoutMs = positiveDuration(config.requestTimeout || '10s', 'datadog requestTimeout');
     const account = await accountOf(config, context);
     const address = parseAddress(account.address || DEFAULT_ADDRESS, 'the Datadog address');
@@ -27,12 +28,17 @@ export const datadog: Provider<DatadogMetric> = {
 
     if (config.apiVersion === 'v2') {
       const body = scalarRequest(config, from * 1000, to * 1000);
-      return scalarReading(bodyOf(await send(postJson(endpoint(address, '/api/v2/query/scalar'), body, headers))));
+      return { kind: 'reply', reply: await send(postJson(endpoint(address, '/api/v2/query/scalar'), body, headers)) };
     }
     const url = endpoint(address, '/api/v1/query', { query: config.query ?? '', from: String(from), to: String(to) });
-    return seriesReading(bodyOf(await send({ url, headers })), windowMs);
+    return { kind: 'reply', reply: await send({ url, headers }) };
   },
+
+  read: ({ reply }, config) =>
+    config.apiVersion === 'v2' ? scalarReading(bodyOf(reply)) : seriesReading(bodyOf(reply), windowOf(config)),
 };
+
+const windowOf = ({ interval }: DatadogMetric): number => positiveDuration(interval || '5m', 'datadog interval');
 
 function faultOf({
   apiVersion,
@@ -122,6 +128,7 @@ function scalarReading(body: unknown): ResultReading {
   const tagColumns = columns.filter((column) => dig(column, 'type') === 'group');
   if (tagColumns.length === 0) return numbersReading(values);
 
+  spend(values.length * tagColumns.length);
   const nameOf = (row: number): string =>
     tagColumns.flatMap((column) => listIn(dig(column, 'values', row) ?? [], 'tags')).join(',');
   const groups = values.flatMap((value, row) =>

@@ -1,6 +1,7 @@
 // Where a comparison gets its counts. To add a source, add its name to `SOURCE_NAMES` and its counter here.
+import { withinBudget } from '../../api/budget.ts';
 import type { SourceName } from '../compare/settings.ts';
-import { prometheus } from './prometheus.ts';
+import { prometheus, readingOf } from './prometheus.ts';
 import type { ProviderContext } from './provider.ts';
 
 export interface EventCounter {
@@ -16,7 +17,11 @@ export const EVENT_COUNTERS: Readonly<Record<SourceName, EventCounter>> = {
     async count(connection, query, until, context) {
       const config = { ...connection, query, rangeQuery: undefined };
       const reading = await prometheus.start(config, { ...context, asOf: until });
-      return reading.kind === 'result' ? [reading.result as number | number[]].flat() : [];
+      if (reading.kind !== 'reply') return [];
+      const read = (): number[] => [readingOf(reading.reply).result as number | number[]].flat();
+      return withinBudget(read, (why) => {
+        throw new Error(`reading the reply ${why}: put sum() around the query`);
+      });
     },
   },
 };

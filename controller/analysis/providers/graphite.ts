@@ -17,7 +17,10 @@ export const graphite: Provider<GraphiteMetric> = {
     url.search = [url.searchParams.toString(), terms.toString()].filter(Boolean).join('&');
     const reply = await httpClient(context, { timeoutMs: TIMEOUT_MS })({ url });
     if (reply.status >= 400) throw new Error(`error response: ${reply.status} ${excerpt(reply.text)}`);
+    return { kind: 'reply', reply };
+  },
 
+  read({ reply }) {
     const targets = listIn(jsonOf(reply), 'targets').map((target) => listIn(dig(target, 'datapoints'), 'datapoints'));
     if (targets.every((points) => points.length === 0)) throw new NoDataError('no values found');
     // A target without a number, such as that of a pod which is gone, is left out.

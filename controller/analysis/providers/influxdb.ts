@@ -1,3 +1,4 @@
+import { spend } from '../../api/budget.ts';
 import type { InfluxdbMetric } from '../../api/types.ts';
 import { httpClient } from '../../clients/http/client.ts';
 import { isSuccess, statusError } from '../../clients/http/replies.ts';
@@ -22,6 +23,11 @@ export const influxdb: Provider<InfluxdbMetric> = {
     const send = httpClient(context, { timeoutMs: TIMEOUT_MS });
     const reply = await send(postJson(url, body, { authorization: `Token ${authToken}`, accept: 'application/csv' }));
     if (!isSuccess(reply)) throw statusError(reply);
+    return { kind: 'reply', reply };
+  },
+
+  read({ reply }) {
+    spend(reply.text.length);
     const series = seriesOfAnnotatedCsv(reply.text);
     const result = series.flat();
     if (result.length === 0) throw new NoDataError('no results returned from flux query');

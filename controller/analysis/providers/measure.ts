@@ -1,22 +1,22 @@
 // Runs a provider and turns its reading into a measurement, for the controller and for `outrider analyze`.
+import { Meter, withinBudget } from '../../api/budget.ts';
 import type { StringMap } from '../../api/objects.ts';
 import { goPluginOf } from '../../api/plugins.ts';
 import { DEFAULT_SETTINGS } from '../../api/settings.ts';
 import { formatTime } from '../../api/time.ts';
-import type { Measurement, Metric } from '../../api/types.ts';
-import { redactor } from '../../clients/redact.ts';
+import type { AnalysisRun, Measurement, Metric } from '../../api/types.ts';
+import { MASK, redactor } from '../../clients/redact.ts';
+import { hasCode } from '../../kube/client-interface.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { isComparison } from '../compare/metric.ts';
 import { PROGRESS_KEY } from '../compare/progress.ts';
-import { applyPolicy, type Judgement } from '../judge.ts';
 import type { MeasureAnswer, MeasurementRequest, ReleaseQuestion } from '../questions.ts';
 import { argumentValues, type ArgumentValues, resolveMetric, UnresolvedArgument } from '../resolve-metric.ts';
 import { providerNames, unresolvedMessage } from '../run-rules.ts';
+import { assess, type Assessing, type Assessment, judgeFailure } from './assess.ts';
 import { compare } from './compare.ts';
-import { judgeReading, type ReadingJudgement } from './judge-reading.ts';
 import { goPlugin } from './plugin.ts';
 import {
-  NoDataError,
   type Provider,
   type ProviderContext,
   type ProviderName,
@@ -75,7 +75,11 @@ function open(
     sequence,
     conceal: (secret) => void concealed.add(secret),
     async readSecret(namespace, secretName, publicKeys = []) {
-      const values = await readSecretValues(dependencies.kube(), namespace, secretName);
+      const values = await readSecretValues(dependencies.kube(), namespace, secretName).catch((error: unknown) => {
+        if (hasCode(error, 429))
+          dependencies.allowance?.noteOverload('the API server has asked the controller to wait');
+        throw error;
+      });
       for (const [key, value] of Object.entries(values)) if (!publicKeys.includes(key)) concealed.add(value);
       return values;
     },
@@ -83,36 +87,47 @@ function open(
   return { context, concealed, ...providerOf(metric, registry) };
 }
 
+/** The controller's ways to do two parts of a measurement at less cost to other objects. */
+export interface Helpers {
+  readonly readSecrets?: (run: AnalysisRun) => Promise<ArgumentValues>;
+  /** It may reject only if the controller is at fault. */
+  readonly assess?: (job: Assessing) => Promise<Assessment>;
+}
+
 /**
- * Starts a measurement or polls it. A provider's failure is an Error measurement. It throws only if it was aborted, or
- * if the API server could not be asked for an argument's Secret.
+ * Starts a measurement or polls it. A provider's failure is an Error measurement. It throws only if it was aborted, if
+ * the API server could not be asked for an argument's Secret, or if a helper fails.
  */
 export async function measure(
   request: MeasurementRequest,
-  dependencies: MeasureDependencies,
+  dependencies: MeasureDependencies & Helpers,
   registry = PROVIDERS,
 ): Promise<MeasureAnswer> {
-  const { now, signal, kube } = dependencies;
+  const { now, signal, kube, allowance, readSecrets = (run) => readSecretArguments(run, kube) } = dependencies;
   const startedAt = request.measurement?.startedAt ?? formatTime(now());
   let session: Session;
   try {
-    session = open(request, await readSecretArguments(request.run, kube), dependencies, registry);
+    const secrets = await readSecrets(request.run);
+    await allowance?.turn();
+    session = open(request, secrets, dependencies, registry);
   } catch (error) {
     if (error instanceof UnresolvedArgument) return { kind: 'unresolvable', message: unresolvedMessage(error.message) };
     throw error;
   }
 
   let reading: Reading | undefined;
-  let judgement: ReadingJudgement | undefined;
-  const rules = { noData: request.noData, policy: (request.settings ?? DEFAULT_SETTINGS).policy };
+  let judgement: Assessment | undefined;
   try {
     reading = await read(session, request.measurement);
-    if (reading.kind === 'result') judgement = judgeReading(session.context.metric, reading, rules, now());
-    else if (reading.kind === 'verdict') judgement = reading;
   } catch (error) {
-    const failure: Judgement = { phase: 'Error', message: messageOf(error), noData: error instanceof NoDataError };
-    judgement = (failure.noData ? applyPolicy(request.noData, messageOf(error)) : undefined) ?? failure;
+    judgement = judgeFailure(error, request.noData);
   }
+  if (reading?.kind === 'verdict') judgement = reading;
+  else if (reading !== undefined && reading.kind !== 'pending') {
+    const rules = { noData: request.noData, policy: (request.settings ?? DEFAULT_SETTINGS).policy };
+    judgement = await (dependencies.assess ?? assess)({ metric: session.context.metric, reading, rules, now: now() });
+  }
+  await allowance?.turn();
   signal.throwIfAborted();
 
   const clean = cleaner(session.concealed);
@@ -123,13 +138,11 @@ export async function measure(
     return entries.length === 0 ? undefined : Object.fromEntries(entries);
   };
   const pollAfterMs = reading?.kind === 'pending' ? reading.pollAfterMs : undefined;
-  const value = reading?.kind === 'pending' ? undefined : (judgement?.value ?? reading?.value);
-  const remark = reading?.kind === 'result' ? reading.warning : undefined;
   const measurement: Measurement = {
     phase: judgement?.phase ?? 'Running',
-    message: clean(judgement?.message ?? remark ?? '') || undefined,
-    value: clean(value ?? '') || undefined,
-    metadata: cleanMap({ ...request.measurement?.metadata, ...reading?.metadata }),
+    message: clean(judgement?.message ?? judgement?.warning ?? '') || undefined,
+    value: clean(judgement?.value ?? '') || undefined,
+    metadata: cleanMap({ ...request.measurement?.metadata, ...reading?.metadata, ...judgement?.metadata }),
     startedAt,
     ...(pollAfterMs === undefined ? { finishedAt: formatTime(now()) } : { resumeAt: formatTime(now() + pollAfterMs) }),
   };
@@ -147,22 +160,32 @@ function read({ provider, config, context }: Session, started: Measurement | und
 /** Redacts before it cuts, and looks far enough past the cut to see a secret that straddles it. */
 function cleaner(secrets: ReadonlySet<string>): (text: string) => string {
   const redact = redactor(secrets);
+  // One budget for all the texts of a measurement.
+  const meter = new Meter();
   return (text) => {
-    const redacted = redact(text.slice(0, 2 * LONGEST_TEXT));
+    const redacted =
+      text &&
+      withinBudget(
+        () => redact(text.slice(0, 2 * LONGEST_TEXT)),
+        () => MASK,
+        meter,
+      );
     return text.length > LONGEST_TEXT ? `${redacted.slice(0, LONGEST_TEXT)}…` : redacted;
   };
 }
 
 export async function release(
   request: MeasurementRequest & Pick<ReleaseQuestion, 'action'>,
-  dependencies: MeasureDependencies,
+  dependencies: MeasureDependencies & Helpers,
   registry = PROVIDERS,
 ): Promise<void> {
+  const { kube, allowance, readSecrets = (run) => readSecretArguments(run, kube) } = dependencies;
   // Cancelling must work even if a Secret that the measurement started with has been deleted.
-  const secrets = await readSecretArguments(request.run, dependencies.kube).catch((error: unknown) => {
+  const secrets = await readSecrets(request.run).catch((error: unknown) => {
     if (error instanceof UnresolvedArgument) return new Map<string, string>();
     throw error;
   });
+  await allowance?.turn();
   const { provider, config, context, concealed } = open(request, secrets, dependencies, registry);
   const failure = await provider[request.action]?.(config, context, request.measurement ?? { phase: 'Running' }).then(
     () => undefined,

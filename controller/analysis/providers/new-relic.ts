@@ -2,9 +2,9 @@ import { isJsonObject } from '../../api/json.ts';
 import type { StringMap } from '../../api/objects.ts';
 import type { NewRelicMetric } from '../../api/types.ts';
 import { httpClient } from '../../clients/http/client.ts';
-import { askGraphql } from '../../clients/http/graphql.ts';
+import { dataOf } from '../../clients/http/graphql.ts';
 import { dig, listIn, unexpected } from '../../clients/http/replies.ts';
-import { parseAddress } from '../../clients/http/requests.ts';
+import { parseAddress, postJson } from '../../clients/http/requests.ts';
 import { readProfile, required } from './fields.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
@@ -36,8 +36,12 @@ export const newRelic: Provider<NewRelicMetric> = {
 
     const send = httpClient(context, { timeoutMs: 1000 * (timeout + TRANSIT_SECONDS) });
     const request = { query: QUERY, variables: { accountId: Number(profile['account-id']), query, timeout } };
-    const data = await askGraphql(send, nerdGraphOf(profile), request, { 'api-key': profile['personal-api-key'] });
-    const rows = listIn(dig(data, 'actor', 'account', 'nrql', 'results'), 'results');
+    const reply = await send(postJson(nerdGraphOf(profile), request, { 'api-key': profile['personal-api-key'] }));
+    return { kind: 'reply', reply };
+  },
+
+  read({ reply }) {
+    const rows = listIn(dig(dataOf(reply), 'actor', 'account', 'nrql', 'results'), 'results');
     const cells = rows.flatMap((row) => (isJsonObject(row) ? Object.values(row) : unexpected('a row', row)));
     if (cells.length === 0) throw new NoDataError('no results returned from NRQL query');
 

@@ -7,11 +7,12 @@ import { endpoint, headersOf, type Parameters, parseAddress, postForm } from '..
 import { formatDecimal, parseDecimal } from '../../languages/decimal.ts';
 import { evaluateTime } from '../../languages/expression/evaluate.ts';
 import { positiveDuration, required } from './fields.ts';
-import type { Provider, ProviderContext } from './provider.ts';
+import type { Provider, ProviderContext, ResultReading } from './provider.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 30;
 /** Part of every address of Amazon Managed Service for Prometheus. */
 const MANAGED_BY_AWS = 'aps-workspaces';
+const UNSIGNED = `sigv4 was not used: the address has no "${MANAGED_BY_AWS}" in it`;
 
 export const prometheus: Provider<PrometheusMetric> = {
   async start(config, context) {
@@ -32,21 +33,10 @@ export const prometheus: Provider<PrometheusMetric> = {
     let reply = await send(postForm(endpoint(address, path), parameters));
     // Some proxies in front of Prometheus let only GET through.
     if ([403, 405, 501].includes(reply.status)) reply = await send({ url: endpoint(address, path, parameters) });
-
-    const body = successOf(reply);
-    const series = seriesOf(dig(body, 'data'));
-    const result = Array.isArray(series) ? series.flat() : series;
-    const warnings = listIn(dig(body, 'warnings') ?? [], 'warnings');
-    return {
-      kind: 'result',
-      result,
-      heads: Array.isArray(series) ? series.flatMap((samples) => samples.slice(0, 1)) : undefined,
-      tails: Array.isArray(series) ? series.flatMap((samples) => samples.slice(-1)) : undefined,
-      value: Array.isArray(result) ? `[${result.map(formatDecimal).join(',')}]` : formatDecimal(result),
-      ...(warnings.length > 0 && { metadata: { warnings: warnings.map((it) => JSON.stringify(it)).join(', ') } }),
-      ...(wantsSignature && !signs && { warning: `sigv4 was not used: the address has no "${MANAGED_BY_AWS}" in it` }),
-    };
+    return { kind: 'reply', reply, ...(wantsSignature && !signs && { warning: UNSIGNED }) };
   },
+
+  read: ({ reply }) => readingOf(reply),
 
   describe: ({ query = '' }) => ({ ResolvedPrometheusQuery: query }),
 };
@@ -97,6 +87,21 @@ async function authenticated(
   return (request) => {
     const whole = { ...request, headers: { ...headers, ...request.headers } };
     return send(signer?.sign(whole) ?? whole);
+  };
+}
+
+export function readingOf(reply: HttpReply): ResultReading {
+  const body = successOf(reply);
+  const series = seriesOf(dig(body, 'data'));
+  const result = Array.isArray(series) ? series.flat() : series;
+  const warnings = listIn(dig(body, 'warnings') ?? [], 'warnings');
+  return {
+    kind: 'result',
+    result,
+    heads: Array.isArray(series) ? series.flatMap((samples) => samples.slice(0, 1)) : undefined,
+    tails: Array.isArray(series) ? series.flatMap((samples) => samples.slice(-1)) : undefined,
+    value: Array.isArray(result) ? `[${result.map(formatDecimal).join(',')}]` : formatDecimal(result),
+    ...(warnings.length > 0 && { metadata: { warnings: warnings.map((it) => JSON.stringify(it)).join(', ') } }),
   };
 }
 

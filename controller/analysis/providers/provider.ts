@@ -2,6 +2,8 @@
 import type { KubeObject, StringMap } from '../../api/objects.ts';
 import type { Problem } from '../../api/problem.ts';
 import type { AnalysisRun, Measurement, Metric } from '../../api/types.ts';
+import type { HttpReply } from '../../clients/http/client.ts';
+import type { Limited } from '../../clients/http/resolve.ts';
 import type { PluginHost } from '../../clients/plugins/host.ts';
 import type { KubeClient } from '../../kube/client-interface.ts';
 import type { FinalPhase } from '../phase.ts';
@@ -10,7 +12,7 @@ export type ProviderName = keyof Metric['provider'];
 export type ProviderConfig<Name extends ProviderName> = NonNullable<Metric['provider'][Name]>;
 
 /** What the process gives to every measurement: the controller, or `outrider analyze` on a user's machine. */
-export interface MeasureDependencies {
+export interface MeasureDependencies extends Limited {
   /** Milliseconds since the epoch. */
   readonly now: () => number;
   /** A past moment to measure in place of now. Only Prometheus and comparisons can. */
@@ -68,6 +70,16 @@ export interface ResultReading extends Remarks {
   readonly warning?: string;
 }
 
+/** For the provider's `read` to find the result in. */
+export interface ReplyReading extends Remarks {
+  readonly kind: 'reply';
+  readonly reply: HttpReply;
+  /** The moment that the request asked about, if `read` needs it. */
+  readonly askedAt?: number;
+  /** As that of a result. */
+  readonly warning?: string;
+}
+
 /** The provider judged by itself, and conditions are ignored. */
 export interface VerdictReading extends Remarks {
   readonly kind: 'verdict';
@@ -81,7 +93,7 @@ export interface PendingReading extends Remarks {
   readonly pollAfterMs: number;
 }
 
-export type Reading = ResultReading | VerdictReading | PendingReading;
+export type Reading = ResultReading | ReplyReading | VerdictReading | PendingReading;
 
 /** The service answered, and had nothing. An Error measurement, unless the no-data policy chooses otherwise. */
 export class NoDataError extends Error {}
@@ -93,6 +105,8 @@ export class NoDataError extends Error {}
 export interface Provider<Config> {
   /** Called again, with the same `sequence`, if the controller dies before the reading is stored. */
   start(config: Config, context: ProviderContext): Promise<Reading>;
+  /** Needed if `start` can return a `reply`. It may take long, and must be pure: it may run in a worker thread. */
+  read?(reading: ReplyReading, config: Config): ResultReading;
   /** Needed if `start` can return `pending`. */
   poll?(config: Config, context: ProviderContext, measurement: Measurement): Promise<Reading>;
   /**

@@ -5,6 +5,8 @@ import type { AnalysisRun } from '../../api/types.ts';
 import { hasCode, type KubeClient } from '../../kube/client-interface.ts';
 import { type ArgumentValues, UnresolvedArgument } from '../resolve-metric.ts';
 
+const MOST_CHARACTERS = 4 * 2 ** 20;
+
 export async function readSecretValues(client: KubeClient, namespace: string, name: string): Promise<StringMap> {
   const { data = {} } = await client.get<KubeObject & { data?: StringMap }>({ resource: SECRETS, namespace, name });
   return Object.fromEntries(Object.entries(data).map(([key, text]) => [key, Buffer.from(text, 'base64').toString()]));
@@ -14,6 +16,7 @@ export async function readSecretValues(client: KubeClient, namespace: string, na
 export async function readSecretArguments(run: AnalysisRun, kube: () => KubeClient): Promise<ArgumentValues> {
   const secrets = new Map<string, StringMap>();
   const values = new Map<string, string>();
+  let characters = 0;
   for (const { name: argument, valueFrom } of run.spec.args ?? []) {
     if (valueFrom?.secretKeyRef === undefined) continue;
     const { name, key } = valueFrom.secretKeyRef;
@@ -23,6 +26,8 @@ export async function readSecretArguments(run: AnalysisRun, kube: () => KubeClie
       (await readSecretValues(kube(), run.metadata.namespace ?? '', name).catch((error: unknown) => {
         throw hasCode(error, 403, 404) ? new UnresolvedArgument(error.message) : error;
       }));
+    if (!secrets.has(name)) for (const text of Object.values(secret)) characters += text.length;
+    if (characters > MOST_CHARACTERS) throw new UnresolvedArgument("the arguments' Secrets hold more than 4 MiB");
     secrets.set(name, secret);
     const value = Object.hasOwn(secret, key) ? secret[key] : undefined;
     if (value === undefined) throw new UnresolvedArgument(`key '${key}' does not exist in secret '${name}'`);

@@ -1,7 +1,7 @@
 import type { SkyWalkingMetric } from '../../api/types.ts';
 import { httpClient } from '../../clients/http/client.ts';
-import { askGraphql } from '../../clients/http/graphql.ts';
-import { endpoint, parseAddress } from '../../clients/http/requests.ts';
+import { dataOf } from '../../clients/http/graphql.ts';
+import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { positiveDuration, required } from './fields.ts';
 import { NoDataError, type Provider } from './provider.ts';
 
@@ -14,7 +14,11 @@ export const skywalking: Provider<SkyWalkingMetric> = {
     const start = now - positiveDuration(interval, 'skywalking interval');
     const duration = { start: localMinute(start), end: localMinute(now), step: 'MINUTE' };
     const request = { query: required(query, 'skywalking query'), variables: { duration } };
-    const result = await askGraphql(httpClient(context, { timeoutMs: TIMEOUT_MS }), url, request);
+    return { kind: 'reply', reply: await httpClient(context, { timeoutMs: TIMEOUT_MS })(postJson(url, request)) };
+  },
+
+  read({ reply }) {
+    const result = dataOf(reply);
     if (result === null) throw new NoDataError('no results returned from SkyWalking query');
     return { kind: 'result', result, value: JSON.stringify(result) };
   },

@@ -26,7 +26,12 @@ export const wavefront: Provider<WavefrontMetric> = {
     const parameters = { q: query, s: String(now), e: String(now), g: 's', p: '1', i: 'true' };
     const url = endpoint(parseAddress(`https://${host}`, 'wavefront address'), '/api/v2/chart/api', parameters);
     const send = httpClient(context, { timeoutMs: TIMEOUT_MS });
-    const body = jsonOf(await send({ url, headers: { authorization: `Bearer ${token}`, accept: 'application/json' } }));
+    const reply = await send({ url, headers: { authorization: `Bearer ${token}`, accept: 'application/json' } });
+    return { kind: 'reply', reply, askedAt: now };
+  },
+
+  read({ reply, askedAt: now = 0 }) {
+    const body = jsonOf(reply);
     const [failure, warnings] = [dig(body, 'errorMessage'), dig(body, 'warnings')];
     if (typeof failure === 'string' && failure !== '') throw new Error(`the query failed: ${excerpt(failure)}`);
 

@@ -1,3 +1,4 @@
+import { spendOnText } from '../../api/budget.ts';
 import type { WebMetric } from '../../api/types.ts';
 import { httpClient, type HttpRequest } from '../../clients/http/client.ts';
 import { oauth2Headers } from '../../clients/http/oauth2.ts';
@@ -5,7 +6,7 @@ import { isSuccess, tryJson } from '../../clients/http/replies.ts';
 import { headersOf, parseAddress } from '../../clients/http/requests.ts';
 import { findMatches } from '../../languages/jsonpath/find.ts';
 import { JsonPathError, parseJsonPath, type Path } from '../../languages/jsonpath/parse.ts';
-import { NoDataError, type Provider, type Reading } from './provider.ts';
+import { NoDataError, type Provider, type ResultReading } from './provider.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
 
@@ -13,14 +14,17 @@ export const web: Provider<WebMetric> = {
   async start(config, context) {
     const { timeoutSeconds = 0, insecure, jsonPath, authentication } = config;
     const request = requestOf(config);
-    const path = jsonPath ? parseJsonPath(jsonPath) : [];
+    // A mistake in it is reported without a request.
+    if (jsonPath) parseJsonPath(jsonPath);
     const timeoutMs = 1000 * (timeoutSeconds > 0 ? timeoutSeconds : DEFAULT_TIMEOUT_SECONDS);
     const send = httpClient(context, { timeoutMs, insecure });
     const credentials = await oauth2Headers(authentication?.oauth2, send, context.conceal);
     const reply = await send({ ...request, headers: { ...request.headers, ...credentials } });
     if (!isSuccess(reply)) throw new Error(`received non 2xx response code: ${reply.status}`);
-    return readingOf(reply.text, path);
+    return { kind: 'reply', reply };
   },
+
+  read: ({ reply }, { jsonPath }) => readingOf(reply.text, jsonPath ? parseJsonPath(jsonPath) : []),
 };
 
 function requestOf({ url, method, headers, body, jsonBody, authentication = {} }: WebMetric): HttpRequest {
@@ -42,7 +46,14 @@ function requestOf({ url, method, headers, body, jsonBody, authentication = {} }
   };
 }
 
-function readingOf(text: string, path: Path): Reading {
+/** Matches may hold one another, so all of them can be far longer than the reply. */
+function shown(match: unknown): string {
+  const text = JSON.stringify(match);
+  spendOnText(8 * text.length);
+  return text;
+}
+
+function readingOf(text: string, path: Path): ResultReading {
   const document = tryJson(text);
   if (document === undefined) {
     const plain = { kind: 'result', result: text, value: text } as const;
@@ -58,6 +69,6 @@ function readingOf(text: string, path: Path): Reading {
     throw new Error(`Could not find JSONPath in body: ${error.message}`, { cause: error });
   }
   if (matches.length === 0) throw new NoDataError('result of web metric produced no value');
-  const others = matches.slice(1).map((result) => ({ result, value: JSON.stringify(result) }));
-  return { kind: 'result', result: matches[0], value: JSON.stringify(matches[0]), others };
+  const others = matches.slice(1).map((result) => ({ result, value: shown(result) }));
+  return { kind: 'result', result: matches[0], value: shown(matches[0]), others };
 }

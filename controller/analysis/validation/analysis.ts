@@ -1,4 +1,5 @@
 // AnalysisTemplates, ClusterAnalysisTemplates and AnalysisRuns.
+import { spend } from '../../api/budget.ts';
 import type { Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import { lookUp, missingReference, type References, UNKNOWN_REFERENCES } from '../../api/references.ts';
@@ -6,13 +7,14 @@ import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from '../../api/resour
 import type { AnalysisRun, AnalysisTemplate, AnalysisTemplateSpec, Argument, Metric } from '../../api/types.ts';
 import { evaluateTime } from '../../languages/expression/evaluate.ts';
 import { JsonPathError, parseJsonPath } from '../../languages/jsonpath/parse.ts';
+import { checkedWithinBudget, OVER_BUDGET, sizeProblems } from '../../validation/budget.ts';
 import { pluginNameProblems } from '../../validation/plugin-name.ts';
 import { caution, refusal, repeatedAt, stricter } from '../../validation/rule.ts';
 import { didYouMean, showValue } from '../../validation/suggest.ts';
 import { COMPARE_PLUGIN } from '../compare/metric.ts';
 import { LIMIT_FIELDS, limitsOf, parseWholeNumber, plannedCount } from '../limits.ts';
 import { resolveMetric, SECRET_STAND_IN, UnresolvedArgument } from '../resolve-metric.ts';
-import { matchedNames, metricFaults, oversizedList } from '../run-rules.ts';
+import { checkRun, matchedNames, metricFaults, oversizedList } from '../run-rules.ts';
 import { ARGUMENT_PREFIX, findTags, mapStrings } from '../substitute.ts';
 import { comparisonProblems } from './compare.ts';
 import { conditionProblems } from './conditions.ts';
@@ -31,6 +33,8 @@ export function validateAnalysisTemplate(
   references: References = UNKNOWN_REFERENCES,
 ): Problem[] {
   const { spec } = template;
+  const tooLarge = sizeProblems(spec);
+  if (tooLarge.length > 0) return tooLarge;
   const problems: Problem[] = [];
   const args = [...(spec.args ?? [])];
   let complete = true;
@@ -64,6 +68,8 @@ export function validateAnalysisTemplate(
 }
 
 export function validateAnalysisRun({ spec }: AnalysisRun): Problem[] {
+  const checked = checkRun({ ...spec, metrics: spec.metrics ?? [] });
+  if (!checked.ok && checked.isOverBudget) return [refusal(OVER_BUDGET, ['spec'], checked.message, 'split the run')];
   const problems = [...specProblems(spec, { args: spec.args ?? [], complete: true, isRun: true })];
   if (!spec.metrics?.length)
     problems.push(refusal('MissingField', ['spec', 'metrics'], 'no metrics specified', 'add one'));
@@ -98,10 +104,14 @@ function* specProblems(spec: AnalysisTemplateSpec, declared: Declared): Generato
   }
   for (const [index, metric] of metrics.entries()) yield* metricProblems(metric, ['spec', 'metrics', index], declared);
 
-  const namesKnown = !spec.templates?.length && !names.some(hasTag);
+  if (!spec.templates?.length && !names.some(hasTag))
+    yield* checkedWithinBudget(() => [...unmatchedRules(spec, names, declared)]);
+}
+
+function* unmatchedRules(spec: AnalysisTemplateSpec, names: readonly string[], declared: Declared): Generator<Problem> {
   for (const field of ['dryRun', 'measurementRetention'] as const) {
     for (const [index, { metricName }] of (spec[field] ?? []).entries()) {
-      if (!namesKnown || matchedNames(metricName, names).length > 0) continue;
+      if (matchedNames(metricName, names).length > 0) continue;
       const hint = 'it is a regular expression: write a name, or `.*` for all';
       const message = `Rule didn't match any metric name(s): ${showValue(metricName)}`;
       yield (declared.isRun ? refusal : caution)('NoEffect', ['spec', field, index, 'metricName'], message, hint);
@@ -122,6 +132,7 @@ function* metricProblems(written: Metric, path: Path, declared: Declared): Gener
 
   const used = new Set(tags.map(({ name }) => name.slice(ARGUMENT_PREFIX.length)));
   const knownValue = (name: string): string | undefined => {
+    spend(declared.args.length / 4);
     const arg = declared.args.find((it) => it.name === name && (it.value ?? it.valueFrom?.secretKeyRef) !== undefined);
     // In a template, `value: ""` is a placeholder for the caller to fill, so the real value is unknown.
     return arg?.valueFrom?.secretKeyRef === undefined && (declared.isRun || arg?.value !== '') ? arg?.value : undefined;
@@ -146,6 +157,7 @@ function* tagProblems(tag: string, path: Path, { args, complete, isRun }: Declar
     return;
   }
   const name = tag.slice(ARGUMENT_PREFIX.length);
+  spend(20 + args.length / 4);
   const names = args.map((arg) => arg.name);
   if (names.includes(name)) return;
   const hint = didYouMean(name, names) ?? `add \`- name: ${name}\` to spec.args`;

@@ -20,6 +20,9 @@ interface AwsSigner {
 /** Takes an action and its parameters, and gives the reply's result. `membersOf` and `textAt` read it. */
 export type QueryCall = (action: string, parameters: object) => Promise<unknown>;
 
+/** The controller's settings choose these addresses, and no tenant does. */
+const ownEndpoints = (caller: AwsCaller): AwsCaller => ({ ...caller, addresses: undefined });
+
 /** Finding credentials may take up to 30 seconds. */
 export async function awsSigner(
   { service, credentials: given, ...identity }: SignerIdentity,
@@ -30,7 +33,7 @@ export async function awsSigner(
     import('./credentials.ts'),
   ]);
   const settings = await readSettings(identity);
-  const credentials = given ?? (await findCredentials(settings, caller, TIMEOUT_MS));
+  const credentials = given ?? (await findCredentials(settings, ownEndpoints(caller), TIMEOUT_MS));
   const { region } = settings;
   return { settings, sign: (request) => signed(request, { service, region, credentials, now: caller.now() }) };
 }
@@ -41,7 +44,7 @@ export async function awsQueryClient(target: QueryService & AwsIdentity, caller:
   const { settings, sign } = await awsSigner(target, caller);
   const { endpointOf } = await import('./endpoints.ts');
   const url = await endpointOf(target.service, settings);
-  const send = httpClient(caller, { timeoutMs: TIMEOUT_MS, startedAt, trust: settings.trust });
+  const send = httpClient(ownEndpoints(caller), { timeoutMs: TIMEOUT_MS, startedAt, trust: settings.trust });
   return async (action, parameters) =>
     queryResult(action, await send(sign(queryRequest(url, target, action, parameters))));
 }

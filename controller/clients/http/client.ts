@@ -1,7 +1,9 @@
 // The HTTP client of providers, notifications and AWS. Its requests share one deadline, and a redirect never takes
 // credentials to another host.
 import { unescape } from 'node:querystring';
+import { Deadline } from './deadline.ts';
 import { exchange, type HttpReply, type Hop, type ReplyOptions } from './exchange.ts';
+import type { Limited } from './resolve.ts';
 
 export type { HttpReply };
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -19,8 +21,7 @@ export interface HttpRequest {
 /** Resolves for any status. */
 export type Send = (request: HttpRequest) => Promise<HttpReply>;
 
-export interface Caller {
-  readonly signal: AbortSignal;
+export interface Caller extends Limited {
   /** Read for HTTP_PROXY, HTTPS_PROXY and NO_PROXY. */
   readonly environment: Environment;
   /** Registers a secret, so that it is masked in status and logs. */
@@ -35,38 +36,37 @@ interface HttpOptions extends ReplyOptions {
 }
 
 const MAX_REDIRECTS = 10;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const REDIRECTS: ReadonlySet<number> = new Set([301, 302, 303, 307, 308]);
 /** These headers say where a request ends, so a user's values for them are dropped. */
 const FRAMING_HEADERS: ReadonlySet<string> = new Set(['content-length', 'transfer-encoding', 'connection', 'upgrade']);
 
 export function httpClient(caller: Caller, options: HttpOptions): Send {
-  const { timeoutMs, startedAt = performance.now(), ...replyOptions } = options;
-  let deadline = startedAt + timeoutMs;
+  const { timeoutMs, startedAt, ...replyOptions } = options;
+  const deadline = new Deadline(timeoutMs, startedAt);
   return async (request) => {
-    const { signal, environment } = caller;
+    const { signal, environment, addresses } = caller;
     signal.throwIfAborted();
     let hop = firstHop(request, caller);
     const stop = new AbortController();
     const abandon = (): void => stop.abort(signal.reason);
-    const expire = (): void => {
-      // A timer may fire a moment early.
-      deadline = -Infinity;
-      stop.abort(new Error(`timed out after ${timeoutMs / 1000}s`));
-    };
-    const timer = setTimeout(expire, Math.min(Math.max(deadline - performance.now(), 1), MAX_TIMER_MS));
-    if (performance.now() >= deadline) expire();
     signal.addEventListener('abort', abandon);
     try {
-      for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-        const reply = await exchange(hop, { signal: stop.signal, environment, ...replyOptions });
-        const { location } = reply.headers;
-        if (location === undefined || !REDIRECTS.has(reply.status)) return reply;
-        hop = nextHop(hop, reply.status, location);
-      }
-      throw new Error(`${request.url.origin} redirected more than ${MAX_REDIRECTS} times`);
+      return await deadline.run(stop, caller.allowance, async (allowance) => {
+        for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+          const reply = await exchange(hop, {
+            signal: stop.signal,
+            environment,
+            addresses,
+            allowance,
+            ...replyOptions,
+          });
+          const { location } = reply.headers;
+          if (location === undefined || !REDIRECTS.has(reply.status)) return reply;
+          hop = nextHop(hop, reply.status, location);
+        }
+        throw new Error(`${request.url.origin} redirected more than ${MAX_REDIRECTS} times`);
+      });
     } finally {
-      clearTimeout(timer);
       signal.removeEventListener('abort', abandon);
     }
   };

@@ -7,12 +7,16 @@ import { VERSION } from '../../api/version.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { hostOf, openTunnel, portOf, proxyFor, proxyLogin } from '../../kube/proxy.ts';
 import { trustedContext } from '../../kube/trust.ts';
+import type { Allowance } from './allowance.ts';
+import { answering, checkHost, type Limited, resolveAllowed } from './resolve.ts';
 
 const MIB = 2 ** 20;
 export const LARGEST_REPLY_BYTES = 8 * MIB;
-/** A memory budget for all replies in flight. The first MiB of each is not counted, so a small reply always fits. */
-const SHARED_BYTES = 64 * MIB;
-let sharedBytesInUse = 0;
+/** A reply is read past this size only when its object has room for a large one. */
+export const SMALL_REPLY_BYTES = 64 * 1024;
+/** A server may give up on a reader that has kept it waiting for this long. */
+const TRYING_WAIT_MS = 1000;
+const OUT_OF_RESOURCES = /\b(EMFILE|ENFILE|ENOMEM|ENOBUFS|EAI_MEMORY)\b/;
 
 /** One request of a chain of redirects. */
 export interface Hop {
@@ -41,14 +45,13 @@ export interface ReplyOptions extends TlsOptions {
   readonly save?: (body: IncomingMessage) => Promise<void>;
 }
 
-interface ExchangeOptions extends ReplyOptions {
-  readonly signal: AbortSignal;
+interface ExchangeOptions extends ReplyOptions, Limited {
   readonly environment: NodeJS.ProcessEnv;
 }
 
 export async function exchange(
   hop: Hop,
-  { signal, environment, save, ...tlsOptions }: ExchangeOptions,
+  { signal, environment, addresses, allowance, save, ...tlsOptions }: ExchangeOptions,
 ): Promise<HttpReply> {
   const { method, url } = hop;
   let socket: Socket | undefined;
@@ -58,7 +61,11 @@ export async function exchange(
     // Many proxies open tunnels to port 443 only, and expect plain HTTP to be handed to them whole.
     const relay = url.protocol === 'http:' && proxy?.protocol.startsWith('http') ? proxy : undefined;
     const peer = relay ?? url;
-    const plain = proxy && !relay ? await openTunnel(proxy, url, signal) : connect(portOf(peer), hostOf(peer));
+    if (proxy) await checkHost(hostOf(url), { signal, addresses, allowance });
+    const plain =
+      proxy && !relay
+        ? await openTunnel(proxy, url, signal)
+        : await dial(peer, { signal, allowance, addresses: relay ? undefined : addresses });
     const connection = peer.protocol === 'https:' ? secure(plain, hostOf(peer), relay ? {} : tlsOptions) : plain;
     socket = connection;
 
@@ -79,16 +86,26 @@ export async function exchange(
     // A failure after the reply has begun is reported by the reply.
     request.on('error', () => undefined).end(body);
     const [reply] = (await once(request, 'response', { signal })) as [IncomingMessage];
-    const text = save && reply.statusCode === 200 ? await save(reply).then(() => '') : await readCapped(reply);
+    const chunks =
+      save && reply.statusCode === 200 ? await save(reply).then(() => []) : await readCapped(reply, allowance);
     // A reply without a length ends when its connection does, also if it was the deadline that closed it.
     signal.throwIfAborted();
-    return { status: reply.statusCode ?? 0, headers: reply.headers, text };
+    socket.destroy();
+    await allowance?.turn();
+    return { status: reply.statusCode ?? 0, headers: reply.headers, text: Buffer.concat(chunks).toString() };
   } catch (error) {
+    if (OUT_OF_RESOURCES.test(messageOf(error)))
+      allowance?.noteOverload('the controller has run out of sockets or memory');
     // The path and the query are left out, since they may hold a key.
     throw new Error(`${method} ${url.origin}: ${messageOf(signal.aborted ? signal.reason : error)}`, { cause: error });
   } finally {
     socket?.destroy();
   }
+}
+
+async function dial(peer: URL, caller: Limited): Promise<Socket> {
+  const lookup = answering(await resolveAllowed(hostOf(peer), caller));
+  return connect({ host: hostOf(peer), port: portOf(peer), lookup, autoSelectFamily: true });
 }
 
 function secure(socket: Socket, host: string, { insecure = false, trust }: TlsOptions): Socket {
@@ -101,23 +118,24 @@ function secure(socket: Socket, host: string, { insecure = false, trust }: TlsOp
   });
 }
 
-async function readCapped(reply: IncomingMessage): Promise<string> {
+async function readCapped(reply: IncomingMessage, allowance: Allowance | undefined): Promise<Buffer[]> {
   const chunks: Buffer[] = [];
   let size = 0;
-  let shared = 0;
+  let waitedMs: number | undefined;
   try {
     for await (const chunk of reply as AsyncIterable<Buffer>) {
       size += chunk.length;
-      if (size > LARGEST_REPLY_BYTES) throw new Error(`the reply is larger than ${LARGEST_REPLY_BYTES / MIB} MiB`);
-      if (size > MIB) {
-        shared += chunk.length;
-        sharedBytesInUse += chunk.length;
-        if (sharedBytesInUse > SHARED_BYTES) throw new Error('too many replies larger than 1 MiB are arriving at once');
-      }
+      if (size > LARGEST_REPLY_BYTES) break;
       chunks.push(chunk);
+      if (size <= SMALL_REPLY_BYTES || waitedMs !== undefined) continue;
+      const since = performance.now();
+      await allowance?.roomForLargeReply();
+      waitedMs = performance.now() - since;
     }
-    return Buffer.concat(chunks).toString();
-  } finally {
-    sharedBytesInUse -= shared;
+  } catch (error) {
+    if ((waitedMs ?? 0) >= TRYING_WAIT_MS) allowance?.noteOverload('its reply had to wait for other large ones');
+    throw error;
   }
+  if (size > LARGEST_REPLY_BYTES) throw new Error(`the reply is larger than ${LARGEST_REPLY_BYTES / MIB} MiB`);
+  return chunks;
 }

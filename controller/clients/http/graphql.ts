@@ -1,15 +1,9 @@
-import type { HttpHeaders, Send } from './client.ts';
+import type { HttpReply } from './client.ts';
 import { dig, excerpt, jsonOf, unexpected } from './replies.ts';
-import { postJson } from './requests.ts';
 
-/** The reply's `data`, which may be null. Data that comes with errors is partial, so it is not returned. */
-export async function askGraphql(
-  send: Send,
-  url: URL,
-  request: { readonly query: string; readonly variables: object },
-  headers?: HttpHeaders,
-): Promise<unknown> {
-  const body = jsonOf(await send(postJson(url, request, headers)));
+/** A GraphQL reply's `data`, which may be null. Data that comes with errors is partial, so it is not returned. */
+export function dataOf(reply: HttpReply): unknown {
+  const body = jsonOf(reply);
   const errors = dig(body, 'errors');
   if (Array.isArray(errors) && errors.length > 0) {
     const messages = (errors as unknown[])

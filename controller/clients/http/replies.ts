@@ -1,10 +1,11 @@
 // Reading what a service sent, without trusting its shape.
+import { spend } from '../../api/budget.ts';
 import { isJsonObject } from '../../api/json.ts';
 import type { HttpReply } from './exchange.ts';
 
 const MAX_JSON_DEPTH = 100;
 /** The size limit alone does not bound memory: `[]` is two bytes of text, and far more once parsed. */
-const MAX_CONTAINERS = 500_000;
+export const MAX_VALUES = 500_000;
 const EXCERPT_LENGTH = 500;
 
 export const isSuccess = ({ status }: HttpReply): boolean => status >= 200 && status < 300;
@@ -27,7 +28,10 @@ export function statusError({ status, text }: HttpReply): Error {
 /** Undefined if the text is not JSON. */
 export function tryJson(text: string): unknown {
   if (!/^\s*[[{"\dtfn-]/.test(text)) return undefined;
-  checkShape(text);
+  spend(text.length / 2);
+  const { depth, values } = shapeOf(text);
+  if (depth > MAX_JSON_DEPTH) throw new Error(`the reply is nested more than ${MAX_JSON_DEPTH} levels deep`);
+  if (values > MAX_VALUES) throw new Error(`the reply has more than ${MAX_VALUES} values`);
   try {
     return JSON.parse(text);
   } catch {
@@ -35,20 +39,23 @@ export function tryJson(text: string): unknown {
   }
 }
 
-function checkShape(text: string): void {
-  let depth = 0;
-  let containers = 0;
+/** What parsing a JSON text would cost, without parsing it. A member of an object counts as three values. */
+export function shapeOf(text: string): { readonly depth: number; readonly values: number } {
+  let [level, depth, values] = [0, 0, 1];
   let quoted = false;
   for (let at = 0; at < text.length; at++) {
     const character = text[at];
     if (character === '"') quoted = !quoted;
     else if (quoted) at += character === '\\' ? 1 : 0;
-    else if (character === ']' || character === '}') depth--;
+    else if (character === ']' || character === '}') level--;
+    else if (character === ',') values++;
+    else if (character === ':') values += 2;
     else if (character === '[' || character === '{') {
-      if (++depth > MAX_JSON_DEPTH) throw new Error(`the reply is nested more than ${MAX_JSON_DEPTH} levels deep`);
-      if (++containers > MAX_CONTAINERS) throw new Error(`the reply has more than ${MAX_CONTAINERS} lists and objects`);
+      values++;
+      depth = Math.max(depth, ++level);
     }
   }
+  return { depth, values };
 }
 
 /** The body of a successful reply. Throws for any other. */

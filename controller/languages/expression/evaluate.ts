@@ -1,4 +1,5 @@
 // The entry point of the expression language, an interpreter for expr-lang 1.17. See docs/conditions.md.
+import { memoize } from '../../api/memoize.ts';
 import type { Builtins } from './builtin.ts';
 import { interpret } from './interpret.ts';
 import { Budget, ExpressionError } from './limits.ts';
@@ -41,11 +42,15 @@ export function compile(source: string, variables: readonly string[] = [], funct
   return attempt(() => checkedTree(source, variables, functions, new Budget()));
 }
 
+/** No expression changes a value, so several can share them. */
+const valuesOf = memoize(
+  (variables: object) => new Map(Object.entries(variables).map(([name, data]) => [name, toValue(data)])),
+);
+
 function valueOf(source: string, { variables = {}, functions = {}, now, mostSteps }: Inputs): Value {
   const budget = new Budget(mostSteps);
   const tree = checkedTree(source, Object.keys(variables), functions, budget);
-  const values = new Map(Object.entries(variables).map(([name, data]) => [name, toValue(data)]));
-  return interpret(tree, { variables: values, functions, now, budget });
+  return interpret(tree, { variables: valuesOf(variables), functions, now, budget });
 }
 
 /** `print` turns the value into text. */

@@ -1,11 +1,11 @@
 // What keeps an expression from using much time or memory. docs/limits.md states these figures.
+import { CHARACTERS_PER_STEP, spend } from '../../api/budget.ts';
 
 export const LONGEST_SOURCE = 16_384;
 /** Of an expression, and of a value. */
 export const DEEPEST_NESTING = 200;
 export const MOST_STEPS = 1_000_000;
 export const LONGEST_PATTERN = 1024;
-const CHARACTERS_PER_STEP = 16;
 
 /** The expression is at fault, or the values it was given. */
 export class ExpressionError extends Error {}
@@ -18,7 +18,10 @@ export function checkDepth(depth: number): void {
   if (depth > DEEPEST_NESTING) fail(`nested more than ${DEEPEST_NESTING} levels deep`);
 }
 
-/** Limits the work of one evaluation. Callers spend before they work, so an oversized value is never built. */
+/**
+ * Limits the work of one evaluation. Callers spend before they work, so an oversized value is never built.
+ * It also counts towards the budget of the object that it is done for.
+ */
 export class Budget {
   #spent = 0;
 
@@ -27,6 +30,7 @@ export class Budget {
   spend(steps: number): void {
     this.#spent += steps;
     if (this.#spent > this.most) fail(`takes more than ${this.most} steps`);
+    spend(steps);
   }
 
   spendOnText(characters: number): void {

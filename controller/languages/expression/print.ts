@@ -1,4 +1,5 @@
 // Values as text, the way Go prints them.
+import { spend } from '../../api/budget.ts';
 import { formatDecimal } from '../decimal.ts';
 import { Budget, checkDepth, fail } from './limits.ts';
 import { replaceEach } from './search.ts';
@@ -12,7 +13,7 @@ export function print(value: Value, budget = new Budget(), depth = 1): string {
   let text: string;
   if (value === null) text = '<nil>';
   else if (typeof value === 'number') text = printFloat(value);
-  else if (value instanceof Time) text = formatLayout(value, '2006-01-02 15:04:05.999999999 -0700 MST');
+  else if (value instanceof Time) text = printTime(value, '2006-01-02 15:04:05.999999999 -0700 MST');
   else if (value instanceof Duration) text = printDuration(value.nanoseconds);
   else if (value instanceof Zone) text = value.name;
   else if (isList(value)) text = `[${value.map(inner).join(' ')}]`;
@@ -23,6 +24,11 @@ export function print(value: Value, budget = new Budget(), depth = 1): string {
   budget.spend(1);
   budget.spendOnText(text.length);
   return text;
+}
+
+function printTime(time: Time, layout: string): string {
+  spend(2 * layout.length);
+  return formatLayout(time, layout);
 }
 
 function printFloat(number: number): string {
@@ -68,7 +74,7 @@ export function printJson(value: Value, budget: Budget, depth = 1): string {
   } else if (typeof value === 'number' && !Number.isFinite(value)) fail(`JSON cannot hold ${print(value)}`);
   else if (typeof value === 'bigint') text = String(value);
   else if (value instanceof Duration) text = String(value.nanoseconds);
-  else if (value instanceof Time) text = `"${formatLayout(value, RFC3339_NANO)}"`;
+  else if (value instanceof Time) text = `"${printTime(value, RFC3339_NANO)}"`;
   else if (value instanceof Zone) text = '{}';
   else text = replaceEach(JSON.stringify(value), /[<>&\u2028\u2029]/g, escapeCharacter, budget);
   budget.spend(1);

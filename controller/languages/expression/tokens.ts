@@ -1,9 +1,12 @@
+import { spend } from '../../api/budget.ts';
 import { fail, LONGEST_SOURCE } from './limits.ts';
 
 export type Token = { readonly text: string; readonly at: number } & (
   { readonly kind: 'literal'; readonly value: bigint | number | string } | { readonly kind: 'word' | 'symbol' | 'end' }
 );
 
+/** To read, parse and check it. */
+const STEPS_PER_TOKEN = 8;
 const SPACE = /\s+|\/\/[^\n]*/y;
 const WORD = /[\p{L}_$][\p{L}\p{Nd}_$]*/uy;
 const NUMBER = /0[xX][\da-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|(\d[\d_]*(\.(?!\.)[\d_]*)?|\.\d[\d_]*)([eE][-+]?[\d_]*)?/y;
@@ -22,8 +25,10 @@ function matchAt(pattern: RegExp, source: string, at: number): RegExpExecArray |
 
 export function tokenize(source: string): Token[] {
   if (source.length > LONGEST_SOURCE) fail(`longer than ${LONGEST_SOURCE} characters`);
+  spend(source.length / 2);
   const tokens: Token[] = [];
   for (let at = 0; at < source.length;) {
+    spend(STEPS_PER_TOKEN);
     const skipped = matchAt(SPACE, source, at)?.[0].length ?? commentLength(source, at);
     const token = skipped > 0 ? undefined : readToken(source, at);
     if (token !== undefined) tokens.push(token);

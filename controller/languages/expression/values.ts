@@ -1,4 +1,5 @@
 // The values of the language. Nothing is coerced and nothing is truthy.
+import { spend } from '../../api/budget.ts';
 import { formatDecimal } from '../decimal.ts';
 import { type Budget, checkDepth, fail } from './limits.ts';
 
@@ -56,10 +57,19 @@ export function toValue(data: unknown, depth = 1): Value {
   checkDepth(depth);
   if (data == null) return null;
   if (data instanceof Date) return new Time(data.getTime());
-  if (Array.isArray(data)) return data.map((item) => toValue(item, depth + 1));
   if (typeof data !== 'object') return data as Value;
-  const members = Object.entries(data).filter(([, member]) => member !== undefined);
-  return new Map(members.map(([key, member]) => [key, toValue(member, depth + 1)]));
+  spend(1);
+  if (Array.isArray(data)) {
+    spend(data.length / 8);
+    return data.map((item) => toValue(item, depth + 1));
+  }
+  const map = new Map<Value, Value>();
+  for (const key of Object.keys(data)) {
+    spend(1);
+    const member = (data as Record<string, unknown>)[key];
+    if (member !== undefined) map.set(key, toValue(member, depth + 1));
+  }
+  return map;
 }
 
 export function typeName(value: Value): string {

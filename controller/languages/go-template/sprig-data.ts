@@ -1,4 +1,5 @@
 // Sprig's functions on defaults, lists, maps and JSON.
+import { spend } from '../../api/budget.ts';
 import { binary, type Builtin, type Builtins, unary } from '../expression/builtin.ts';
 import { type Budget, checkDepth, fail } from '../expression/limits.ts';
 import { print, printJson } from '../expression/print.ts';
@@ -33,6 +34,7 @@ const filtering = (keeps: boolean): Builtin =>
 /** JSON with its whole numbers as integers, so that a million prints as 1000000. */
 export function withIntegers(data: unknown, depth = 1): unknown {
   checkDepth(depth);
+  spend(3);
   if (typeof data === 'number') return Number.isSafeInteger(data) ? BigInt(data) : data;
   if (typeof data !== 'object' || data === null) return data;
   if (Array.isArray(data)) return data.map((item) => withIntegers(item, depth + 1));

@@ -1,4 +1,5 @@
 // Splits a Go template into its text and the words of its actions.
+import { spend, spendOnText } from '../../api/budget.ts';
 import { fail } from '../expression/limits.ts';
 import type { Value } from '../expression/values.ts';
 
@@ -10,6 +11,8 @@ export type Piece =
   | { readonly kind: 'text'; readonly text: string }
   | { readonly kind: 'action'; readonly tokens: readonly Token[]; readonly line: number };
 
+/** To read and parse it. */
+const STEPS_PER_TOKEN = 12;
 const SPACE = ' \t\r\n';
 const NAME = String.raw`[\p{L}_][\p{L}\p{Nd}_]*`;
 const TOKEN = new RegExp(
@@ -50,6 +53,7 @@ function matchAt(pattern: RegExp, source: string, at: number): RegExpExecArray |
 const isSpace = (character: string | undefined): boolean => character !== undefined && SPACE.includes(character);
 
 export function piecesOf(source: string): Piece[] {
+  spendOnText(source.length);
   const pieces: Piece[] = [];
   let [at, line, counted] = [0, 1, 0];
   while (at < source.length) {
@@ -69,6 +73,7 @@ export function piecesOf(source: string): Piece[] {
       at = close + 2;
     }
     const action = readAction(source, at, line);
+    spend((action.tokens.length + 1) * STEPS_PER_TOKEN);
     if (!isComment) pieces.push({ kind: 'action', tokens: action.tokens, line });
     at = action.end;
   }

@@ -1,3 +1,4 @@
+import { spend } from '../../api/budget.ts';
 import { isJsonObject } from '../../api/json.ts';
 import { type Comparison, JsonPathError, type Operand, type Path, type Step } from './parse.ts';
 
@@ -125,6 +126,7 @@ class Search {
   }
 
   private spend(steps: number): void {
+    spend(steps);
     this.steps += steps;
     if (this.steps > MOST_STEPS) fail(`the search takes more than ${MOST_STEPS} steps`);
   }

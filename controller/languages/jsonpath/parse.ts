@@ -1,4 +1,5 @@
 // JSONPath in kubectl's dialect: one expression in braces. See "JSONPath" in docs/providers.md.
+import { spend } from '../../api/budget.ts';
 
 export const LONGEST_PATH = 4096;
 export const DEEPEST_FILTER = 8;
@@ -25,6 +26,7 @@ const ESCAPES: Readonly<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
 
 export function parseJsonPath(source: string): Path {
   if (source.length > LONGEST_PATH) throw new JsonPathError(`jsonPath is longer than ${LONGEST_PATH} characters`);
+  spend(4 * source.length);
   return new Parser(source).expression();
 }
 

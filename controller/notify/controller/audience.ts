@@ -1,4 +1,5 @@
 // One Rollout's subscribers: works out which notifications are due, and sends each of them once.
+import { withinBudget } from '../../api/budget.ts';
 import type { ObjectMeta } from '../../api/objects.ts';
 import type { Rollout } from '../../api/types.ts';
 import { backoff, within } from '../../kube/clock.ts';
@@ -18,7 +19,7 @@ const LONGEST_RETRY_MS = 900_000;
 
 export interface AudienceDependencies {
   readonly replica: Pick<Replica, 'clock' | 'log' | 'signal'>;
-  readonly dispatcher: Pick<Dispatcher, 'dispatch'>;
+  readonly dispatcher: Pick<Dispatcher, 'dispatch' | 'drop'>;
   /** Asks for a pass over the Rollout. */
   readonly wake: (key: string) => void;
   /** Asks for the Rollout's trigger conditions to be evaluated again. */
@@ -50,14 +51,13 @@ export class Audience {
   }
 
   onState(triggerContext: TriggerContext, sources: readonly Source[]): void {
+    const now = this.deps.replica.clock.now();
     const holding = new Set<string | undefined>();
     for (const [source, subscriptions] of this.listingFor(triggerContext.rollout.metadata, sources)) {
-      const { due, ended } = this.history.onState(
+      const { due, ended } = this.decide(
+        () => this.history.onState(triggerContext, source.config, subscriptions, now),
         triggerContext,
-        source.config,
-        subscriptions,
-        this.deps.replica.clock.now(),
-      );
+      ) ?? { due: [], ended: [] };
       for (const key of ended) {
         this.attempts.delete(key);
         void this.ledger.set(key, null);
@@ -72,14 +72,21 @@ export class Audience {
   onEvent(triggerContext: TriggerContext, sources: readonly Source[], standing: boolean): void {
     const now = this.deps.replica.clock.now();
     for (const [source, subscriptions] of this.listingFor(triggerContext.rollout.metadata, sources)) {
-      for (const due of this.history.onEvent(triggerContext, source.config, subscriptions, now, standing))
-        this.send(source, due, triggerContext);
+      const decide = (): Due[] => this.history.onEvent(triggerContext, source.config, subscriptions, now, standing);
+      for (const due of this.decide(decide, triggerContext) ?? []) this.send(source, due, triggerContext);
     }
   }
 
   /** The settings have changed, so what failed may work now. */
   retryNow(): void {
     for (const attempt of this.attempts.values()) if (attempt.state === 'waiting') attempt.state = 'retry';
+  }
+
+  /** Each configuration has a budget of its own, so that a namespace's cannot silence the controller's. */
+  private decide<Result>(work: () => Result, { rollout }: TriggerContext): Result | undefined {
+    const refuse = (why: string): undefined =>
+      void this.deps.dispatcher.drop(rollout, `evaluating its triggers ${why}`);
+    return withinBudget<Result | undefined>(work, refuse);
   }
 
   private send(source: Source, due: Due, triggerContext: TriggerContext): void {

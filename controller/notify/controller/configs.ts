@@ -6,14 +6,16 @@ import type { Informer } from '../../kube/informer.ts';
 import { objectKey } from '../../kube/store.ts';
 import type { Manager } from '../../manager/manager.ts';
 import { redactorFor } from '../compose.ts';
-import { type Config, CONFIG_MAP_NAME, SECRET_NAME } from '../config.ts';
-import { configOf, type DataObject } from './config-objects.ts';
+import { type Config, CONFIG_MAP_NAME, readInPieces, SECRET_NAME } from '../config.ts';
+import { configSourceOf, type DataObject } from './config-objects.ts';
 
 export interface Source {
   readonly namespace: string;
   readonly config: Config;
   readonly redact: (text: string) => string;
 }
+
+const MOST_LOGGED = 100;
 
 const trim = ({
   metadata: { name, namespace, uid, resourceVersion },
@@ -29,6 +31,7 @@ export class Configs {
   /** Watched from the moment that there is a ConfigMap. */
   private secrets: Informer<DataObject>[] = [];
   private readonly changed = new Set<string>();
+  private readonly reading = new Set<string>();
 
   constructor(
     private readonly manager: Manager,
@@ -40,6 +43,11 @@ export class Configs {
   /** False until the watches have listed. If the role may not read the settings, they count as empty. */
   get ready(): boolean {
     return [...this.configMaps, ...this.secrets].every((it) => it.synced || hasCode(it.lastError, 403, 404));
+  }
+
+  /** Whether the settings that apply to a namespace's Rollouts are known, and not being read anew. */
+  areCurrent(namespace = ''): boolean {
+    return this.ready && !this.reading.has(namespace) && !this.reading.has(this.manager.replica.namespace);
   }
 
   get problems(): readonly (readonly [namespace: string, count: number])[] {
@@ -74,23 +82,47 @@ export class Configs {
       this.secrets = this.watch(SECRETS, SECRET_NAME);
     }
     if (!this.ready) return;
-    for (const namespace of this.changed) this.read(namespace);
-    this.onChange(new Set(this.changed));
-    this.changed.clear();
+    for (const namespace of this.changed) if (!this.reading.has(namespace)) void this.read(namespace);
+    this.onChange(new Set());
+  }
+
+  /** Again and again, for as long as the settings change meanwhile. */
+  private async read(namespace: string): Promise<void> {
+    this.reading.add(namespace);
+    while (this.changed.delete(namespace)) {
+      const source = await this.sourceOf(namespace);
+      if (source === undefined) this.sources.delete(namespace);
+      else this.sources.set(namespace, source);
+    }
+    this.reading.delete(namespace);
+    if (!this.manager.replica.signal.aborted) this.onChange(new Set([namespace]));
   }
 
   /** A ConfigMap is only ever combined with the Secret of its own namespace. */
-  private read(namespace: string): void {
-    const { log, namespace: own } = this.manager.replica;
+  private async sourceOf(namespace: string): Promise<Source | undefined> {
+    const { log, shares, namespace: own } = this.manager.replica;
+    const key = objectKey(namespace, CONFIG_MAP_NAME);
+    const turn = (): Promise<void> => shares.thread.turn(key, 'pass');
     const find = (informers: readonly Informer<DataObject>[], name: string): DataObject | undefined =>
       informers[namespace === own ? 0 : 1]?.store.get(objectKey(namespace, name));
+    await turn();
     const configMap = find(this.configMaps, CONFIG_MAP_NAME);
-    if (configMap === undefined) return void this.sources.delete(namespace);
-    const config = configOf(configMap, find(this.secrets, SECRET_NAME), namespace === own ? undefined : namespace);
+    if (configMap === undefined) return undefined;
+    const selfService = namespace === own ? undefined : namespace;
+    const pieces = readInPieces(configSourceOf(configMap, find(this.secrets, SECRET_NAME), selfService));
+    let piece: IteratorResult<void, Config>;
+    do {
+      await turn();
+      piece = pieces.next();
+    } while (!piece.done);
+
+    const config = piece.value;
     const redact = redactorFor(config);
-    this.sources.set(namespace, { namespace, config, redact });
-    const fields = { object: objectKey(namespace, CONFIG_MAP_NAME) };
-    log.info(fields, 'Read the notification settings');
-    for (const problem of config.problems) log.error(fields, redact(problem));
+    log.info({ object: key }, 'Read the notification settings');
+    for (const problem of config.problems.slice(0, MOST_LOGGED)) {
+      await turn();
+      log.error({ object: key }, redact(problem));
+    }
+    return { namespace, config, redact };
   }
 }

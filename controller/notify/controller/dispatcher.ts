@@ -1,6 +1,8 @@
 // Sends what is due from the outbox, and logs and counts the outcome.
+import type { Rollout } from '../../api/types.ts';
+import { type AddressRules, addressRules } from '../../clients/http/addresses.ts';
 import { worthLogging } from '../../engine/log.ts';
-import { sleep, within } from '../../kube/clock.ts';
+import { within } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Manager } from '../../manager/manager.ts';
@@ -26,15 +28,17 @@ export interface Delivery {
 export class Dispatcher {
   readonly outbox: Outbox;
   private dropped = 0;
+  private readonly addresses: AddressRules;
   private readonly threads = new Map<string, Threads>();
   private readonly countSuccess;
   private readonly countError;
   private readonly time;
 
   constructor(private readonly manager: Manager) {
-    const { metrics, clock } = manager.replica;
+    const { metrics, options } = manager.replica;
+    this.addresses = addressRules(options);
     const tallies = metrics.talliesFor(manager.caches.rollouts.store);
-    this.outbox = new Outbox(clock);
+    this.outbox = new Outbox();
     this.countSuccess = tallies.counter('notification_send_success', 'Notifications that were sent.', [
       'type',
       'reason',
@@ -50,24 +54,29 @@ export class Dispatcher {
   }
 
   dispatch(delivery: Delivery): void {
-    const service = `${delivery.source.namespace}/${delivery.due.service}`;
-    if (this.outbox.add(service, delivery.due.recipient, () => this.send(delivery, service))) return;
-    this.drop(`too many wait for the service ${service}`);
+    const { source, due, triggerContext } = delivery;
+    const { rollout, event } = triggerContext;
+    const service = `${source.namespace}/${due.service}`;
+    const envelope = { owner: keyOf(rollout), service, recipient: due.recipient, isWarning: event?.type === 'Warning' };
+    if (this.outbox.add(envelope, () => this.send(delivery, service))) return;
+    this.drop(rollout, 'it or its namespace has more messages waiting than its budget allows');
     delivery.onOutcome?.(false);
   }
 
-  drop(why: string): void {
-    if (worthLogging(++this.dropped))
-      this.manager.replica.log.warn({ dropped: this.dropped }, `A notification was dropped: ${why}`);
+  drop(rollout: Rollout, why: string): void {
+    const fields = { object: keyOf(rollout), dropped: ++this.dropped };
+    if (worthLogging(this.dropped)) this.manager.replica.log.warn(fields, `A notification was dropped: ${why}`);
+    this.manager.tellOverBudget(rollout, `Notifications are dropped, since ${why}`);
   }
 
   private async send({ source, due, triggerContext, beforeSend, onOutcome }: Delivery, service: string): Promise<void> {
     const { clock, log } = this.manager.replica;
     const object = keyOf(triggerContext.rollout);
-    const fields = { object, trigger: due.trigger, service: due.service, recipient: source.redact(due.recipient) };
     const labels = [triggerContext.event?.type ?? 'State', triggerContext.event?.reason ?? due.trigger];
-    // Yield to the event loop, or a long series of broken templates would starve reconciliation.
-    await sleep(clock, 0);
+    const task = this.manager.taskFor(triggerContext.rollout);
+    await task.turn();
+    const fields = { object, trigger: due.trigger, service: due.service, recipient: source.redact(due.recipient) };
+    await task.turn();
     let startedAt = clock.monotonic();
     const stop = new AbortController();
     try {
@@ -76,16 +85,22 @@ export class Dispatcher {
       startedAt = clock.monotonic();
       const threads = this.threads.get(service) ?? (new Map() as Threads);
       this.threads.set(service, threads);
-      const sent = send({ signal: stop.signal, environment: process.env, threads }).then(() => true);
+      // The controller's own settings are its operator's, who may name any address.
+      const addresses = source.config.selfService === undefined ? undefined : this.addresses;
+      const courier = { signal: stop.signal, environment: process.env, threads, addresses, allowance: task };
+      const sent = send(courier).then(() => true);
       if (!(await within(clock, LONGEST_SEND_MS, sent))) throw new Error(`timed out after ${LONGEST_SEND_MS / 1000}s`);
       log.info(fields, 'Sent a notification');
       this.countSuccess(object, ...labels);
       onOutcome?.(true);
     } catch (error) {
       stop.abort();
+      await task.turn();
       log.error(fields, `Cannot send a notification: ${source.redact(messageOf(error))}`);
       this.countError(object, ...labels);
       onOutcome?.(false);
+    } finally {
+      task.end();
     }
     this.time(object, (clock.monotonic() - startedAt) / 1000);
   }

@@ -1,10 +1,12 @@
 // Connects notifications to Rollout changes and events. Both are queued when they occur, and evaluated later.
+import { BUDGET } from '../../api/budget.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import type { PlannedEvent, Write } from '../../api/plan.ts';
 import { ROLLOUTS, workloadResource } from '../../api/resources.ts';
 import type { Rollout } from '../../api/types.ts';
 import { applyWrites } from '../../engine/apply.ts';
 import { messageOf } from '../../kube/errors.ts';
+import { Tally } from '../../kube/fair-queue.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Manager } from '../../manager/manager.ts';
 import { maySubscribe } from '../subscriptions.ts';
@@ -13,9 +15,8 @@ import { Audience, type AudienceDependencies } from './audience.ts';
 import { Configs } from './configs.ts';
 import { Dispatcher } from './dispatcher.ts';
 
-const MOST_NOTED = 50_000;
-/** Yield to the event loop after evaluating conditions for this long. */
-const SLICE_MS = 10;
+/** At shutdown, what still waits is looked at for this long. */
+const LAST_LOOK_MS = 100;
 
 interface News {
   readonly rollout: Rollout;
@@ -31,8 +32,12 @@ export class Notifier {
   private readonly audiences = new Map<string | undefined, Audience>();
   /** The uids of Rollouts whose conditions wait for current caches, or a status that describes their template. */
   private readonly postponed = new Set<string | undefined>();
-  private readonly inbox = new Set<News>();
-  private scheduled = false;
+  /** By the Rollout's key. */
+  private readonly inbox = new Map<string, Set<News>>();
+  private readonly waiting = new Tally();
+  /** The versions of Rollouts whose state is in the inbox. */
+  private readonly noted = new Set<Rollout>();
+  private readonly working = new Set<string>();
   private started = false;
 
   /** `wake` asks for a pass over a Rollout. That pass must append `recordWrites` to its plan. */
@@ -86,7 +91,11 @@ export class Notifier {
   }
 
   private onEvent(regarding: KubeObject, event: PlannedEvent, standing: boolean): void {
-    if (regarding.kind !== ROLLOUTS.kind || (this.configs.ready && !this.concerns(regarding))) return;
+    if (
+      regarding.kind !== ROLLOUTS.kind ||
+      (this.configs.areCurrent(regarding.metadata.namespace) && !this.concerns(regarding))
+    )
+      return;
     const before = regarding as Rollout;
     this.note({ rollout: rolloutAtEvent(before, this.latest(before) ?? before, event), event, standing });
   }
@@ -102,32 +111,46 @@ export class Notifier {
   }
 
   private note(news: News): void {
-    if (this.inbox.size >= MOST_NOTED) return this.dispatcher.drop('too many changes wait to be looked at');
-    this.inbox.add(news);
-    this.schedule();
+    const { rollout, event } = news;
+    const owner = keyOf(rollout);
+    if (event === undefined && this.noted.has(rollout)) return;
+    if (!this.waiting.hasRoom(owner, BUDGET.events))
+      return this.dispatcher.drop(rollout, 'too many of its changes wait to be looked at');
+    if (event === undefined) this.noted.add(rollout);
+    this.waiting.add(owner, 1);
+    this.inbox.set(owner, (this.inbox.get(owner) ?? new Set<News>()).add(news));
+    void this.work(owner);
+  }
+
+  private mayConsider({ rollout }: News): boolean {
+    return this.started && this.configs.areCurrent(rollout.metadata.namespace);
   }
 
   private schedule(): void {
-    if (this.scheduled || this.inbox.size === 0 || !this.started || !this.configs.ready) return;
-    this.scheduled = true;
-    this.manager.replica.clock.after(0, () => {
-      this.work(SLICE_MS);
-      this.scheduled = false;
-      this.schedule();
-    });
+    for (const owner of this.inbox.keys()) void this.work(owner);
   }
 
-  private work(ms: number): void {
-    const { clock, log } = this.manager.replica;
-    const until = clock.monotonic() + ms;
-    for (const news of this.inbox) {
-      this.inbox.delete(news);
-      try {
-        if (this.concerns(news.rollout)) this.consider(news);
-      } catch (error) {
-        log.error({ object: keyOf(news.rollout) }, `Cannot evaluate notification triggers: ${messageOf(error)}`);
-      }
-      if (clock.monotonic() >= until) return;
+  /** Looks at one Rollout's news in order, each in a turn of its own. */
+  private async work(owner: string): Promise<void> {
+    if (this.working.has(owner)) return;
+    this.working.add(owner);
+    for (const news of this.inbox.get(owner) ?? []) {
+      if (this.mayConsider(news)) await this.manager.replica.shares.thread.turn(owner, 'background');
+      if (!this.mayConsider(news)) break;
+      this.take(owner, news);
+    }
+    this.working.delete(owner);
+    if (this.inbox.get(owner)?.size === 0) this.inbox.delete(owner);
+  }
+
+  private take(owner: string, news: News): void {
+    if (!this.inbox.get(owner)?.delete(news)) return;
+    this.waiting.add(owner, -1);
+    if (news.event === undefined) this.noted.delete(news.rollout);
+    try {
+      if (this.concerns(news.rollout)) this.consider(news);
+    } catch (error) {
+      this.manager.replica.log.error({ object: owner }, `Cannot evaluate notification triggers: ${messageOf(error)}`);
     }
   }
 
@@ -170,7 +193,9 @@ export class Notifier {
       );
       for (const ledger of ledgers) ledger.release();
     };
-    if (this.configs.ready) this.work(10 * SLICE_MS);
+    const until = clock.monotonic() + LAST_LOOK_MS;
+    for (const [owner, waiting] of this.inbox)
+      for (const news of waiting) if (this.mayConsider(news) && clock.monotonic() < until) this.take(owner, news);
     await store();
     await this.dispatcher.outbox.flush();
     await store();

@@ -1,47 +1,82 @@
-// Messages that wait to be sent. Each recipient gets its own in order, and a service that hangs holds up no other.
-import type { Clock } from '../../kube/clock.ts';
-import { Limiter } from '../../kube/limiter.ts';
+// Messages that wait to be sent. Rollouts take turns at each service and each recipient, and a Rollout's messages to one
+// recipient keep their order. A service that hangs holds up no other.
+import { BUDGET } from '../../api/budget.ts';
+import { type Share, Tally } from '../../kube/fair-queue.ts';
+import { Slots } from '../../kube/slots.ts';
 
-const MOST_WAITING = 20_000;
-export const MOST_WAITING_PER_SERVICE = 4000;
-const RECIPIENTS_AT_ONCE = 8;
+/** Under way at once. */
+const SENDS_TO_A_SERVICE = 8;
+const SHARE_OF_A_SERVICE = { namespace: 6, object: 4 };
+const SHARE_OF_ALL = { namespace: 64 };
 
-interface Line {
-  readonly limiter: Limiter;
-  /** By recipient: a promise that resolves when its last queued message is done. */
-  readonly tails: Map<string, Promise<void>>;
-  depth: number;
+export interface Envelope {
+  /** The Rollout's key. */
+  readonly owner: string;
+  readonly service: string;
+  readonly recipient: string;
+  /** Such as an abort. It still finds room when the Rollout's routine messages have taken all of theirs. */
+  readonly isWarning?: boolean;
+}
+
+const times = (factor: number): Share => ({
+  object: factor * BUDGET.messages.object,
+  namespace: factor * BUDGET.messages.namespace,
+});
+
+/** Slots for each key, made when they are needed. */
+class SlotsByKey {
+  private readonly slots = new Map<string, Slots>();
+
+  constructor(private readonly limits: ConstructorParameters<typeof Slots>[0]) {}
+
+  async run(key: string, owner: string, work: () => Promise<void>): Promise<void> {
+    const slots = this.slots.get(key) ?? new Slots(this.limits);
+    this.slots.set(key, slots);
+    await slots.run(owner, work);
+    if (slots.isIdle && this.slots.get(key) === slots) this.slots.delete(key);
+  }
 }
 
 export class Outbox {
-  depth = 0;
-  private readonly lines = new Map<string, Line>();
+  private readonly waiting = new Tally();
+  private readonly waitingByService = new Map<string, Tally>();
+  private readonly unsent = new Set<Promise<void>>();
+  // A message gets these in this order. What namespaces have in common comes last, so that none of it is kept by a
+  // message that waits behind others of its own namespace.
+  private readonly ownTurn = new SlotsByKey({ namespace: 1 });
+  private readonly shareOfService = new SlotsByKey(SHARE_OF_A_SERVICE);
+  private readonly shareOfAll = new Slots(SHARE_OF_ALL);
+  private readonly recipients = new SlotsByKey({ total: 1 });
+  private readonly services = new SlotsByKey({ total: SENDS_TO_A_SERVICE });
 
-  constructor(private readonly clock: Clock) {}
+  get depth(): number {
+    return this.waiting.total;
+  }
 
   /** False if there is no room. `send` must not reject. */
-  add(service: string, recipient: string, send: () => Promise<void>): boolean {
-    const line = this.lines.get(service) ?? {
-      limiter: new Limiter({ maxInFlight: RECIPIENTS_AT_ONCE, qps: 0, burst: 0 }, this.clock),
-      tails: new Map<string, Promise<void>>(),
-      depth: 0,
-    };
-    if (this.depth >= MOST_WAITING || line.depth >= MOST_WAITING_PER_SERVICE) return false;
-    this.lines.set(service, line);
-    this.depth++;
-    line.depth++;
-    const tail: Promise<void> = (line.tails.get(recipient) ?? Promise.resolve())
-      .then(() => line.limiter.run('normal', send))
-      .then(() => {
-        this.depth--;
-        if (line.tails.get(recipient) === tail) line.tails.delete(recipient);
-        if (--line.depth === 0) this.lines.delete(service);
-      });
-    line.tails.set(recipient, tail);
+  add({ owner, service, recipient, isWarning }: Envelope, send: () => Promise<void>): boolean {
+    const forService = this.waitingByService.get(service) ?? new Tally();
+    // The budget is for each service, and twice that for all, so that one that hangs leaves room for the others.
+    const room = isWarning ? 1.5 : 1;
+    if (!forService.hasRoom(owner, times(room)) || !this.waiting.hasRoom(owner, times(2 * room))) return false;
+    this.waitingByService.set(service, forService);
+    for (const tally of [this.waiting, forService]) tally.add(owner, 1);
+
+    const address = `${service}\n${recipient}`;
+    const inCommon = (): Promise<void> =>
+      this.recipients.run(address, owner, () => this.services.run(service, owner, send));
+    const inShare = (): Promise<void> =>
+      this.shareOfService.run(service, owner, () => this.shareOfAll.run(owner, inCommon));
+    const sent: Promise<void> = this.ownTurn.run(address, owner, inShare).then(() => {
+      for (const tally of [this.waiting, forService]) tally.add(owner, -1);
+      if (forService.total === 0) this.waitingByService.delete(service);
+      this.unsent.delete(sent);
+    });
+    this.unsent.add(sent);
     return true;
   }
 
   async flush(): Promise<void> {
-    while (this.depth > 0) await Promise.all([...this.lines.values()].flatMap(({ tails }) => [...tails.values()]));
+    while (this.unsent.size > 0) await Promise.all(this.unsent);
   }
 }

@@ -1,4 +1,5 @@
 // Mail over SMTP: TLS from the start on port 465, and otherwise STARTTLS if the server offers it.
+import { checkHost } from '../../clients/http/resolve.ts';
 import { trustedContext } from '../../kube/trust.ts';
 import { TIMEOUT_MS } from './request.ts';
 import type { Service } from './service.ts';
@@ -39,7 +40,8 @@ export const email: Service = (options, { recipient, text, block }) => {
       .trim(),
     [isHtml ? 'html' : 'text']: block.text('body') || text,
   };
-  return async () => {
+  return async (courier) => {
+    await checkHost(host, courier);
     const { createTransport } = await import('nodemailer');
     await createTransport({ ...transport, tls: { ...transport.tls, secureContext: trustedContext() } }).sendMail(mail);
   };

@@ -1,9 +1,11 @@
 // The YAML of the notification settings, and typed access to it.
 import { Lexer, LineCounter, parseDocument, Parser } from 'yaml';
+import { spend } from '../../api/budget.ts';
 import { isJsonObject } from '../../api/json.ts';
 import { checkDepth } from '../../languages/expression/limits.ts';
 
 const LONGEST_YAML = 131_072;
+const STEPS_PER_LEXEME = 30;
 
 export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
@@ -20,6 +22,7 @@ export function at<Result>(place: string, read: () => Result): Result {
 function readablePart(text: string): string {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
+    spend(STEPS_PER_LEXEME + lexeme.length / 4);
     // After a stray bracket every token is another error, each with a costly stack trace. The first is enough.
     if ([...parser.next(lexeme)].some(({ type }) => type === 'error')) return text.slice(0, parser.offset);
     // The stack also holds the document, the outermost collection and the scalar being read.
@@ -46,6 +49,7 @@ export function mapStrings(
   path: string[] = [],
 ): unknown {
   checkDepth(path.length);
+  spend(4 + path.length / 2);
   if (typeof value === 'string') return change(value, path.join('.'));
   const inner = (item: unknown, key: string | number): unknown => mapStrings(item, change, [...path, String(key)]);
   if (Array.isArray(value)) return value.map(inner);
@@ -91,6 +95,7 @@ export class Fields {
 
   raw(key: string): unknown {
     if (Object.hasOwn(this.members, key)) return this.members[key];
+    spend(2 * Object.keys(this.members).length);
     return Object.entries(this.members).find(([name]) => name.toLowerCase() === key.toLowerCase())?.[1];
   }
 

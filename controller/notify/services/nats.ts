@@ -1,4 +1,6 @@
 // A message to a NATS subject, which is the recipient, over a connection of its own.
+import { checkHost } from '../../clients/http/resolve.ts';
+import { hostOf } from '../../kube/proxy.ts';
 import { trustedContext } from '../../kube/trust.ts';
 import { TIMEOUT_MS } from './request.ts';
 import type { Service } from './service.ts';
@@ -16,7 +18,9 @@ export const nats: Service = (options, { recipient, text }) => {
   const seed = options.text('nkey').trim();
   const written = Object.entries(options.map('headers').texts());
 
-  return async ({ signal }) => {
+  return async (courier) => {
+    const { signal } = courier;
+    for (const url of urls) await checkHost(hostOf(new URL(url)), courier);
     const { connect, headers, nkeyAuthenticator } = await import('./nats-client.ts');
     const tls = { secureContext: trustedContext(), rejectUnauthorized: !options.flag('insecureSkipVerify') };
     const connection = await connect({

@@ -1,5 +1,5 @@
 // One analysis of a Rollout: finding its run, starting it, and what its result does to the update.
-import { deadlineAnnotation, missingEvidence, overdueAt } from '../../analysis/evidence.ts';
+import { deadlineAnnotation, isHeldBack, missingEvidence, overdueAt } from '../../analysis/evidence.ts';
 import { mergeTemplates } from '../../analysis/merge.ts';
 import { isBad, isFinal, passesGate } from '../../analysis/phase.ts';
 import { ROLLOUT_TYPE_LABEL, STEP_INDEX_LABEL } from '../../api/keys.ts';
@@ -131,6 +131,13 @@ function whileRunning(
   slot: RunSlot,
   run: AnalysisRun,
 ): GateResult {
+  // Any other run holds the release until it ends.
+  if (slot === 'Background' && isHeldBack(run))
+    return blocked(
+      release,
+      'AnalysisRunStalled',
+      `${RUN_TITLES[slot]} is slowed: see AnalysisRun '${run.metadata.name}'`,
+    );
   const wakeAt = overdueAt(run);
   if (wakeAt === undefined || now < wakeAt) return waiting(release, 'measuring', { wakeAt });
   const why = `${RUN_TITLES[slot]} has stopped measuring: see AnalysisRun '${run.metadata.name}'`;

@@ -8,6 +8,7 @@ import type { HashDialect, Settings } from '../../api/settings.ts';
 import type { LabelSelector, PodTemplateSpec, Rollout, RolloutStatus } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import { detectDialect } from '../../pods/identity/detect-dialect.ts';
+import { OVER_BUDGET } from '../../validation/budget.ts';
 import { combine, type Effects } from './effects.ts';
 import { findCurrent } from './find-current.ts';
 import { findStable, pendingRollback } from './find-stable.ts';
@@ -57,9 +58,10 @@ export function selectorOf({ rollout, workload }: RolloutSnapshot): LabelSelecto
   return rollout.spec.selector ?? workload?.spec?.selector;
 }
 
-/** The selector, unless validation found fault with it or with the workload that it may come from. */
+/** The selector, unless validation was cut short, or found fault with it or with the workload that it may come from. */
 export function trustedSelector(snapshot: RolloutSnapshot): LabelSelector | undefined {
-  const doubtful = ({ path }: Problem): boolean => path[1] === 'selector' || path[1] === 'workloadRef';
+  const doubtful = ({ code, path }: Problem): boolean =>
+    code === OVER_BUDGET || path[1] === 'selector' || path[1] === 'workloadRef';
   return snapshot.problems.some((problem) => isError(problem) && doubtful(problem)) ? undefined : selectorOf(snapshot);
 }
 

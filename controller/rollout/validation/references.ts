@@ -6,12 +6,19 @@ import type { Problem } from '../../api/problem.ts';
 import { lookUp, missingReference, type References } from '../../api/references.ts';
 import { SERVICES, workloadResource } from '../../api/resources.ts';
 import type { PodTemplateSpec, Rollout } from '../../api/types.ts';
+import { checkedWithinBudget, sizeProblems } from '../../validation/budget.ts';
 import { BLUE_GREEN, CANARY, refusal } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
 import { analysisTemplateProblems, lentArgumentProblems } from './analysis.ts';
 import { labelMismatches } from './selector.ts';
 
 export function validateReferences(rollout: Rollout, references: References): Problem[] {
+  // `validateRollout` has refused such a spec.
+  if (sizeProblems(rollout.spec).length > 0) return [];
+  return checkedWithinBudget(() => referenceProblems(rollout, references));
+}
+
+function referenceProblems(rollout: Rollout, references: References): Problem[] {
   const { template, problems } = resolveTemplate(rollout, references);
   const labels = template == null ? undefined : (template.metadata?.labels ?? {});
   return [
@@ -43,6 +50,7 @@ function resolveTemplate(
   return {
     template,
     problems: [
+      ...sizeProblems(template, "the workload's template"),
       ...labelMismatches(selector, template?.metadata?.labels, ['spec', 'selector']),
       ...lentArgumentProblems(rollout, lookup.object),
     ],

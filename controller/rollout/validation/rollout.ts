@@ -4,6 +4,7 @@ import { workloadResource } from '../../api/resources.ts';
 import type { Rollout, RolloutSpec } from '../../api/types.ts';
 import { routerProblems } from '../../traffic/router-problems.ts';
 import { misplacedSettings, settingProblems } from '../../validation/annotations.ts';
+import { checkedWithinBudget, sizeProblems } from '../../validation/budget.ts';
 import { caution, negatives, refusal, stricter } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
 import { analysisArgumentProblems } from './analysis.ts';
@@ -20,6 +21,11 @@ const SCALE_DOWN_MODES = ['never', 'onsuccess', 'progressively'];
 
 /** Every problem, not only the first. It relies on the field types that the CRD enforces. */
 export function validateRollout(rollout: Rollout): Problem[] {
+  const tooLarge = sizeProblems(rollout.spec);
+  return tooLarge.length > 0 ? tooLarge : checkedWithinBudget(() => specProblems(rollout));
+}
+
+function specProblems(rollout: Rollout): Problem[] {
   const { metadata, spec } = rollout;
   return [
     ...nameProblems(metadata.name),

@@ -1,16 +1,19 @@
 // Judges one admission request, with the cluster's own pod schema and, for a suspect template, a dry run.
 import { admit, objectToValidate, type AdmissionRequest, type AdmissionResponse } from '../../admission/admission.ts';
 import { validateObject, type ValidationContext } from '../../admission/validate-object.ts';
+import { BUDGET, countValues, OverBudget, oversized, spend, withinBudget } from '../../api/budget.ts';
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
 import { HASH_LABEL } from '../../api/keys.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import { startsWith, withValueAt } from '../../api/paths.ts';
-import type { Problem } from '../../api/problem.ts';
+import { isError, type Problem } from '../../api/problem.ts';
 import { UNKNOWN_REFERENCES } from '../../api/references.ts';
 import { settingsFor, type Settings } from '../../api/settings.ts';
 import type { Rollout } from '../../api/types.ts';
+import type { Thread } from '../../engine/thread.ts';
 import type { KubeClient } from '../../kube/client-interface.ts';
 import { sleep, type Clock } from '../../kube/clock.ts';
+import { objectKey } from '../../kube/store.ts';
 import type { TemplateChecker } from '../../pods/template/template-checker.ts';
 import { judgeTemplate } from '../../pods/template/verdict.ts';
 import { newestPodSchema } from '../../schema/bundled-schemas.ts';
@@ -20,11 +23,18 @@ import { deletionWarning } from './deletion.ts';
 export const SCHEMA_WAIT_MS = 750;
 export const DRY_RUN_WAIT_MS = 1250;
 const MOST_DRY_RUNS = 16;
+const LONGEST_REST_MS = 500;
+/** To check it against the schemas. */
+const STEPS_PER_VALUE = 40;
+/** No namespace can have this name. */
+export const WEBHOOK_ACCOUNT = '(webhook)';
+const BUSY = "its namespace has used its share of the webhook's time";
 
 export interface ReviewerOptions {
   readonly checker: Pick<TemplateChecker, 'schema' | 'checkReplicaSet'>;
   readonly client: Pick<KubeClient, 'find'>;
   readonly clock: Clock;
+  readonly thread: Thread;
   readonly settings: Settings;
   readonly instanceId?: string;
   /** Set for a controller that serves one namespace. */
@@ -57,18 +67,48 @@ export class Reviewer {
     }
     await this.within(SCHEMA_WAIT_MS, this.refreshSchema());
 
-    const versions = request.oldObject ? [object, request.oldObject] : [object];
-    const validate = (version: KubeObject, verdict?: readonly Problem[]): Problem[] =>
-      validateObject(version as unknown as JsonObject, this.context(), verdict);
-    const found = validate(object);
+    const answer = await this.check(request, object).catch((error: unknown) => {
+      if (error instanceof OverBudget) return error.message;
+      throw error;
+    });
+    if (typeof answer !== 'string') return answer;
+    // The controller checks every object again, and acts on none that it could not check.
+    return { uid: request.uid, allowed: true, warnings: [`Outrider has not checked this object: ${answer}`] };
+  }
+
+  private async check(request: AdmissionRequest, object: KubeObject): Promise<AdmissionResponse> {
+    const found = await this.validate(object);
     if (found.length === 0) return admit(request, [], []);
 
     // A dry run overrules our own template checks. Run it on the old version too, so that the two can be compared.
+    const versions = request.oldObject ? [object, request.oldObject] : [object];
     const suspect = found.some(({ path }) => startsWith(path, ['spec', 'template']));
     const asking = suspect ? Promise.all(versions.map((version) => this.serverVerdict(version))) : undefined;
-    const verdicts = asking && (await this.within(DRY_RUN_WAIT_MS, asking));
-    const [now = [], before = []] = versions.map((version, index) => validate(version, verdicts?.[index]));
+    const [verdict, oldVerdict] = (asking && (await this.within(DRY_RUN_WAIT_MS, asking))) ?? [];
+    const now = verdict === undefined ? found : await this.validate(object, verdict);
+    const before = request.oldObject && now.some(isError) ? await this.validate(request.oldObject, oldVerdict) : [];
     return admit(request, now, before);
+  }
+
+  /** Throws `OverBudget`. */
+  private async validate(version: KubeObject, verdict?: readonly Problem[]): Promise<Problem[]> {
+    const { thread } = this.options;
+    // Anyone can call the webhook and claim a namespace, which must not slow that namespace's releases.
+    const owner = objectKey(WEBHOOK_ACCOUNT, version.metadata.namespace ?? '');
+    const late = new AbortController();
+    const cancel = this.options.clock.after(LONGEST_REST_MS, () => late.abort(new OverBudget(BUSY)));
+    await thread.turn(owner, 'pass', late.signal).finally(cancel);
+    const check = (): Problem[] => {
+      const { managedFields: _, ...metadata } = version.metadata as KubeObject['metadata'] & JsonObject;
+      const written = { ...version, metadata, status: undefined } as unknown as JsonObject;
+      // A spec that is too large is refused at a glance.
+      if (!isJsonObject(written.spec) || oversized(written.spec) === undefined)
+        spend(STEPS_PER_VALUE * countValues(written, BUDGET.values));
+      return validateObject(written, this.context(), verdict);
+    };
+    return withinBudget(check, (why) => {
+      throw new OverBudget(`that ${why}. Run \`outrider lint\` on it`);
+    });
   }
 
   /** Never refuses. */

@@ -6,7 +6,7 @@ import { TemplateChecker } from '../../pods/template/template-checker.ts';
 import type { KeyPair } from './certificate.ts';
 import { followMountedCertificate } from './mounted-certificate.ts';
 import { OwnCertificate, WEBHOOK_CONFIGURATIONS } from './own-certificate.ts';
-import { Reviewer } from './review.ts';
+import { Reviewer, WEBHOOK_ACCOUNT } from './review.ts';
 import { WEBHOOK_PATH, WebhookServer } from './server.ts';
 
 export async function serveWebhook(replica: Replica): Promise<void> {
@@ -19,11 +19,16 @@ export async function serveWebhook(replica: Replica): Promise<void> {
     checker: new TemplateChecker(client),
     client,
     clock,
+    thread: replica.shares.thread,
     settings,
     instanceId,
     watchedNamespace,
   });
-  const server = new WebhookServer((request) => reviewer.review(request), warn);
+  const server = new WebhookServer(
+    (request) => reviewer.review(request),
+    warn,
+    (size) => replica.shares.thread.turn(`${WEBHOOK_ACCOUNT}/(${size} bodies)`, 'pass'),
+  );
   await server.listen(port, options.bindAddress).catch((error: unknown) => {
     throw new Error(`cannot listen on --webhook-port ${port}: ${messageOf(error)}`, { cause: error });
   });

@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { isHeldBack } from '../../../controller/analysis/evidence.ts';
 import { passesGate, worst } from '../../../controller/analysis/phase.ts';
 import type { AnalysisRunSpec, Metric, TtlStrategy } from '../../../controller/api/types.ts';
 import { metric, RunPlayer } from './run-player.ts';
@@ -380,9 +381,8 @@ describe('the plan of an AnalysisRun', () => {
       const player = single({}, '-').play();
       const key = player.plan().questions[0]?.key ?? '';
       player.answers.set(key, { ok: false, at: 0, message: 'timeout' });
-      expect(player.plan())
-        .to.deep.include({ writes: [] })
-        .and.to.have.nested.property('notices[0].reason', 'MeasurementDelayed');
+      expect(player.plan()).to.have.nested.property('notices[0].reason', 'MeasurementDelayed');
+      expect([isHeldBack(player.play().run), player.result()]).to.deep.equal([true, undefined]);
       player.answers.set(key, { ok: true, at: 0, value: { kind: 'unresolvable', message: 'gone' } });
       expect(player.play().run.status).to.include({ phase: 'Error', message: 'gone' });
     });

@@ -58,7 +58,9 @@ describe('resolveMetric', () => {
   });
 
   it('refuses arguments that multiply without bound', () => {
-    expect(() => resolve({ successCondition: '{{args.x}}'.repeat(10_000) }, 'a'.repeat(500_000))).to.throw('4 MiB');
+    expect(() => resolve({ successCondition: '{{args.x}}'.repeat(10_000) }, 'a'.repeat(500_000))).to.throw(
+      'budget of 1 MiB',
+    );
   });
 });
 

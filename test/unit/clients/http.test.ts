@@ -3,7 +3,7 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect } from 'chai';
 import { httpClient, type HttpRequest } from '../../../controller/clients/http/client.ts';
-import { LARGEST_REPLY_BYTES } from '../../../controller/clients/http/exchange.ts';
+import { LARGEST_REPLY_BYTES, SMALL_REPLY_BYTES } from '../../../controller/clients/http/exchange.ts';
 import { messageOf } from '../../../controller/kube/errors.ts';
 import { openTunnel } from '../../../controller/kube/proxy.ts';
 import { cleanUpAfterEach, inTurn, mock, reply, type Responder } from '../../support/mock-service.ts';
@@ -59,6 +59,30 @@ describe('the HTTP client', () => {
       expect(await fetchText(url, { timeoutMs: 2 ** 40 })).to.equal('ok');
     });
 
+    it('stands still while the request waits for the controller', async () => {
+      const { url } = await mock(reply('x'.repeat(SMALL_REPLY_BYTES + 1)));
+      const now = performance.now.bind(performance);
+      let skipped = 0;
+      const hourLong = () => nextTurn().then(() => void (skipped += 3_600_000));
+      const allowance = {
+        turn: hourLong,
+        roomForLargeReply: hourLong,
+        turnForDns: expect.fail,
+        noteOverload: expect.fail,
+      };
+      performance.now = () => now() + skipped;
+      try {
+        const send = httpClient(
+          { signal: new AbortController().signal, environment: {}, allowance },
+          { timeoutMs: 600_000 },
+        );
+        for (let round = 0; round < 2; round++) expect((await send({ url: new URL(url) })).status).to.equal(200);
+        expect(skipped).to.equal(4 * 3_600_000);
+      } finally {
+        performance.now = now;
+      }
+    });
+
     it('closes the connection when nobody waits any more', async () => {
       const stop = new AbortController();
       const { url, server } = await mock(() => stop.abort(new Error('cancelled')));
@@ -74,20 +98,6 @@ describe('the HTTP client', () => {
     );
     expect((await fetchText(url)).length).to.equal(LARGEST_REPLY_BYTES);
     expect(await fetchText(url)).to.equal(`GET ${url}: the reply is larger than 8 MiB`);
-  });
-
-  it('gives up on large replies that arrive together, and spares the small ones', async () => {
-    const large = Buffer.alloc(LARGEST_REPLY_BYTES);
-    const { url } = await mock((response, { path }) =>
-      path === '/hang' ? response.write(large) : response.end(path === '/large' ? large : 'ok'),
-    );
-    const stop = new AbortController();
-    const hanging = Array.from({ length: 10 }, () => fetchText(`${url}/hang`, { signal: stop.signal }));
-    expect(await Promise.race(hanging)).to.include('too many replies larger than 1 MiB');
-    expect(await fetchText(url)).to.equal('ok');
-    stop.abort();
-    await Promise.all(hanging);
-    expect((await fetchText(`${url}/large`)).length).to.equal(LARGEST_REPLY_BYTES);
   });
 
   it('does not take a reply that was cut off for a whole one', async () => {

@@ -1,10 +1,11 @@
 import { expect } from 'chai';
+import { BUDGET } from '../../../controller/api/budget.ts';
 import { normal } from '../../../controller/api/plan.ts';
 import { EVENTS } from '../../../controller/api/resources.ts';
-import { EventRecorder, MOST_QUEUED_EVENTS } from '../../../controller/engine/events.ts';
+import { EventRecorder } from '../../../controller/engine/events.ts';
 import { createLogger } from '../../../controller/engine/log.ts';
 import { ApiError } from '../../../controller/kube/client-interface.ts';
-import { ManualClock } from '../../support/manual-clock.ts';
+import { ManualClock, settle } from '../../support/manual-clock.ts';
 import { WatchedApi } from '../../support/watched-api.ts';
 
 describe('EventRecorder', () => {
@@ -25,7 +26,7 @@ describe('EventRecorder', () => {
   it('counts repeats in one event, with names that sort in the order of emission', async () => {
     for (let round = 0; round < 100; round++) for (const message of ['z', 'a']) emit(message);
     await recorder.flush();
-    expect([stored(), api.calls.length]).to.deep.equal([['z x100', 'a x100'], 4]);
+    expect([stored(), api.calls.length]).to.deep.equal([['z x100', 'a x100'], 3]);
   });
 
   it('writes an event again that has expired', async () => {
@@ -48,13 +49,41 @@ describe('EventRecorder', () => {
     expect([stored(), recorder.dropped]).to.deep.equal([['kept x1'], 1]);
   });
 
-  it('bounds its queue, and still tells the listeners, past one that throws', () => {
+  it('writes the events of one object in order, and those of another meanwhile', async () => {
+    let answer = () => {};
+    const sent = () => api.calls.map(({ body }) => (body as { message: string }).message);
+    api.intercept = () => api.calls.length === 1 && new Promise<void>((resolve) => (answer = resolve));
+    for (const message of ['first', 'second', 'third']) emit(message);
+    recorder.emit({ ...web, metadata: { namespace: 'bank', name: 'web', uid: 'v' } }, normal('Reason', 'other'));
+    await settle();
+    expect(sent()).to.deep.equal(['first', 'other']);
+    answer();
+    await recorder.flush();
+    expect(sent()).to.deep.equal(['first', 'other', 'second', 'third']);
+  });
+
+  it("bounds each object's queue, and still tells the listeners, past one that throws", () => {
     let heard = 0;
+    const most = BUDGET.events.object;
     api.intercept = () => new Promise(() => undefined);
     recorder = new EventRecorder(api.client, clock, createLogger({ loglevel: 'fatal' }));
     recorder.onEvent(() => heard === 0 && JSON.parse('{'));
     recorder.onEvent(() => heard++);
-    for (let at = 0; at < MOST_QUEUED_EVENTS + 100; at++) emit(String(at));
-    expect([recorder.depth, recorder.dropped, heard]).to.deep.equal([MOST_QUEUED_EVENTS, 96, MOST_QUEUED_EVENTS + 100]);
+    for (let at = 0; at < most + 100; at++) emit(String(at));
+    recorder.emit({ ...web, metadata: { namespace: 'shop', name: 'cart', uid: 'v' } }, normal('Reason', 'other'));
+    expect([api.calls.length, recorder.dropped, heard]).to.deep.equal([2, 100, most + 101]);
   });
+});
+
+describe('the log', () => {
+  for (const logformat of ['text', 'json']) {
+    it(`shows C1 and bidi control characters as escapes, as ${logformat}`, () => {
+      let line = '';
+      createLogger({ logformat }, { write: (it) => (line = it) }).info(
+        { object: 'a\u009b2J' },
+        'b\u202ec\u2066\u200fé',
+      );
+      expect(line).to.include('"a\\u009b2J"').and.include('"b\\u202ec\\u2066\\u200fé"');
+    });
+  }
 });

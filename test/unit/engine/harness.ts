@@ -4,6 +4,7 @@ import { ANALYSIS_RUNS } from '../../../controller/api/resources.ts';
 import { DEFAULT_SETTINGS } from '../../../controller/api/settings.ts';
 import { createLogger } from '../../../controller/engine/log.ts';
 import type { Pass, Reconciler } from '../../../controller/engine/reconciler.ts';
+import { Shares } from '../../../controller/engine/shares.ts';
 import { Manager } from '../../../controller/manager/manager.ts';
 import { Metrics } from '../../../controller/manager/metrics/metrics.ts';
 import type { ControllerOptions } from '../../../controller/manager/options.ts';
@@ -53,6 +54,7 @@ export class Harness {
       clock,
       log: createLogger({ logformat: 'json' }, { write: (line) => logged.push(JSON.parse(line)) }),
       metrics: new Metrics(clock),
+      shares: new Shares(clock, () => clock.monotonic()),
       signal: stopping.signal,
     });
     this.manager.events.onEvent((_, { reason }) => this.events.push(reason));

@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { HELD_BACK } from '../../../controller/analysis/evidence.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { HASH_LABEL, INSTANCE_ID_LABEL } from '../../../controller/api/keys.ts';
 import {
@@ -193,6 +194,17 @@ describe('the plan of an Experiment', () => {
     });
     expect(world.at(3600).status.message).to.equal("Waiting, since analysis 'x' has stopped measuring");
     expect(world.at(4200).status.phase).to.equal('Inconclusive');
+  });
+
+  it('does not pass while the controller holds a measurement back', () => {
+    const world = new World({ duration: '1m', analyses: [analysis('x')] }).pods('a', 1);
+    const measurements = [{ phase: 'Successful', startedAt: formatTime(0), finishedAt: formatTime(0) }];
+    const metricResults = [{ name: 'm', phase: 'Running', count: 1, successful: 1, measurements }];
+    world.change('analysisruns/e-x', {
+      spec: { metrics: [{ name: 'm', interval: '10s', provider: { web: { url: 'u' } } }] },
+      status: { phase: 'Running', message: HELD_BACK, startedAt: formatTime(0), metricResults },
+    });
+    expect(world.at(60).status.message).to.equal("Waiting, since analysis 'x' is slowed");
   });
 
   it('waits up to its deadline for a run that has shown nothing', () => {

@@ -72,6 +72,17 @@ describe('WorkQueue', () => {
     expect(jobs.started).to.contain('routine');
   });
 
+  it("keeps a worker for other namespaces, and takes their keys in turn with a crowded one's", async () => {
+    const { jobs, queue } = create(4);
+    for (let at = 0; at < 100; at++) queue.add(`loud/${at}`, 'edit');
+    await settle();
+    for (const key of ['shop/a', 'shop/b']) queue.add(key, 'edit');
+    await settle();
+    expect(jobs.started).to.deep.equal(['loud/0', 'loud/1', 'loud/2', 'shop/a']);
+    await jobs.finish(2);
+    expect(jobs.started.slice(4)).to.have.members(['loud/3', 'shop/b']);
+  });
+
   it('stops after the pass under way, and starts no other', async () => {
     const { jobs, queue } = create(1);
     for (const key of ['a', 'b']) queue.add(key, 'change');
@@ -101,6 +112,15 @@ describe('Limiter', () => {
     add('urgent', 1);
     await settle();
     expect(jobs.started).to.deep.equal(['normal', 'normal', 'urgent']);
+  });
+
+  it('lets namespaces take turns', async () => {
+    const [jobs, limiter] = [new Jobs(), new Limiter({ maxInFlight: 1, qps: 0, burst: 0 }, new ManualClock())];
+    for (const namespace of [...new Array(3000).fill('loud'), 'shop'])
+      void limiter.run('normal', () => jobs.run(namespace), `${namespace}/web`);
+    await settle();
+    await jobs.finish(2);
+    expect(jobs.started).to.deep.equal(['loud', 'loud', 'shop']);
   });
 
   it('gives the background a share under steady load', async () => {

@@ -1,11 +1,12 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { expect } from 'chai';
+import { BUDGET } from '../../../controller/api/budget.ts';
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { NOTIFIED } from '../../../controller/api/keys.ts';
 import { createLogger } from '../../../controller/engine/log.ts';
 import { Audience } from '../../../controller/notify/controller/audience.ts';
 import type { Delivery } from '../../../controller/notify/controller/dispatcher.ts';
-import { MOST_WAITING_PER_SERVICE, Outbox } from '../../../controller/notify/controller/outbox.ts';
+import { Outbox } from '../../../controller/notify/controller/outbox.ts';
 import { subscribe } from '../../support/inbox.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
 import { configWith, triggerContext } from './fixtures.ts';
@@ -18,7 +19,7 @@ function world(trigger: string, entry: object, { frozen = false } = {}) {
   let { rollout } = triggerContext({}, undefined, subscribe('hook', trigger));
   const around = {
     replica: { clock, log: createLogger({}, { write: () => undefined }), signal: new AbortController().signal },
-    dispatcher: { dispatch: (delivery: Delivery) => void parcels.push(delivery) },
+    dispatcher: { dispatch: (delivery: Delivery) => void parcels.push(delivery), drop: () => expect.fail() },
     wake: () => undefined,
     review: () => audience.onState({ rollout, analysisRuns: null }, sources),
   };
@@ -138,12 +139,33 @@ describe("a Rollout's audience", () => {
 });
 
 describe('the outbox', () => {
+  const to = (owner: string, service: string, recipient = '') => ({ owner, service, recipient });
+  const never = () => new Promise<void>(() => undefined);
+
   it('bounds a service that hangs, and serves the others in order', async () => {
-    const [outbox, sent] = [new Outbox(new ManualClock()), [] as number[]];
-    const hang = (): boolean => outbox.add('dead', '', () => new Promise(() => undefined));
-    expect(Array.from({ length: MOST_WAITING_PER_SERVICE + 1 }, hang).filter((taken) => !taken)).to.have.lengthOf(1);
-    outbox.add('alive', '', () => settle().then(() => void sent.push(1)));
-    await new Promise((done) => outbox.add('alive', '', async () => done(sent.push(2))));
+    const [outbox, sent] = [new Outbox(), [] as number[]];
+    const hang = (): boolean => outbox.add(to('shop/web', 'dead'), never);
+    expect(Array.from({ length: BUDGET.messages.object + 1 }, hang).filter((taken) => !taken)).to.have.lengthOf(1);
+    outbox.add(to('shop/web', 'alive'), () => settle().then(() => void sent.push(1)));
+    await new Promise((done) => outbox.add(to('shop/web', 'alive'), async () => done(sent.push(2))));
     expect(sent).to.deep.equal([1, 2]);
   });
+
+  for (const [whom, recipientOf] of [
+    ['450 recipients', (at: number) => `r${at % 450}`],
+    ['the same recipient', () => ''],
+  ] as const) {
+    it(`sends a neighbour's message ahead of a flood to ${whom}, and keeps room for the flooder's warning`, async () => {
+      const [outbox, sent] = [new Outbox(), [] as string[]];
+      const send = (what: string) => async () => void sent.push(what);
+      for (let at = 0; at < 450 * 12; at++) outbox.add(to('loud/web', 'chat', recipientOf(at)), send('step'));
+      outbox.add({ ...to('loud/web', 'chat'), isWarning: true }, send('own abort'));
+      outbox.add(to('shop/web', 'chat'), send('abort'));
+      await outbox.flush();
+      expect(sent.indexOf('abort')).to.be.within(0, 8);
+      expect(sent)
+        .to.include('own abort')
+        .and.have.lengthOf(BUDGET.messages.object + 2);
+    });
+  }
 });

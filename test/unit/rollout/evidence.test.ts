@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { retryPatch } from '../../../cli/operations/retry-inconclusive.ts';
+import { HELD_BACK } from '../../../controller/analysis/evidence.ts';
 import { validateReferences } from '../../../controller/rollout/validation/references.ts';
 import { validateRollout } from '../../../controller/rollout/validation/rollout.ts';
 import { templateOf } from '../../sim/world/pods.ts';
@@ -54,6 +55,21 @@ describe('a background run without evidence', () => {
     expect(web.status.currentStepIndex).to.equal(0);
     expect(web.notices.join()).to.include('AnalysisRunStalled');
   });
+
+  for (const argo of [false, true]) {
+    it(`holds every step while the controller holds a measurement back${argo ? ', under compat=argo too' : ''}`, async () => {
+      const steps = [{ pause: { duration: 20 } }, { setWeight: 20 }, { pause: {} }];
+      const web = await released({ canary: { analysis: using(), steps } }, { verdict: 'NeverEnds', argo });
+      const say = (message) =>
+        web.api.merge('AnalysisRun', web.api.all('AnalysisRun')[0].metadata.name, { status: { message } });
+      say(HELD_BACK);
+      await web.wait(30);
+      expect(web.status.currentStepIndex).to.equal(0);
+      say(null);
+      await web.wait(30);
+      expect(web.status.currentStepIndex).to.equal(2);
+    });
+  }
 
   it('only warns under compat=argo, which the simulation would catch', async () => {
     const web = await released(spec, { verdict: 'OnlyErrors', argo: true });

@@ -3,6 +3,7 @@ import type { AdmissionRequest } from '../../../controller/admission/admission.t
 import { applyMergePatch } from '../../../controller/api/json.ts';
 import { INSTANCE_ID_LABEL } from '../../../controller/api/keys.ts';
 import { DEFAULT_SETTINGS, settingsFrom } from '../../../controller/api/settings.ts';
+import { Thread } from '../../../controller/engine/thread.ts';
 import type { TemplateVerdict } from '../../../controller/pods/template/verdict.ts';
 import { newestPodSchema } from '../../../controller/schema/bundled-schemas.ts';
 import {
@@ -11,6 +12,7 @@ import {
   SCHEMA_WAIT_MS,
   type ReviewerOptions,
 } from '../../../controller/server/webhook/review.ts';
+import { COSTLY_OBJECTS } from '../../../hack/bench/controller/costly-objects.ts';
 import { rollout } from '../../support/builders.ts';
 import { ManualClock } from '../../support/manual-clock.ts';
 
@@ -23,7 +25,7 @@ const answering = (verdict: TemplateVerdict) => ({
 async function review(request: Omit<AdmissionRequest, 'uid'>, options: Partial<ReviewerOptions> = {}) {
   const clock = new ManualClock();
   const checker = { schema, checkReplicaSet: never };
-  const reviewer = new Reviewer({ checker, clock, settings: DEFAULT_SETTINGS, ...options });
+  const reviewer = new Reviewer({ checker, clock, thread: new Thread(clock), settings: DEFAULT_SETTINGS, ...options });
   const answer = reviewer.review({ uid: 'u', ...request });
   await clock.advance(SCHEMA_WAIT_MS + DRY_RUN_WAIT_MS);
   return answer;
@@ -39,6 +41,21 @@ const policy = { severity: 'error', code: 'RefusedByServer', path: [], message: 
 
 describe('Reviewer', function () {
   this.timeout(30_000);
+
+  it('admits what it cannot check within the budget, and says so', async () => {
+    const [object] = COSTLY_OBJECTS.conditions('shop', 'http://127.0.0.1:1');
+    for (const metric of object.spec.metrics) metric.provider = { prometheus: { query: 'up' } };
+    const { allowed, warnings } = await review({ object });
+    expect([allowed, warnings?.join()]).to.deep.equal([
+      true,
+      'Outrider has not checked this object: that takes more than the budget of 400000 steps. Run `outrider lint` on it',
+    ]);
+  });
+
+  it('refuses a spec of too many values', async () => {
+    const { status } = await review({ object: steps(...new Array(13_000).fill(50)) });
+    expect(status?.message).to.include('has more than the budget of 25000 values');
+  });
 
   const deleting = (spec = {}) => {
     const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };

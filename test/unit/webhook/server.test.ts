@@ -36,6 +36,12 @@ describe('WebhookServer', function () {
   }
   const review = (uid: string): string => JSON.stringify({ request: { uid } });
 
+  it('does not parse a body of too many values, and has room for the next large one', async () => {
+    for (let round = 0; round < 5; round++)
+      expect(await send(`[${'0,'.repeat(300_000)}0]`)).to.deep.include({ code: 413 });
+    expect(await send(review('x'.repeat(300_000)))).to.deep.include({ code: 200 });
+  });
+
   it('answers an AdmissionReview', async () => {
     const type = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' };
     expect(await send(review('a'))).to.deep.equal({ code: 200, ...type, response: { uid: 'a', allowed: false } });

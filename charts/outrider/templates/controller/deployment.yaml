@@ -80,6 +80,12 @@
             {{- if $controller.selfServiceNotification }}
             - --self-service-notification-enabled
             {{- end }}
+            {{- range $controller.allowedAddresses }}
+            - {{ print "--allowed-addresses=" . | quote }}
+            {{- end }}
+            {{- if $controller.allowMetadataAddresses }}
+            - --allow-metadata-addresses
+            {{- end }}
             {{- if $webhook }}
             - --webhook-port={{ .Values.webhook.port }}
             {{- end }}

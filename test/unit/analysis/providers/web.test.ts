@@ -60,7 +60,7 @@ describe('the web provider', () => {
       `[${'[],'.repeat(500_000)}0]`,
       undefined,
       'true',
-      { phase: 'Error', message: 'the reply has more than 500000 lists and objects' },
+      { phase: 'Error', message: 'the reply has more than 500000 values' },
     ],
     [
       'does not count brackets inside text',
