@@ -11,6 +11,8 @@ export const BUDGET = {
   steps: 400_000,
   /** For a larger job, which is done in a worker thread or in many pieces. */
   stepsOfJob: 30_000_000,
+  /** The routes and the like that a Rollout names. */
+  routerObjects: 200,
   /** What arguments may add to all the metrics of a run. */
   addedCharacters: 2 ** 20,
 

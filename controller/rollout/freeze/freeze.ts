@@ -34,6 +34,7 @@ export interface Freeze {
 const KEYS = ['reason', 'by', 'allNamespaces', 'selector', 'from', 'until', 'starts', 'ends', 'timeZone'];
 /** It is copied into the status of every Rollout that the freeze holds. */
 const LONGEST_TEXT = 300;
+const LONGEST_SELECTOR = 16_384;
 const TIME_WITH_ZONE = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
 
 export const isFreeze = ({ kind, metadata }: KubeObject): boolean =>
@@ -45,7 +46,7 @@ export function parseZonedTime(text: string): number | undefined {
 
 function parseSelector(text: string): LabelSelector | undefined {
   try {
-    return parseLabelSelector(text);
+    return text.length > LONGEST_SELECTOR ? undefined : parseLabelSelector(text);
   } catch {
     return undefined;
   }

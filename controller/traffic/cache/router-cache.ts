@@ -1,4 +1,5 @@
 // The routers' objects for each Rollout's snapshot. A kind is watched only while a Rollout needs it.
+import { BUDGET } from '../../api/budget.ts';
 import { jsonEqual } from '../../api/json.ts';
 import { ROUTING } from '../../api/keys.ts';
 import type { KubeObject, Service } from '../../api/objects.ts';
@@ -22,6 +23,8 @@ interface RouterCacheOptions extends Omit<KindWatchOptions, 'onObject'> {
 }
 
 const kindOf = ({ group, plural }: Resource): string => `${plural}.${group}`;
+/** Each may take a watch of its own. */
+const followed = (needs: readonly Need[]): readonly Need[] => needs.slice(0, BUDGET.routerObjects);
 
 /** From `start` on it also writes: it cleans up after deleted Rollouts. */
 export class RouterCache {
@@ -92,7 +95,9 @@ export class RouterCache {
     const servedVersions = new Map<string, string>();
     const unreadable = new Map<string, string>();
     let synced = true;
-    for (const need of needs) {
+    const tooMany = `the Rollout names more than its budget of ${BUDGET.routerObjects} router objects`;
+    for (const { resource } of needs.slice(BUDGET.routerObjects)) unreadable.set(resource.kind, tooMany);
+    for (const need of followed(needs)) {
       const reading = this.kinds.get(kindOf(need.resource))?.read(need);
       if (reading?.state === 'read') {
         servedVersions.set(need.resource.kind, reading.version);
@@ -143,7 +148,7 @@ export class RouterCache {
   private changed(before: Rollout, after: Rollout | undefined): void {
     const needs = after ? routerNeeds(after, this.options.routers) : [];
     this.follow(keyOf(before), needs);
-    const dropped = routerNeeds(before, this.options.routers).flatMap(({ resource, namespace, name }) => {
+    const dropped = followed(routerNeeds(before, this.options.routers)).flatMap(({ resource, namespace, name }) => {
       const kept = needs.some((need) => need.resource.kind === resource.kind && need.name === name);
       return name && !kept ? [{ resource, namespace, name }] : [];
     });
@@ -153,7 +158,8 @@ export class RouterCache {
     if (formerSplitOf(before) !== formerSplitOf(after)) void this.leftovers.retireFormerSplit(after);
   }
 
-  private follow(reader: string, wanted: readonly Need[]): void {
+  private follow(reader: string, needs: readonly Need[]): void {
+    const wanted = followed(needs);
     const present = this.needs.get(reader) ?? [];
     if (this.stopped || jsonEqual(present, wanted)) return;
     if (wanted.length > 0) this.needs.set(reader, wanted);

@@ -68,6 +68,7 @@ describe('a freeze window', () => {
     [{ ...weekend, timeZone: 'Berlin' }, /"Berlin" is not a time zone/],
     [{ starts: weekend.starts, ends: weekend.ends }, /data.timeZone.*missing/],
     [{ until: '2020-01-01T00:00:00Z', selector: 'a b' }, /not a label selector/],
+    [{ selector: `${'a,'.repeat(9000)}a` }, /not a label selector/],
   ];
   for (const [data, message] of faults) {
     it(`holds at all times, and says why, with ${JSON.stringify(data)}`, () => {

@@ -149,3 +149,18 @@ describe('a TrafficSplit that is renamed', () => {
       expect(rivals.map(({ metadata }) => metadata.name)).to.deep.equal(['new']);
     });
 });
+
+describe('a Rollout that names too many router objects', () => {
+  it('gets watches for no more than its budget, and cannot read their kind', () => {
+    const cache = new RouterCache({ routers: DEFAULT_ROUTER_OPTIONS, rollouts: {}, services: {} });
+    let watched = 0;
+    cache.watchOf = () => ({ add: () => watched++ });
+    const virtualServices = Array.from({ length: 4000 }, (_, at) => ({ name: `v${at}` }));
+    const strategy = { canary: { trafficRouting: { istio: { virtualServices } } } };
+    const { unreadable } = cache.worldFor({ metadata: { namespace: 'shop', name: 'web' }, spec: { strategy } });
+    expect([watched, unreadable.get('VirtualService')]).to.deep.equal([
+      200,
+      'the Rollout names more than its budget of 200 router objects',
+    ]);
+  });
+});
