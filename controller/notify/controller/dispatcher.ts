@@ -1,17 +1,18 @@
 // Sends what is due from the outbox, and logs and counts the outcome.
 import type { Rollout } from '../../api/types.ts';
 import { type AddressRules, addressRules } from '../../clients/http/addresses.ts';
+import type { Limited } from '../../clients/http/resolve.ts';
 import { worthLogging } from '../../engine/log.ts';
 import { within } from '../../kube/clock.ts';
 import { messageOf } from '../../kube/errors.ts';
 import { keyOf } from '../../kube/store.ts';
 import type { Manager } from '../../manager/manager.ts';
 import { prepare } from '../compose.ts';
-import type { Threads } from '../services/service.ts';
+import type { Sender, Threads } from '../services/service.ts';
 import type { Due } from '../triggers.ts';
 import type { TriggerContext } from '../variables.ts';
 import type { Source } from './configs.ts';
-import { Outbox } from './outbox.ts';
+import { type InTurn, Outbox } from './outbox.ts';
 
 /** For one message, with its retries. */
 const LONGEST_SEND_MS = 180_000;
@@ -58,7 +59,7 @@ export class Dispatcher {
     const { rollout, event } = triggerContext;
     const service = `${source.namespace}/${due.service}`;
     const envelope = { owner: keyOf(rollout), service, recipient: due.recipient, isWarning: event?.type === 'Warning' };
-    if (this.outbox.add(envelope, () => this.send(delivery, service))) return;
+    if (this.outbox.add(envelope, (inTurn) => this.deliver(delivery, service, inTurn))) return;
     this.drop(rollout, 'it or its namespace has more messages waiting than its budget allows');
     delivery.onOutcome?.(false);
   }
@@ -69,7 +70,8 @@ export class Dispatcher {
     this.manager.tellOverBudget(rollout, `Notifications are dropped, since ${why}`);
   }
 
-  private async send({ source, due, triggerContext, beforeSend, onOutcome }: Delivery, service: string): Promise<void> {
+  private async deliver(delivery: Delivery, service: string, inTurn: InTurn): Promise<void> {
+    const { source, due, triggerContext, beforeSend, onOutcome } = delivery;
     const { clock, log } = this.manager.replica;
     const object = keyOf(triggerContext.rollout);
     const labels = [triggerContext.event?.type ?? 'State', triggerContext.event?.reason ?? due.trigger];
@@ -78,23 +80,21 @@ export class Dispatcher {
     const fields = { object, trigger: due.trigger, service: due.service, recipient: source.redact(due.recipient) };
     await task.turn();
     let startedAt = clock.monotonic();
-    const stop = new AbortController();
+    let isWanted = true;
     try {
-      const send = prepare(source.config, due, triggerContext, clock.now());
-      if ((await beforeSend?.()) === false) return;
-      startedAt = clock.monotonic();
-      const threads = this.threads.get(service) ?? (new Map() as Threads);
-      this.threads.set(service, threads);
-      // The controller's own settings are its operator's, who may name any address.
-      const addresses = source.config.selfService === undefined ? undefined : this.addresses;
-      const courier = { signal: stop.signal, environment: process.env, threads, addresses, allowance: task };
-      const sent = send(courier).then(() => true);
-      if (!(await within(clock, LONGEST_SEND_MS, sent))) throw new Error(`timed out after ${LONGEST_SEND_MS / 1000}s`);
+      const sender = prepare(source.config, due, triggerContext, clock.now());
+      await inTurn(async () => {
+        isWanted = (await beforeSend?.()) !== false;
+        startedAt = clock.monotonic();
+        // The controller's own services are its operator's choice, and are trusted.
+        const limits = source.config.selfService === undefined ? {} : { addresses: this.addresses, allowance: task };
+        if (isWanted) await this.send(sender, service, limits);
+      });
+      if (!isWanted) return;
       log.info(fields, 'Sent a notification');
       this.countSuccess(object, ...labels);
       onOutcome?.(true);
     } catch (error) {
-      stop.abort();
       await task.turn();
       log.error(fields, `Cannot send a notification: ${source.redact(messageOf(error))}`);
       this.countError(object, ...labels);
@@ -103,5 +103,19 @@ export class Dispatcher {
       task.end();
     }
     this.time(object, (clock.monotonic() - startedAt) / 1000);
+  }
+
+  private async send(sender: Sender, service: string, limits: Omit<Limited, 'signal'>): Promise<void> {
+    const threads = this.threads.get(service) ?? (new Map() as Threads);
+    this.threads.set(service, threads);
+    const stop = new AbortController();
+    try {
+      const sent = sender({ signal: stop.signal, environment: process.env, threads, ...limits }).then(() => true);
+      if (!(await within(this.manager.replica.clock, LONGEST_SEND_MS, sent)))
+        throw new Error(`timed out after ${LONGEST_SEND_MS / 1000}s`);
+    } catch (error) {
+      stop.abort();
+      throw error;
+    }
   }
 }

@@ -29,13 +29,17 @@ class SlotsByKey {
 
   constructor(private readonly limits: ConstructorParameters<typeof Slots>[0]) {}
 
-  async run(key: string, owner: string, work: () => Promise<void>): Promise<void> {
+  run(key: string, owner: string, work: () => Promise<void>): Promise<void> {
     const slots = this.slots.get(key) ?? new Slots(this.limits);
     this.slots.set(key, slots);
-    await slots.run(owner, work);
-    if (slots.isIdle && this.slots.get(key) === slots) this.slots.delete(key);
+    return slots
+      .run(owner, work)
+      .finally(() => slots.isIdle && this.slots.get(key) === slots && this.slots.delete(key));
   }
 }
+
+/** Runs the sending itself. Other namespaces wait for it, so whatever else may take long is done outside. */
+export type InTurn = (send: () => Promise<void>) => Promise<void>;
 
 export class Outbox {
   private readonly waiting = new Tally();
@@ -53,8 +57,8 @@ export class Outbox {
     return this.waiting.total;
   }
 
-  /** False if there is no room. `send` must not reject. */
-  add({ owner, service, recipient, isWarning }: Envelope, send: () => Promise<void>): boolean {
+  /** False if there is no room. `deliver` must not reject. */
+  add({ owner, service, recipient, isWarning }: Envelope, deliver: (inTurn: InTurn) => Promise<void>): boolean {
     const forService = this.waitingByService.get(service) ?? new Tally();
     // The budget is for each service, and twice that for all, so that one that hangs leaves room for the others.
     const room = isWarning ? 1.5 : 1;
@@ -63,10 +67,9 @@ export class Outbox {
     for (const tally of [this.waiting, forService]) tally.add(owner, 1);
 
     const address = `${service}\n${recipient}`;
-    const inCommon = (): Promise<void> =>
-      this.recipients.run(address, owner, () => this.services.run(service, owner, send));
+    const inTurn: InTurn = (send) => this.recipients.run(address, owner, () => this.services.run(service, owner, send));
     const inShare = (): Promise<void> =>
-      this.shareOfService.run(service, owner, () => this.shareOfAll.run(owner, inCommon));
+      this.shareOfService.run(service, owner, () => this.shareOfAll.run(owner, () => deliver(inTurn)));
     const sent: Promise<void> = this.ownTurn.run(address, owner, inShare).then(() => {
       for (const tally of [this.waiting, forService]) tally.add(owner, -1);
       if (forService.total === 0) this.waitingByService.delete(service);

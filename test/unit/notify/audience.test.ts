@@ -144,11 +144,19 @@ describe('the outbox', () => {
 
   it('bounds a service that hangs, and serves the others in order', async () => {
     const [outbox, sent] = [new Outbox(), [] as number[]];
-    const hang = (): boolean => outbox.add(to('shop/web', 'dead'), never);
+    const hang = (): boolean => outbox.add(to('shop/web', 'dead'), (inTurn) => inTurn(never));
     expect(Array.from({ length: BUDGET.messages.object + 1 }, hang).filter((taken) => !taken)).to.have.lengthOf(1);
     outbox.add(to('shop/web', 'alive'), () => settle().then(() => void sent.push(1)));
     await new Promise((done) => outbox.add(to('shop/web', 'alive'), async () => done(sent.push(2))));
     expect(sent).to.deep.equal([1, 2]);
+  });
+
+  it("lets a neighbour's message pass one to the same recipient that waits to be composed", async () => {
+    const [outbox, sent] = [new Outbox(), [] as string[]];
+    outbox.add(to('loud/web', 'chat'), never);
+    outbox.add(to('shop/web', 'chat'), (inTurn) => inTurn(async () => void sent.push('abort')));
+    await settle();
+    expect(sent).to.deep.equal(['abort']);
   });
 
   for (const [whom, recipientOf] of [
@@ -157,7 +165,7 @@ describe('the outbox', () => {
   ] as const) {
     it(`sends a neighbour's message ahead of a flood to ${whom}, and keeps room for the flooder's warning`, async () => {
       const [outbox, sent] = [new Outbox(), [] as string[]];
-      const send = (what: string) => async () => void sent.push(what);
+      const send = (what: string) => (inTurn) => inTurn(async () => void sent.push(what));
       for (let at = 0; at < 450 * 12; at++) outbox.add(to('loud/web', 'chat', recipientOf(at)), send('step'));
       outbox.add({ ...to('loud/web', 'chat'), isWarning: true }, send('own abort'));
       outbox.add(to('shop/web', 'chat'), send('abort'));
