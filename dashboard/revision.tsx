@@ -1,6 +1,7 @@
 // One revision: what changed, its pods, and what was measured.
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import { type ConfigChange, nameConfigChange } from '../cli/view/config-changes.ts';
 import type { Change } from '../cli/view/history.ts';
 import type { PodDetail, RevisionDetail } from '../cli/view/rollout-detail.ts';
 import { Run } from './analysis.tsx';
@@ -62,7 +63,7 @@ function Pods({ pods }: { pods: readonly PodDetail[] }): VNode {
 
 const show = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value, null, 2));
 
-function Diff({ changes }: { changes: readonly Change[] }): VNode {
+function Diff({ changes, config }: { changes: readonly Change[]; config: readonly ConfigChange[] }): VNode {
   return (
     <div class="diff">
       {changes.map(({ path, from, to }) => (
@@ -70,6 +71,12 @@ function Diff({ changes }: { changes: readonly Change[] }): VNode {
           <span>{path}</span>
           {from != null && <del class="bad">{show(from)}</del>}
           {to != null && <ins class="good">{show(to)}</ins>}
+        </div>
+      ))}
+      {config.map((it) => (
+        <div key={nameConfigChange(it)}>
+          <span>{nameConfigChange(it)}</span>
+          {it.change === 'removed' ? <del class="bad">removed</del> : <ins class="good">{it.change}</ins>}
         </div>
       ))}
     </div>
@@ -85,6 +92,8 @@ interface Props {
 
 export function Revision({ revision, present, children }: Props): VNode {
   const { replicaSets, changes = [], changeCause, previous, experiments, runs, proven, rejection } = revision;
+  const { configChanges = [] } = revision;
+  const count = changes.length + configChanges.length;
   const [own] = replicaSets;
   return (
     <section class="card revision" aria-label={`Revision ${revision.revision}`}>
@@ -124,12 +133,12 @@ export function Revision({ revision, present, children }: Props): VNode {
         </p>
       )}
       {own?.message && <p class="note bad">{own.message}</p>}
-      {changes.length > 0 && (
+      {count > 0 && (
         <details open={present}>
           <summary>
-            {changes.length} {changes.length === 1 ? 'change' : 'changes'} from revision {previous}
+            {count} {count === 1 ? 'change' : 'changes'} from revision {previous}
           </summary>
-          <Diff changes={changes} />
+          <Diff changes={changes} config={configChanges} />
         </details>
       )}
       <Pods pods={replicaSets.flatMap(({ pods }) => pods)} />

@@ -29111,6 +29111,14 @@ rules:
       - ""
     resources:
       - configmaps
+    verbs:
+      - get
+      - watch
+      - create
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
     resourceNames:
       - argo-rollouts-config
     verbs:

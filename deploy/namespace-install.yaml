@@ -170,6 +170,14 @@ rules:
       - ""
     resources:
       - configmaps
+    verbs:
+      - get
+      - watch
+      - create
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
     resourceNames:
       - argo-rollouts-config
     verbs:

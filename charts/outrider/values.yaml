@@ -66,6 +66,12 @@ controller:
   compat: 'off'
   # Obey freezes. They are ConfigMaps, so this lets the controller list and watch all of those.
   freezes: true
+  # The rights that Rollouts with `outrider/config: versioned` need.
+  versionedConfig:
+    # Get, watch and create ConfigMaps.
+    configMaps: true
+    # For `outrider/config-secrets`: watch and create Secrets, and create pods, which it does only as a dry run.
+    secrets: false
   # Handle only objects with this instance label.
   instanceId: ''
   # Where the Lease is. Name the namespace of Argo Rollouts, and only one of the two controllers works at a time.

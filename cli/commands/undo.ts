@@ -15,7 +15,8 @@ not rejected. Under \`outrider/compat: argo\` it is the one before the present t
 nothing, and the revision may have to take the steps.
 
 The template comes from that ReplicaSet, so it has the API server's defaults filled in. \
-What the controller added there (the hash label, ephemeral metadata, the anti-affinity term) is left out.
+What the controller added there (the hash label, ephemeral metadata, the anti-affinity term) is left out. \
+With versioned configuration, that revision's copies stand in for the ConfigMaps until those are edited.
 
 It names the new revision on stderr, or as \`revision\` with \`-o\`, for \`status --revision\`.`,
     )

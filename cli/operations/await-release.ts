@@ -1,4 +1,6 @@
 // Follows one release of a Rollout, for `status`.
+import { nameSource } from '../../controller/api/config-records.ts';
+import { isObserved } from '../../controller/api/observed.ts';
 import { blamesPods, waitsAtZero } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Client } from '../../controller/kube/client.ts';
@@ -19,6 +21,7 @@ import { rolloutSummary, type RolloutSummary } from '../view/rollout-summary.ts'
 import { followObject, type FollowOptions } from './follow.ts';
 import type { Named } from './operation.ts';
 import { readRelated, readWorkload, type RelatedKind, rolloutTarget } from './read.ts';
+import { unseenSource } from './unseen-config.ts';
 
 export type Outcome = 'healthy' | 'degraded' | 'awaitingApproval' | 'underWay' | 'atZero' | 'superseded' | 'timedOut';
 
@@ -60,9 +63,17 @@ export async function* followRelease(
 ): AsyncGenerator<ReleaseReport> {
   let { awaited } = options;
   let wasSeen = false;
+  let isCaughtUp = false;
 
   const judge = async (rollout: Rollout, related: Related): Promise<ReleaseReport> => {
     const { workload } = related;
+    if (!isCaughtUp && isObserved(rollout, workload)) {
+      const unseen = await unseenSource(client, rollout);
+      const message = unseen && `waiting for the edit of ${nameSource(unseen)} to be observed`;
+      const summary = { ...rolloutSummary(rollout, workload), revision: undefined, awaitsApproval: false };
+      if (message !== undefined) return { ...summary, outcome: 'underWay', status: 'Progressing', message };
+      isCaughtUp = true;
+    }
     awaited ??= presentRelease(rollout, workload);
     if (awaited === undefined) return reportOnPresent(rollout, related);
     const present = isPresent(awaited, rollout, workload);

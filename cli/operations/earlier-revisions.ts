@@ -1,9 +1,11 @@
 // The revisions that `undo` and `rollback` choose from.
+import { readConfigRecord } from '../../controller/api/config-records.ts';
 import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
 import { isObserved } from '../../controller/api/observed.ts';
 import { readRevisionRecord } from '../../controller/api/release/revision-record.ts';
 import { templateWasNotTaken } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
+import { versionedSources } from '../../controller/rollout/spec/config-sources.ts';
 import { byRevision } from '../view/history.ts';
 import { templateOf } from '../view/related.ts';
 import { standingOf, type RevisionStanding } from '../view/revision-standing.ts';
@@ -17,7 +19,7 @@ export interface Candidate extends RevisionStanding {
   readonly stableOrder?: number;
   /** Known never to have been stable. */
   readonly isUntried?: boolean;
-  /** The Rollout already has this template. */
+  /** The Rollout already has this template, and with versioned configuration this content. */
   readonly isPresent: boolean;
 }
 
@@ -30,6 +32,9 @@ export function candidatesOf(
   const template = templateOf(rollout, workload) ?? {};
   // A template that is refused or not yet seen has no revision, so the one before it is the newest.
   const accepted = isObserved(rollout, workload) && !templateWasNotTaken(rollout);
+  // Revisions that differ in their configuration have the same template.
+  const goesByTemplate = (replicaSet: ReplicaSet): boolean =>
+    readConfigRecord(replicaSet) === undefined && versionedSources(rollout, template).length === 0;
   return byRevision(rollout, replicaSets)
     .reverse()
     .map((replicaSet, index) => ({
@@ -38,7 +43,7 @@ export function candidatesOf(
       revision: revisionOf(replicaSet) ?? 0,
       stableOrder: readRevisionRecord(replicaSet).stableOrder,
       isUntried: readRevisionRecord(replicaSet).isUntried,
-      isPresent: (accepted && index === 0) || standsFor(rollout, replicaSet, template),
+      isPresent: (accepted && index === 0) || (goesByTemplate(replicaSet) && standsFor(rollout, replicaSet, template)),
     }));
 }
 

@@ -1,4 +1,5 @@
 // Hands a workloadRef Rollout's pods back to its Deployment. Every step may be repeated, so a second run finishes the first.
+import { readConfigPin } from '../../controller/api/config-records.ts';
 import { HASH_LABEL, INSTANCE_ID_LABEL, MANAGED_BY } from '../../controller/api/keys.ts';
 import type { Service, Workload } from '../../controller/api/objects.ts';
 import { isObserved } from '../../controller/api/observed.ts';
@@ -38,6 +39,11 @@ export function ejectTarget(rollout: Rollout): Target {
   if (!isPromoted(rollout) || templateWasNotTaken(rollout)) {
     throw refuse(
       "the Deployment's template is not the stable one, and would go to every pod at once. Promote or undo first",
+    );
+  }
+  if (readConfigPin(rollout) !== undefined) {
+    throw refuse(
+      "it was taken back to earlier configuration, and the Deployment's pods would read the sources. Revert those first",
     );
   }
   return target;

@@ -7,6 +7,7 @@ import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { hasCode, type KubeClient } from '../../controller/kube/client-interface.ts';
 import { backoff, sleep, systemClock } from '../../controller/kube/clock.ts';
+import { settlingOf } from '../../controller/rollout/spec/config-sources.ts';
 import { currentReplicaSet } from '../view/holds.ts';
 import { invalidSpecOf, revisionOf } from '../view/rollout-health.ts';
 import { Refusal, type Expecting, type Named } from './operation.ts';
@@ -60,7 +61,7 @@ export async function readForRequest(client: KubeClient, named: Named, expecting
   for (; ; await sleep(systemClock, POLL_MS)) {
     const rollout = await client.get<Rollout>(rolloutTarget(named));
     const observed = isObserved(rollout, await readWorkload(client, rollout));
-    const late = systemClock.monotonic() >= deadline;
+    const late = systemClock.monotonic() >= deadline + settlingOf(rollout);
     if (ifRevision === undefined) {
       if (observed) return { rollout, notes: [] };
       if (late)

@@ -6,6 +6,7 @@ import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { isPromoted } from '../view/rollout-health.ts';
 import { patchAsRead, readForEdit, readForRequest, retryOnConflict } from './guarded-write.ts';
+import { warnOfMissingConfig } from './missing-config.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { rolloutTarget } from './read.ts';
 import { retryPatch } from './retry-inconclusive.ts';
@@ -31,7 +32,7 @@ export async function abort(client: KubeClient, named: Named, options: Expecting
       message: `rollout '${named.name}' aborted`,
       notes: tooLate
         ? ['No update is under way, so nothing changes. "rollback" returns to the revision before.']
-        : notes,
+        : [...notes, ...(await warnOfMissingConfig(client, written))],
     };
   });
 }

@@ -9,7 +9,7 @@ import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { templateOf } from '../view/related.ts';
 import { containerViews, hashOf } from '../view/replica-set-view.ts';
-import { authoredTemplate } from '../view/revision-template.ts';
+import { configReturn, templateToReturnTo } from './config-return.ts';
 import { type Candidate, candidatesOf, numbered } from './earlier-revisions.ts';
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
@@ -108,7 +108,7 @@ export async function rollback(
   options: RollbackOptions = {},
 ): Promise<OperationResult> {
   let first: Rollout | undefined;
-  const { rollout, chosen, request } = await retryOnConflict(async () => {
+  const { rollout, chosen, request, config } = await retryOnConflict(async () => {
     const { rollout } = await readForRequest(client, named, options);
     first ??= rollout;
     if (first.status?.currentPodHash !== rollout.status?.currentPodHash) {
@@ -119,18 +119,14 @@ export async function rollback(
     const candidates = candidatesOf(rollout, workload, await readReplicaSets(client, named.namespace));
     const chosen = rollbackTarget(rollout, candidates, options.toRevision);
     const request = requestFor(rollout, chosen, options);
-    if (workload !== undefined) {
-      if (request !== undefined) await patchAsRead(client, rollout, 'metadata', { annotations: request });
-    } else if (request !== undefined || !chosen.isPresent) {
-      await replaceTemplate(
-        client,
-        target,
-        rollout,
-        authoredTemplate(chosen.replicaSet, rollout.spec.template),
-        request,
-      );
+    const config = await configReturn(client, rollout, candidates, chosen);
+    const annotations = (request ?? config.pin) && { ...request, ...config.pin };
+    if (request !== undefined || !chosen.isPresent) {
+      const template = templateToReturnTo(rollout, chosen.replicaSet, rollout.spec.template);
+      if (workload === undefined) await replaceTemplate(client, target, rollout, template, annotations);
+      else if (annotations !== undefined) await patchAsRead(client, rollout, 'metadata', { annotations });
     }
-    return { rollout, chosen, request };
+    return { rollout, chosen, request, config };
   });
   if (request === undefined && chosen.isPresent)
     return {
@@ -145,7 +141,7 @@ export async function rollback(
       ? rollout
       : await retryOnConflict(async () => {
           const workload = await client.get<Workload>(target);
-          const template = authoredTemplate(chosen.replicaSet, templateOf(rollout, workload));
+          const template = templateToReturnTo(rollout, chosen.replicaSet, templateOf(rollout, workload));
           await replaceTemplate(client, target, workload, template);
           return workload;
         });
@@ -154,6 +150,7 @@ export async function rollback(
     message: `rollout '${named.name}' rolled back to ${describe(chosen)}`,
     notes: [
       `Git must follow: revert the change there too.${otherwise}`,
+      ...config.notes,
       ...(await giveTemplateBack(client, target, holder)),
     ],
   };

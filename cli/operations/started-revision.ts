@@ -7,6 +7,7 @@ import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { sleep, systemClock } from '../../controller/kube/clock.ts';
 import { messageOf } from '../../controller/kube/errors.ts';
+import { settlingOf } from '../../controller/rollout/spec/config-sources.ts';
 import { templateOf } from '../view/related.ts';
 import { revisionOf } from '../view/rollout-health.ts';
 import type { Named, OperationResult } from './operation.ts';
@@ -36,7 +37,7 @@ async function revisionFor(
       const revision = templateWasNotTaken(rollout) ? undefined : revisionOf(rollout);
       return revision ?? rollout.status?.message ?? 'the controller has given it none';
     }
-    if (systemClock.monotonic() >= deadline) return 'no controller has seen the template yet';
+    if (systemClock.monotonic() >= deadline + settlingOf(rollout)) return 'no controller has seen the template yet';
   }
 }
 

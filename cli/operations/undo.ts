@@ -4,12 +4,12 @@ import { ROLLOUTS } from '../../controller/api/resources.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { templateOf } from '../view/related.ts';
-import { authoredTemplate } from '../view/revision-template.ts';
 import { policyOf } from '../view/rollout-health.ts';
+import { configReturn, templateToReturnTo } from './config-return.ts';
 import { type Candidate, candidatesOf, numbered } from './earlier-revisions.ts';
 import { readForEdit, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
-import { readReplicaSets, templateTarget } from './read.ts';
+import { readReplicaSets, rolloutTarget, templateTarget } from './read.ts';
 import { signTemplate, tryToAnnotate } from './sign.ts';
 import { type Numbering, withRevision } from './started-revision.ts';
 import { giveTemplateBack, replaceTemplate } from './write-template.ts';
@@ -51,7 +51,8 @@ export function undo(client: KubeClient, named: Named, options: UndoOptions = {}
     const rollout = await readForEdit(client, named, options);
     const target = templateTarget(rollout);
     const workload = target.resource === ROLLOUTS ? undefined : await client.get<Workload>(target);
-    const chosen = undoTarget(rollout, workload, await readReplicaSets(client, named.namespace), options.toRevision);
+    const replicaSets = await readReplicaSets(client, named.namespace);
+    const chosen = undoTarget(rollout, workload, replicaSets, options.toRevision);
     const notes = remarksOn(rollout, chosen);
     if (chosen.isPresent) {
       const { revision } = chosen;
@@ -64,11 +65,20 @@ export function undo(client: KubeClient, named: Named, options: UndoOptions = {}
     }
 
     const holder = workload ?? rollout;
-    const template = authoredTemplate(chosen.replicaSet, templateOf(rollout, workload));
+    const template = templateToReturnTo(rollout, chosen.replicaSet, templateOf(rollout, workload));
+    const config = await configReturn(client, rollout, candidatesOf(rollout, workload, replicaSets), chosen);
     const signed = signTemplate(rollout, template, options.signature);
     if (workload !== undefined) await tryToAnnotate(client, named, signed);
-    const written = await replaceTemplate(client, target, holder, template, workload ? undefined : signed);
-    notes.push(...(await giveTemplateBack(client, target, holder)));
+    const written = await replaceTemplate(
+      client,
+      target,
+      holder,
+      template,
+      workload ? undefined : { ...signed, ...config.pin },
+    );
+    // After the template, which may conflict. The controller waits a few seconds for the two to come together.
+    if (workload && config.pin) await client.patch(rolloutTarget(named), { metadata: { annotations: config.pin } });
+    notes.push(...config.notes, ...(await giveTemplateBack(client, target, holder)));
     return withRevision(client, named, written, options, { message: `rollout '${named.name}' undo`, notes });
   });
 }

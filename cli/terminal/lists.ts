@@ -3,6 +3,7 @@ import { describeRejection } from '../../controller/api/release/revision-record.
 import type { TimelineEntry } from '../../controller/api/release/timeline.ts';
 import { parseDuration, parseTime } from '../../controller/api/time.ts';
 import { formatAge } from '../../controller/pods/format-age.ts';
+import { type ConfigChange, nameConfigChange } from '../view/config-changes.ts';
 import type { ExperimentSummary } from '../view/experiment-view.ts';
 import type { Change, HistoryEntry } from '../view/history.ts';
 import type { RolloutSummary } from '../view/rollout-summary.ts';
@@ -60,7 +61,11 @@ export function describeHistory(entries: readonly HistoryEntry[], now: number): 
       rejection ? describeRejection(rejection) : (outcome ?? '-'),
     ]),
   ]);
-  return [header, ...lines.flatMap((line, index) => [line, ...(entries[index]?.changes ?? []).map(describeChange)])];
+  const details = entries.map(({ changes = [], configChanges = [] }) => [
+    ...changes.map(describeChange),
+    ...configChanges.map(describeConfigChange),
+  ]);
+  return [header, ...lines.flatMap((line, index) => [line, ...(details[index] ?? [])])];
 }
 
 export function describeTimeline(entries: readonly TimelineEntry[]): string[] {
@@ -70,6 +75,10 @@ export function describeTimeline(entries: readonly TimelineEntry[]): string[] {
   );
   return renderTable([['TIME', 'REVISION', 'EVENT', 'STEP', 'BY', 'WHY'], ...rows]);
 }
+
+const SIGNS = { added: '+', changed: '~', removed: '-' };
+
+const describeConfigChange = (it: ConfigChange): string => printable(`  ${SIGNS[it.change]} ${nameConfigChange(it)}`);
 
 function describeChange({ path, from, to }: Change): string {
   const [before, after] = [JSON.stringify(from), JSON.stringify(to)];

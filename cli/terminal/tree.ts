@@ -2,6 +2,7 @@
 import { parseTime } from '../../controller/api/time.ts';
 import { formatAge } from '../../controller/pods/format-age.ts';
 import type { AnalysisRunView, Counts } from '../view/analysis-run-view.ts';
+import type { ConfigChange } from '../view/config-changes.ts';
 import type { ExperimentView } from '../view/experiment-view.ts';
 import type { PodView, ReplicaSetView } from '../view/replica-set-view.ts';
 import type { RolloutView } from '../view/rollout-view.ts';
@@ -68,18 +69,30 @@ function objectNode(icon: string, kind: string, view: { name: string; status: st
   return { label: `${icon} ${view.name}`, kind, status: statusCell(view.status), createdAt: view.createdAt };
 }
 
+const REJECTED: Span = { text: 'rejected', colour: 'red' };
+const MOST_KEYS = 3;
+
+/** `history` has them all. */
+function configCells(changes: readonly ConfigChange[] = []): Cell[] {
+  const names = changes.map(({ name, key }) => (key === undefined ? name : `${name}/${key}`));
+  const more = names.length > MOST_KEYS ? ` +${names.length - MOST_KEYS}` : '';
+  return names.length === 0 ? [] : [`config:${names.slice(0, MOST_KEYS).join(' ')}${more}`];
+}
+
 export function rolloutNode(view: RolloutView, now: number): TreeNode {
   return {
     ...objectNode('⟳', 'Rollout', view),
-    children: view.revisions.map(({ revision, proven, rejection, replicaSets, experiments, analysisRuns }) => ({
-      label: `# revision:${revision}`,
-      info: rejection ? [{ text: 'rejected', colour: 'red' }] : proven ? ['proven'] : [],
-      children: [
-        ...replicaSets.map((replicaSet) => replicaSetNode(replicaSet, now)),
-        ...experiments.map((experiment) => experimentNode(experiment, now)),
-        ...analysisRuns.map(analysisRunNode),
-      ],
-    })),
+    children: view.revisions.map(
+      ({ revision, configChanges, proven, rejection, replicaSets, experiments, analysisRuns }) => ({
+        label: `# revision:${revision}`,
+        info: [...(rejection ? [REJECTED] : proven ? ['proven'] : []), ...configCells(configChanges)],
+        children: [
+          ...replicaSets.map((replicaSet) => replicaSetNode(replicaSet, now)),
+          ...experiments.map((experiment) => experimentNode(experiment, now)),
+          ...analysisRuns.map(analysisRunNode),
+        ],
+      }),
+    ),
   };
 }
 

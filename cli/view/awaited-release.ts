@@ -1,4 +1,5 @@
 // Tells the release that `status` waits for from those before and after it.
+import { isVersioned } from '../../controller/api/config-records.ts';
 import { jsonEqual } from '../../controller/api/json.ts';
 import { REVISION_HISTORY } from '../../controller/api/keys.ts';
 import type { ReplicaSet, Workload } from '../../controller/api/objects.ts';
@@ -22,10 +23,10 @@ export type AwaitedRelease =
 /** `present`: the Rollout's status is about this release. `shipped`: it is stable, and a later one has begun. */
 export type Fate = 'notYet' | 'present' | 'undecided' | 'shipped' | 'superseded';
 
-/** The release that is there now. Undefined until a workload that cannot be read has been observed. */
+/** The release that is there now. Where no template can tell it from the next, undefined until it is observed. */
 export function presentRelease(rollout: Rollout, workload?: Workload): AwaitedRelease | undefined {
   const [template, revision] = [templateOf(rollout, workload), revisionOf(rollout)];
-  if (template !== undefined) return { template };
+  if (template !== undefined && !isVersioned(rollout)) return { template };
   return isObserved(rollout, workload) && revision !== undefined ? { revision } : undefined;
 }
 

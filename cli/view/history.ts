@@ -4,6 +4,7 @@ import { formatPath, type PathSegment } from '../../controller/api/problem.ts';
 import { readRevisionRecord } from '../../controller/api/release/revision-record.ts';
 import { readTimeline, type TimelineEntry } from '../../controller/api/release/timeline.ts';
 import type { Rollout } from '../../controller/api/types.ts';
+import { type ConfigChange, configChangesBetween } from './config-changes.ts';
 import { containerViews, hashOf, type ContainerView } from './replica-set-view.ts';
 import { standingOf, type RevisionStanding } from './revision-standing.ts';
 import { authoredTemplate } from './revision-template.ts';
@@ -28,6 +29,8 @@ export interface HistoryEntry extends RevisionStanding {
   readonly changeCause?: string;
   /** Against the entry before. Absent for the oldest. */
   readonly changes?: readonly Change[];
+  /** Likewise, with versioned configuration. */
+  readonly configChanges?: readonly ConfigChange[];
 }
 
 /** The Rollout's ReplicaSets, oldest revision first. */
@@ -62,6 +65,7 @@ export function historyOf(rollout: Rollout, replicaSets: readonly ReplicaSet[]):
     containers: containerViews(replicaSet.spec.template),
     changeCause: replicaSet.metadata.annotations?.['kubernetes.io/change-cause'],
     changes: index === 0 ? undefined : changesBetween(templates[index - 1], templates[index]),
+    configChanges: configChangesBetween(ordered[index - 1], replicaSet),
   }));
 }
 

@@ -3,6 +3,7 @@ import { isJsonObject, withoutNulls, type JsonObject } from '../../controller/ap
 import { COVERED_METADATA, EPHEMERAL_METADATA, HASH_LABEL, TEMPLATE_DIGEST } from '../../controller/api/keys.ts';
 import type { ReplicaSet, StringMap } from '../../controller/api/objects.ts';
 import type { PodTemplateSpec, Rollout } from '../../controller/api/types.ts';
+import { onSources } from '../../controller/pods/config-references.ts';
 import { withoutInjectedTerm } from '../../controller/pods/identity/anti-affinity.ts';
 import { cacheReplicaSet } from '../../controller/pods/identity/cached-replica-set.ts';
 import { templateDigest } from '../../controller/pods/identity/hashes.ts';
@@ -20,11 +21,11 @@ function recorded(replicaSet: ReplicaSet, annotation: string, part: Part): JsonO
 }
 
 /**
- * Without the hash label, ephemeral metadata and the injected anti-affinity term. The template's own value of an
- * ephemeral key comes from Outrider's record of it. Argo Rollouts keeps none, and then the present template's is used.
+ * Without the hash label, ephemeral metadata, the injected anti-affinity term and the names of copies. The template's own
+ * value of an ephemeral key comes from Outrider's record of it. Argo Rollouts keeps none, and then the present one is used.
  */
 export function authoredTemplate(replicaSet: ReplicaSet, present?: PodTemplateSpec): PodTemplateSpec {
-  const { template } = replicaSet.spec;
+  const template = onSources(replicaSet.spec.template, replicaSet.metadata.name);
   const ownEntries = (part: Part): StringMap | undefined => {
     const ephemeral = recorded(replicaSet, EPHEMERAL_METADATA, part);
     const covered = new Map(
@@ -45,5 +46,11 @@ export function authoredTemplate(replicaSet: ReplicaSet, present?: PodTemplateSp
 export function standsFor(rollout: Rollout, replicaSet: ReplicaSet, template: PodTemplateSpec): boolean {
   const digest = replicaSet.metadata.annotations?.[TEMPLATE_DIGEST];
   if (digest === templateDigest(template)) return true;
-  return templatesEqual(rollout, withoutNulls(template), cacheReplicaSet(replicaSet), digest ? 'otherDigest' : 'none');
+  const spec = { ...replicaSet.spec, template: onSources(replicaSet.spec.template, replicaSet.metadata.name) };
+  return templatesEqual(
+    rollout,
+    withoutNulls(template),
+    cacheReplicaSet({ ...replicaSet, spec }),
+    digest ? 'otherDigest' : 'none',
+  );
 }

@@ -49,7 +49,9 @@ export interface RunDetail extends AnalysisRunView {
 }
 
 export interface RevisionDetail
-  extends Pick<HistoryEntry, 'revision' | 'changes' | 'changeCause'>, Pick<RevisionView, 'proven' | 'rejection'> {
+  extends
+    Pick<HistoryEntry, 'revision' | 'changes' | 'configChanges' | 'changeCause'>,
+    Pick<RevisionView, 'proven' | 'rejection'> {
   /** Absent without a ReplicaSet to return to. */
   readonly afterUndo?: AfterUndo;
   /** Known never to have been stable, so `rollback` refuses it. */
@@ -107,6 +109,7 @@ function revisionDetail(view: RevisionView, history: readonly HistoryEntry[], po
     rejection: view.rejection,
     previous: history[index - 1]?.revision,
     changes: history[index]?.changes,
+    configChanges: history[index]?.configChanges,
     changeCause: history[index]?.changeCause,
     replicaSets: [...view.replicaSets, ...view.experiments.flatMap((it) => it.replicaSets)].map((it) => ({
       ...it,

@@ -58,7 +58,12 @@ export function invalidSpecOf(rollout: Rollout): string | undefined {
 
 export function healthOf(rollout: Rollout, workload?: Workload): Health {
   const pending = isObserved(rollout, workload) ? pendingRequest(rollout) : 'rollout spec update to be observed';
-  if (pending !== undefined) return { status: 'Progressing', message: `waiting for ${pending}`, awaitsApproval: false };
+  if (pending !== undefined) {
+    // A template whose ReplicaSet or copies cannot be made stays unobserved until its deadline.
+    const failure = rollout.status?.conditions?.find(({ reason }) => reason === 'ReplicaSetCreateError');
+    const message = `waiting for ${pending}${failure === undefined ? '' : `: ${failure.message}`}`;
+    return { status: 'Progressing', message, awaitsApproval: false };
+  }
 
   const status = rollout.status?.phase || 'Progressing';
   const message = rollout.status?.message;

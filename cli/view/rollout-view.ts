@@ -1,8 +1,10 @@
 // Everything that `get rollout` and the dashboard show of one Rollout.
+import { STAGED } from '../../controller/api/keys.ts';
 import { byCreation, isControlledBy, type KubeObject } from '../../controller/api/objects.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { maxWeightOf } from '../../controller/rollout/spec/steps.ts';
 import { analysisRunView, type AnalysisRunView } from './analysis-run-view.ts';
+import { type ConfigChange, configChangesBetween } from './config-changes.ts';
 import { experimentView, taggedByTemplate, type ExperimentView } from './experiment-view.ts';
 import { templateOf, type Related } from './related.ts';
 import {
@@ -21,6 +23,8 @@ import { rolloutSummary, type RolloutSummary } from './rollout-summary.ts';
 export interface RevisionView extends Partial<RevisionStanding> {
   /** 0 for objects that have none. */
   readonly revision: number;
+  /** Against the revision before, with versioned configuration. */
+  readonly configChanges?: readonly ConfigChange[];
   readonly replicaSets: readonly ReplicaSetView[];
   readonly experiments: readonly ExperimentView[];
   readonly analysisRuns: readonly AnalysisRunView[];
@@ -69,11 +73,12 @@ function revisionViews(rollout: Rollout, related: Related, now: number): Revisio
   const own = <Item extends KubeObject>(items: readonly Item[]): Item[] =>
     items.filter((item) => isControlledBy(item, rollout)).sort(byCreation);
   const [replicaSets, experiments, runs] = [
-    own(related.replicaSets),
+    own(related.replicaSets).filter(({ metadata }) => metadata.annotations?.[STAGED] === undefined),
     own(related.experiments),
     own(related.analysisRuns),
   ];
   const numbers = new Set([...replicaSets, ...experiments, ...runs].map((item) => revisionOf(item) ?? 0));
+  const ordered = replicaSets.toSorted((a, b) => (revisionOf(a) ?? 0) - (revisionOf(b) ?? 0));
 
   return [...numbers]
     .sort((a, b) => b - a)
@@ -83,6 +88,7 @@ function revisionViews(rollout: Rollout, related: Related, now: number): Revisio
       return {
         revision,
         ...(replicaSet && standingOf(rollout, replicaSet)),
+        configChanges: replicaSet && configChangesBetween(ordered[ordered.indexOf(replicaSet) - 1], replicaSet),
         replicaSets: replicaSets
           .filter(belongs)
           .map((it) => replicaSetView(it, tagsOf(rollout, hashOf(it)), related.pods, now, related.kubernetes)),

@@ -43,6 +43,20 @@ export const RESTARTING = 'outrider/restarting';
 export const WITH_SPARE = 'outrider/with-spare';
 /** JSON list of what happened to this revision. */
 export const TIMELINE = 'outrider/timeline';
+/** JSON list of the ConfigMaps and Secrets of which this revision has copies. */
+export const CONFIG_RECORD = 'outrider/config-record';
+/** This ReplicaSet waits for its copies, and is no revision yet. */
+export const STAGED = 'outrider/staged';
+
+/** On a Rollout: `versioned` makes the content of its ConfigMaps a part of each revision. */
+export const CONFIG = 'outrider/config';
+/** On a Rollout: the Secrets that are versioned too, and the ConfigMaps that are not. */
+export const CONFIG_SECRETS = 'outrider/config-secrets';
+export const CONFIG_EXCLUDE = 'outrider/config-exclude';
+/** On a Rollout: JSON of the revision whose copies stand in for the sources, after `rollback` or `undo`. */
+export const CONFIG_PIN = 'outrider/config-pin';
+/** On a copy of a ConfigMap or Secret: the name of its ReplicaSet. */
+export const CONFIG_COPY_FOR = 'outrider/copy-for';
 
 /** On a Rollout: `cookie` keeps each user on one side of a canary. */
 export const SESSION_AFFINITY = 'outrider/session-affinity';

@@ -2,7 +2,7 @@
 import type { KubeObject } from '../api/objects.ts';
 import type { Target } from '../api/plan.ts';
 import { foundOrAbsent, type Lookup } from '../api/references.ts';
-import { apiVersionOf, type Resource, workloadResource } from '../api/resources.ts';
+import { apiVersionOf, CONFIG_MAPS, type Resource, SECRETS, workloadResource } from '../api/resources.ts';
 import { hasCode } from '../kube/client-interface.ts';
 import { messageOf } from '../kube/errors.ts';
 import { keyOf, objectKey } from '../kube/store.ts';
@@ -33,6 +33,8 @@ export interface Dependency {
 
 /** A few objects of a kind are watched one by one. Beyond that, one watch of them all costs less. */
 const MOST_SINGLE_WATCHES = 32;
+/** Most of these are other people's, and many are large. */
+const NEVER_WATCHED_WHOLE = [CONFIG_MAPS, SECRETS].map(resourceId);
 
 export class ReferenceWatches {
   private readonly sources = new Map<string, Source>();
@@ -89,7 +91,8 @@ export class ReferenceWatches {
     const inScope = this.namespace === undefined || resource.clusterScoped || namespace === this.namespace;
     const usable = whole !== undefined && (!whole.onDemand || !hasCode(whole.informer.lastError, 403));
     if (inScope && usable) return whole;
-    if (inScope && whole === undefined && this.countSingle(resource, 0) >= MOST_SINGLE_WATCHES) {
+    const areMany = this.countSingle(resource, 0) >= MOST_SINGLE_WATCHES && !NEVER_WATCHED_WHOLE.includes(id);
+    if (inScope && whole === undefined && areMany) {
       return this.start(id, { resource, namespace: this.namespace });
     }
     this.countSingle(resource, 1);

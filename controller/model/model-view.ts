@@ -13,6 +13,7 @@ import {
   REPLICA_SETS,
   type Resource,
   ROLLOUTS,
+  SECRETS,
   SERVICES,
 } from '../api/resources.ts';
 import { DEFAULT_SETTINGS } from '../api/settings.ts';
@@ -37,6 +38,7 @@ const OWN_KINDS = [
   ANALYSIS_TEMPLATES,
   EXPERIMENTS,
   CONFIG_MAPS,
+  SECRETS,
 ].map(({ kind }) => kind);
 const cached = memoize((replicaSet: ReplicaSet) => cacheReplicaSet(replicaSet));
 
@@ -84,6 +86,7 @@ function asPod({ metadata, ready }: PodSummary): object {
 /** A template's dry run always passes, because the model's API server drops no field. So do plugins. */
 export function answerInModel(objects: ModelObjects, question: Question): unknown {
   if (question.kind === 'checkTemplate') return { problems: [], lost: [] } satisfies TemplateVerdict;
+  if (question.kind === 'admitPod') return undefined;
   if (question.kind === 'stepPlugin')
     return { kind: 'result', phase: 'Successful', requeueMs: 0 } satisfies StepOutcome;
   if (question.kind === 'routerPlugin') return { inForce: true } satisfies RouterOutcome;

@@ -1,5 +1,6 @@
 // Gathers all that one pass over a Rollout may read. The controller's caches, the model cluster and `doctor` each
 // provide a `ClusterView`, so a new input to the plan is added here and in that interface.
+import { CONFIG_RESOURCES } from '../api/config-records.ts';
 import { controllerOf, type KubeObject, type Service, type Workload } from '../api/objects.ts';
 import type { PreviousResults } from '../api/plan.ts';
 import type { Problem } from '../api/problem.ts';
@@ -93,6 +94,11 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
     experiments: controlledBy<Experiment>(rollout, EXPERIMENTS),
     findTemplate: (name, clusterScope) =>
       find<AnalysisTemplate>(clusterScope ? CLUSTER_ANALYSIS_TEMPLATES : ANALYSIS_TEMPLATES, name),
+    findConfig(kind, name) {
+      const lookup = cluster.find(CONFIG_RESOURCES[kind], name);
+      const message = lookup.kind === 'unknown' ? cluster.refusal?.(CONFIG_RESOURCES[kind], name) : undefined;
+      return message === undefined ? lookup : { kind: 'refused', message };
+    },
     requesters: cluster.requesters,
     routers: cluster.routers,
     routesAreContested: claims.contested,

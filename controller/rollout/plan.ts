@@ -71,7 +71,7 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
   const writes = [...replicaSetWrites(observed, effects.changes), ...effects.writes];
   const { events, questions, notices, wakeAt } = effects;
   const ordered = orderWrites(observed, { state, after: records.awaited, status, events, logs, writes });
-  return { writes: [...records.first, ...ordered], questions, notices, wakeAt };
+  return { writes: [...records.first, ...ordered, ...(observed.config?.lastWrites ?? [])], questions, notices, wakeAt };
 }
 
 function runPass(observed: ObservedRollout, before: ReleaseState): Report & { readonly state: ReleaseState } {

@@ -82,7 +82,9 @@ export function orderWrites(
 ): Write[] {
   const { rollout, snapshot, stored, specState } = observed;
   // Under a CRD that prunes, any write to the Rollout would make the loss permanent.
-  const silent = specState.kind === 'frozen' || (specState.kind === 'unchecked' && specState.error === undefined);
+  const silent =
+    specState.kind === 'frozen' ||
+    (specState.kind === 'unchecked' && specState.error === undefined && !specState.awaitsConfig);
   if (silent) return [...writes];
 
   const metadata = metadataWrite(observed, state.release, status);

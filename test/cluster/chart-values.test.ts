@@ -94,7 +94,9 @@ describe('the chart', () => {
   it("asks for no right beyond Argo Rollouts' once the optional ones are off", async () => {
     const off =
       'webhook.enabled=false,providerRBAC.providers.gatewayAPI=false,providerRBAC.providers.apisixHeaderRoutes=false';
-    const objects = await render(`--set=createClusterAggregateRoles=false,${off}`);
+    const objects = await render(
+      `--set=createClusterAggregateRoles=false,controller.versionedConfig.configMaps=false,${off}`,
+    );
     const asked = rights(objects.flatMap((it) => (it.rules ?? []) as PolicyRule[]));
     expect(asked).to.include('create replicasets.apps').and.include('update leases.coordination.k8s.io');
     expect(rights(ARGO_ROLLOUTS_RULES)).to.include.members(asked);

@@ -1,8 +1,7 @@
-// npm run sim -- [--histories N] [--seed FIRST] [--jobs N] [--trace]
+// npm run sim -- [--histories N] [--seed FIRST] [--jobs N] [--trace] [--config]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
-import { failureOf, historyOf, play } from './world/history.ts';
 
 const MOST_FAILURES = 10;
 const { values } = parseArgs({
@@ -11,8 +10,12 @@ const { values } = parseArgs({
     seed: { type: 'string', default: '1' },
     jobs: { type: 'string', default: '1' },
     trace: { type: 'boolean' },
+    config: { type: 'boolean' },
   },
 });
+const { failureOf, historyOf, play } = await (values.config
+  ? import('./config/history.ts')
+  : import('./world/history.ts'));
 const [first, count, jobs] = [values.seed, values.histories ?? (values.trace ? 1 : 1000), values.jobs].map(Number);
 if (![first, count, jobs].every((number) => Number.isInteger(number) && number > 0)) {
   console.error('--seed, --histories and --jobs take a whole number above 0');
@@ -34,9 +37,13 @@ async function playHere() {
 }
 
 async function playInChild(from, until) {
-  const child = fork(import.meta.filename, ['--seed', from, '--histories', until - from], {
-    execArgv: ['--import=tsx'],
-  });
+  const child = fork(
+    import.meta.filename,
+    ['--seed', from, '--histories', until - from, ...(values.config ? ['--config'] : [])],
+    {
+      execArgv: ['--import=tsx'],
+    },
+  );
   // A child that dies without a count is a failure.
   let counts = { passed: 0, failed: 1 };
   child.on('message', (message) => (counts = message));

@@ -1,4 +1,5 @@
 import { printable } from '../../terminal/printable.ts';
+import { checkConfig } from './checks/config.ts';
 import { checkCrdProtection } from './checks/crd-protection.ts';
 import { checkCrds } from './checks/crds.ts';
 import { checkFeatures } from './checks/features.ts';
@@ -22,6 +23,7 @@ const CHECKS: Readonly<Record<string, Check>> = {
   'restored-fields': checkRestoredFields,
   features: checkFeatures,
   'take-over': checkTakeOver,
+  config: checkConfig,
   versions: checkVersions,
   rbac: checkRbac,
   webhook: checkWebhook,

@@ -1,11 +1,14 @@
 // What applying a manifest would do to a Rollout that exists. The controller's own rules decide.
 import { applyMergePatch, withoutNulls } from '../../../controller/api/json.ts';
+import { CONFIG, CONFIG_EXCLUDE, CONFIG_SECRETS } from '../../../controller/api/keys.ts';
 import { isControlledBy, type ReplicaSet, type Workload } from '../../../controller/api/objects.ts';
-import { NO_PREVIOUS_RESULTS } from '../../../controller/api/plan.ts';
+import { type Answer, NO_PREVIOUS_RESULTS } from '../../../controller/api/plan.ts';
+import { describeProblem } from '../../../controller/api/problem.ts';
 import { describeRejection } from '../../../controller/api/release/revision-record.ts';
 import { DEFAULT_SETTINGS, settingsFor } from '../../../controller/api/settings.ts';
 import type { PodTemplateSpec, Rollout } from '../../../controller/api/types.ts';
 import { cacheReplicaSet } from '../../../controller/pods/identity/cached-replica-set.ts';
+import type { FindConfig } from '../../../controller/rollout/config/content.ts';
 import { observeRollout, type ObservedRollout } from '../../../controller/rollout/observe/observed-rollout.ts';
 import { revisionNumberOf } from '../../../controller/rollout/observe/revision.ts';
 import { takeInCommands } from '../../../controller/rollout/release/commands.ts';
@@ -14,7 +17,7 @@ import { templateOf } from '../../view/related.ts';
 import { standsFor } from '../../view/revision-template.ts';
 
 export interface ApplyEffect {
-  readonly effect: 'nothing' | 'create' | 'release' | 'restartSteps' | 'rollback' | 'rejected';
+  readonly effect: 'nothing' | 'create' | 'release' | 'restartSteps' | 'rollback' | 'rejected' | 'held';
   readonly message: string;
 }
 
@@ -31,10 +34,17 @@ function asStored(live: Version, template: PodTemplateSpec | undefined): PodTemp
   return standsFor(live.rollout, twin, template) ? stored : template;
 }
 
-function observeApplied(live: Version, applied: Version, replicaSets: readonly ReplicaSet[]): ObservedRollout {
+function observeApplied(
+  live: Version,
+  applied: Version,
+  replicaSets: readonly ReplicaSet[],
+  findConfig: FindConfig,
+): ObservedRollout {
   const template = asStored(live, templateOf(applied.rollout, applied.workload));
   const isSame = template === templateOf(live.rollout, live.workload);
-  const { annotations } = applied.rollout.metadata;
+  // A manifest without these turns versioning off, which is a release.
+  const unset = { [CONFIG]: null, [CONFIG_SECRETS]: null, [CONFIG_EXCLUDE]: null };
+  const annotations = { ...unset, ...applied.rollout.metadata.annotations };
   const generation = (live.rollout.metadata.generation ?? 0) + Number(!isSame);
   const selector = applied.rollout.spec.selector ?? applied.workload?.spec?.selector;
   const rollout = withoutNulls({
@@ -59,13 +69,31 @@ function observeApplied(live: Version, applied: Version, replicaSets: readonly R
     analysisRuns: [],
     experiments: [],
     findTemplate: () => undefined,
+    findConfig,
   };
-  return observeRollout(snapshot, owned, Date.now());
+  // The dry run is taken to pass, and the wait for further edits to be over.
+  const passed: Answer = { ok: true, at: 0, value: { problems: [], lost: [] } };
+  const answers = new Map<string, Answer>();
+  for (;;) {
+    const observed = observeRollout({ ...snapshot, answers }, owned, Date.now());
+    const open = observed.effects.questions?.filter(({ key }) => !answers.has(key)) ?? [];
+    if (open.length === 0) return observed;
+    for (const { key } of open) answers.set(key, passed);
+  }
 }
 
-export function applyEffect(live: Version, applied: Version, replicaSets: readonly ReplicaSet[]): ApplyEffect {
-  const observed = observeApplied(live, applied, replicaSets);
-  const { current, matched } = observed;
+export function applyEffect(
+  live: Version,
+  applied: Version,
+  replicaSets: readonly ReplicaSet[],
+  findConfig: FindConfig,
+): ApplyEffect {
+  const observed = observeApplied(live, applied, replicaSets, findConfig);
+  const { current, matched, specState } = observed;
+  const missing =
+    specState.kind === 'invalid' ? specState.problems.find(({ code }) => code === 'MissingConfig') : undefined;
+  if (missing !== undefined)
+    return { effect: 'held', message: `the release would wait: ${describeProblem({ ...missing, path: [] })}` };
   if (matched === undefined || current.replicaSet === undefined)
     return { effect: 'release', message: 'a new release would start at the first step' };
 

@@ -1,6 +1,7 @@
 // A Rollout alone in a model cluster where all goes well: pods take no time to start, an analysis passes as soon as it
 // can, and a pause that waits for a user is approved as soon as it is raised.
 import { isFinal } from '../../../controller/analysis/phase.ts';
+import { CONFIG } from '../../../controller/api/keys.ts';
 import type { KubeObject } from '../../../controller/api/objects.ts';
 import { type Answer, earliest, type Plan } from '../../../controller/api/plan.ts';
 import {
@@ -58,9 +59,11 @@ export class IdealCluster {
     const template = rollout.spec.template ?? { spec: { containers: [] } };
     const metadata = { ...template.metadata, labels: { ...template.metadata?.labels, ...labels } };
     this.name = rollout.metadata.name || 'rollout';
+    // The steps are the same with copies as without, and the sources may not be among the files.
+    const annotations = { ...rollout.metadata.annotations, [CONFIG]: 'off' };
     const named = {
       ...rollout,
-      metadata: { ...rollout.metadata, name: this.name, namespace: undefined },
+      metadata: { ...rollout.metadata, name: this.name, namespace: undefined, annotations },
       status: undefined,
     };
     this.api.put({ ...named, spec: { ...spec, template: { ...template, metadata } } });

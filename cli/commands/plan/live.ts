@@ -6,6 +6,7 @@ import { type Format, printData, printLines } from '../../terminal/output.ts';
 import { printable } from '../../terminal/printable.ts';
 import { type Session, withCluster } from '../common/session.ts';
 import { applyEffect, type ApplyEffect } from './apply-effect.ts';
+import { withConfig } from './live-config.ts';
 
 interface LivePlan extends ApplyEffect {
   readonly name: string;
@@ -32,10 +33,15 @@ async function planFor(session: Session, manifest: Rollout, objects: readonly Ku
     (metadata.namespace ?? session.namespace) === namespace;
   const workload = target && (objects.find(isWorkload) ?? (await client.get<Workload>(target)));
   const live = { rollout: stored, workload: await readWorkload(client, stored) };
-  return { name, namespace, ...applyEffect(live, { rollout, workload }, await readReplicaSets(client, namespace)) };
+  const replicaSets = await readReplicaSets(client, namespace);
+  const files = objects.filter(({ metadata }) => (metadata?.namespace ?? session.namespace) === namespace);
+  const effect = await withConfig(client, namespace, files, (find) =>
+    applyEffect(live, { rollout, workload }, replicaSets, find),
+  );
+  return { name, namespace, ...effect };
 }
 
-/** `objects` is all that the files hold, which may include a Rollout's workload. */
+/** `objects` is all that the files hold, which may include a Rollout's workload and its configuration. */
 export async function planLive(
   command: Command,
   rollouts: readonly Rollout[],

@@ -9,6 +9,7 @@ import { keyOf, objectKey } from '../../kube/store.ts';
 import { managerKeyOf } from '../../manager/caches/caches.ts';
 import type { Manager } from '../../manager/manager.ts';
 import { Notifier } from '../../notify/controller/notifier.ts';
+import { type AdmissionQuestion, admitPod } from '../../pods/template/pod-admission.ts';
 import type { TemplateQuestion } from '../../pods/template/verdict.ts';
 import { buildSnapshot } from '../build-snapshot.ts';
 import { plan } from '../plan.ts';
@@ -59,6 +60,7 @@ export function reconcileRollouts(manager: Manager): void {
     answerers: {
       checkTemplate: (question: TemplateQuestion) => manager.templateChecker.answer(question),
       rivals: rivalsAnswerer(manager),
+      admitPod: (question: AdmissionQuestion, { client }) => admitPod(client, question),
       ...routerAnswerers(manager),
       ...pluginAnswerers(manager),
     },

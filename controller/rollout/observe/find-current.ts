@@ -1,4 +1,5 @@
 // Which ReplicaSet runs a Rollout's template. A wrong "none" replaces every pod, and a wrong match loses an edit.
+import { readConfigRecord } from '../../api/config-records.ts';
 import { HASH_LABEL, TEMPLATE_DIGEST } from '../../api/keys.ts';
 import { byCreation } from '../../api/objects.ts';
 import { templateWasNotTaken } from '../../api/release/wording.ts';
@@ -6,6 +7,7 @@ import type { PodTemplateSpec, Rollout } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import { HASH_DIALECTS, podTemplateHash, templateDigest } from '../../pods/identity/hashes.ts';
 import { templatesEqual } from '../../pods/identity/template-equality.ts';
+import type { WantedConfig } from '../config/wanted.ts';
 
 export interface CurrentQuery {
   readonly rollout: Rollout;
@@ -15,6 +17,8 @@ export interface CurrentQuery {
   /** The `metadata.generation` of what `workloadRef` names. */
   readonly workloadGeneration?: number;
   readonly workloadCreatedAt?: string;
+  /** With versioned configuration, which has found the ReplicaSet by itself. */
+  readonly config?: WantedConfig;
 }
 
 export interface Current {
@@ -28,16 +32,21 @@ const stampOf = (replicaSet: CachedReplicaSet): string => replicaSet.metadata.an
 
 export function findCurrent(query: CurrentQuery): Current {
   const digest = templateDigest(query.template);
-  const candidates = query.replicaSets.filter(labelOf);
+  if (query.config?.contents.length) return stamping(query.config.replicaSet, digest);
+  const candidates = query.replicaSets.filter((it) => labelOf(it) && readConfigRecord(it) === undefined);
 
   const stamped = preferred(
     query.rollout,
     candidates.filter((each) => stampOf(each).includes(digest)),
   );
-  if (stamped !== undefined) return { replicaSet: stamped, digest: stampOf(stamped) };
+  const replicaSet =
+    stamped ?? preferred(query.rollout, matching(query, candidates)) ?? vouchedByStatus(query, candidates);
+  return stamping(replicaSet, digest);
+}
 
-  const replicaSet = preferred(query.rollout, matching(query, candidates)) ?? vouchedByStatus(query, candidates);
+function stamping(replicaSet: CachedReplicaSet | undefined, digest: string): Current {
   if (replicaSet === undefined) return { digest };
+  if (stampOf(replicaSet).includes(digest)) return { replicaSet, digest: stampOf(replicaSet) };
 
   // The first digest stays beside the latest. After an `undo` to a ReplicaSet that a webhook rewrote, it is all
   // that ties the manifest in Git, when that is applied again, to these pods.

@@ -11,6 +11,7 @@ import { judgeTemplate, type TemplateQuestion, type TemplateVerdict } from '../.
 import { replicaSetWriteId } from './effects.ts';
 import { annotationOf, hashOf, type Revision } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
+import { isStaged } from './staging.ts';
 
 /** The user may mend a refused template without touching it, by turning a feature gate on. */
 const RECHECK_MS = 20_000;
@@ -31,8 +32,9 @@ export function findFreeName(snapshot: RolloutSnapshot, template: PodTemplateSpe
   const { rollout } = snapshot;
   let question: ReadQuestion | undefined;
   const isTaken = (name: string, hash: string): boolean => {
-    const ours = snapshot.replicaSets.filter((it) => isControlledBy(it, rollout));
-    if (ours.some((it) => hashOf(it) === hash) || snapshot.replicaSets.some((it) => it.metadata.name === name)) {
+    const known = snapshot.replicaSets.filter((it) => !(isStaged(it) && isControlledBy(it, rollout)));
+    const ours = known.filter((it) => isControlledBy(it, rollout));
+    if (ours.some((it) => hashOf(it) === hash) || known.some((it) => it.metadata.name === name)) {
       return true;
     }
     // A conflict is either a stranger with this name, or our own creation whose reply was lost.

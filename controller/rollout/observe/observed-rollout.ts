@@ -9,25 +9,35 @@ import type { LabelSelector, PodTemplateSpec, Rollout, RolloutStatus } from '../
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import { detectDialect } from '../../pods/identity/detect-dialect.ts';
 import { OVER_BUDGET } from '../../validation/budget.ts';
+import { hashedTemplate, type WantedConfig } from '../config/wanted.ts';
 import { combine, type Effects } from './effects.ts';
 import { findCurrent } from './find-current.ts';
 import { findStable, pendingRollback } from './find-stable.ts';
 import { bareReplicaSet, checkTemplate, findFreeName, type PodSource } from './new-replica-set.ts';
 import { revisionNumberOf, type Revision, revisionFrom, revisionToCreate } from './revision.ts';
 import type { RolloutSnapshot } from './snapshot.ts';
+import { isStaged } from './staging.ts';
 import { resolveReplicas } from './starting-replicas.ts';
+import { type ObservedConfig, resolveWithConfig } from './versioned-config.ts';
 
 /** Unless it is `sound`, the plan works from status and the ReplicaSets alone: no new revision and no step. */
 export type SpecState =
   | { readonly kind: 'sound' }
   | { readonly kind: 'invalid'; readonly problems: readonly Problem[] }
-  /** The API server has not yet said whether it would store the new template whole. */
-  | { readonly kind: 'unchecked'; readonly name: string; readonly error?: string }
+  /** The API server has not yet said whether it would store the new template whole, or its copies are not there yet. */
+  | { readonly kind: 'unchecked'; readonly name: string; readonly error?: string; readonly awaitsConfig?: boolean }
   | { readonly kind: 'frozen' };
 
 export interface Match {
   readonly template: PodTemplateSpec;
   readonly digest: string;
+}
+
+export interface Creation {
+  readonly bare: ReplicaSet;
+  readonly lost: readonly string[];
+  /** It exists already, without pods, as the owner of its copies. */
+  readonly staged?: CachedReplicaSet;
 }
 
 export interface ObservedRollout {
@@ -50,7 +60,9 @@ export interface ObservedRollout {
   /** Present if `current` is known to stand for this template. */
   readonly matched?: Match;
   /** Present if `current` is to be created. */
-  readonly creation?: { readonly bare: ReplicaSet; readonly lost: readonly string[] };
+  readonly creation?: Creation;
+  /** Absent unless versioned configuration is in use. */
+  readonly config?: ObservedConfig;
   readonly effects: Effects;
 }
 
@@ -81,7 +93,7 @@ const NO_POD_SOURCE: Problem = {
   hint: 'Set spec.template and spec.selector, or name a workload in spec.workloadRef.',
 };
 
-type Resolution = Pick<ObservedRollout, 'specState' | 'collisionCount' | 'matched' | 'creation'> & {
+export type Resolution = Pick<ObservedRollout, 'specState' | 'collisionCount' | 'matched' | 'creation'> & {
   /** Absent if status must say which revision is current. */
   readonly current?: Revision;
   readonly problems: readonly Problem[];
@@ -95,8 +107,10 @@ function resolveTemplate(
   revisions: readonly Revision[],
   stableRS: string | undefined,
   dialect: () => HashDialect,
+  config?: WantedConfig,
 ): Resolution {
-  const { rollout, problems } = snapshot;
+  const { rollout } = snapshot;
+  const problems = config === undefined ? snapshot.problems : [...snapshot.problems, ...config.problems];
   const { collisionCount } = rollout.status ?? {};
   const stateWith = (all: readonly Problem[]): SpecState =>
     all.some(isError) ? { kind: 'invalid', problems: all.filter(isError) } : { kind: 'sound' };
@@ -110,7 +124,14 @@ function resolveTemplate(
   const { template } = source;
   const replicaSets = revisions.flatMap((revision) => revision.replicaSet ?? []);
   const { generation: workloadGeneration, creationTimestamp: workloadCreatedAt } = snapshot.workload?.metadata ?? {};
-  const { replicaSet, digest } = findCurrent({ rollout, template, replicaSets, workloadGeneration, workloadCreatedAt });
+  const { replicaSet, digest } = findCurrent({
+    rollout,
+    template,
+    replicaSets,
+    workloadGeneration,
+    workloadCreatedAt,
+    config,
+  });
   const match = revisions.find((revision) => revision.replicaSet === replicaSet);
   if (match !== undefined) {
     const found = match.hash === stableRS ? problems.map(atRest) : problems;
@@ -125,7 +146,7 @@ function resolveTemplate(
     };
   }
 
-  const free = findFreeName(snapshot, template, dialect());
+  const free = findFreeName(snapshot, hashedTemplate(template, config?.contents ?? []), dialect());
   const bare = bareReplicaSet(rollout, source, free);
   const stable = revisions.find((revision) => revision.hash === stableRS);
   const check = checkTemplate(snapshot, bare, digest, stable);
@@ -172,9 +193,9 @@ export function observeRollout(
 ): ObservedRollout {
   const { rollout, settings } = snapshot;
   const stored = rollout.status ?? {};
-  const existing = owned.map((replicaSet) =>
-    revisionFrom(replicaSet, snapshot.pods.get(replicaSet.metadata.uid ?? '')),
-  );
+  const existing = owned
+    .filter((it) => !isStaged(it))
+    .map((replicaSet) => revisionFrom(replicaSet, snapshot.pods.get(replicaSet.metadata.uid ?? '')));
   const dialect = (): HashDialect => {
     if (settings.hashDialect !== 'detect') return settings.hashDialect;
     const template = podSourceOf(snapshot)?.template;
@@ -182,8 +203,11 @@ export function observeRollout(
   };
   const rollback = pendingRollback(rollout, existing);
   const stableHash = rollback?.to ?? stored.stableRS;
-  const resolution = resolveTemplate(snapshot, existing, stableHash, dialect);
-  const { current: resolved, specState, collisionCount, matched, creation } = resolution;
+  const resolution = resolveWithConfig(
+    { snapshot, template: podSourceOf(snapshot)?.template, owned, stableHash, now },
+    (config) => resolveTemplate(snapshot, existing, stableHash, dialect, config),
+  );
+  const { current: resolved, specState, collisionCount, matched, creation, config } = resolution;
 
   const recordedHash = stored.currentPodHash ?? '';
   const found =
@@ -203,6 +227,7 @@ export function observeRollout(
     collisionCount,
     matched,
     creation,
+    config,
     snapshot,
     rollout,
     stored,
@@ -215,6 +240,9 @@ export function observeRollout(
     rollback,
     old: others.filter((revision) => revision !== stable),
     revisions: [current, ...others],
-    effects: combine(effects, { questions: resolution.questions, notices: noticesOf(snapshot, resolution) }),
+    effects: combine(effects, config?.effects, {
+      questions: resolution.questions,
+      notices: noticesOf(snapshot, resolution),
+    }),
   };
 }

@@ -7,6 +7,7 @@ import type { AnalysisRun, AnalysisTemplate, Experiment, Rollout } from '../../a
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import type { PodSummary } from '../../pods/pod-summary.ts';
 import type { RouterWorld } from '../../traffic/core/router.ts';
+import type { FindConfig } from '../config/content.ts';
 import type { Freeze } from '../freeze/freeze.ts';
 
 /** Everything that one pass over one Rollout may read. */
@@ -40,6 +41,7 @@ export interface RolloutSnapshot extends PreviousResults {
   readonly analysisRuns: readonly AnalysisRun[];
   readonly experiments: readonly Experiment[];
   readonly findTemplate: (name: string, clusterScope: boolean) => AnalysisTemplate | undefined;
+  readonly findConfig: FindConfig;
   /** Absent without `trafficRouting`. */
   readonly routers?: RouterWorld;
   /** Another Rollout holds a claim on the routing, so this one may write to no route. */

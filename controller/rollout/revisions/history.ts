@@ -1,3 +1,6 @@
+import { isFinal } from '../../analysis/phase.ts';
+import { readConfigRecord } from '../../api/config-records.ts';
+import { HASH_LABEL } from '../../api/keys.ts';
 import { targetOf, type Write } from '../../api/plan.ts';
 import { provenFirst } from '../../api/release/revision-record.ts';
 import { REPLICA_SETS } from '../../api/resources.ts';
@@ -18,6 +21,17 @@ function remembered({ old, settings: { policy } }: ObservedRollout): Revision[] 
   ];
 }
 
+/** A revision's copies go with it, and a pin or the pods of an Experiment may still need them. */
+function lendsCopies({ config, snapshot }: ObservedRollout, { hash, replicaSet }: Revision): boolean {
+  if (config?.needed.includes(hash)) return true;
+  if (replicaSet === undefined || readConfigRecord(replicaSet) === undefined) return false;
+  return snapshot.experiments.some(
+    ({ spec, status }) =>
+      (!isFinal(status?.phase) || status?.templateStatuses?.some(({ replicas }) => replicas > 0)) &&
+      spec.templates.some(({ template }) => template.metadata?.labels?.[HASH_LABEL] === hash),
+  );
+}
+
 /** Deletes the oldest ReplicaSets beyond the limit, if they are empty. Their runs go once they have. */
 export function trimHistory(observed: ObservedRollout): Effects {
   const { rollout, old, specState } = observed;
@@ -27,7 +41,9 @@ export function trimHistory(observed: ObservedRollout): Effects {
   // A record that is being written is not in the cache yet, and its revision is still the one that status names.
   const named = [observed.stored.currentPodHash, observed.stored.stableRS];
   const kept = remembered(observed);
-  const expired = oldest.filter((revision) => !kept.includes(revision) && !named.includes(revision.hash));
+  const expired = oldest.filter(
+    (revision) => !kept.includes(revision) && !named.includes(revision.hash) && !lendsCopies(observed, revision),
+  );
   const writes = expired.flatMap(({ name, replicaSet, size, observed: isCounted }): Write[] => {
     if (replicaSet === undefined || size > 0 || !isCounted || (replicaSet.status?.replicas ?? 0) > 0) return [];
     const preconditions = { uid: replicaSet.metadata.uid };

@@ -1,6 +1,6 @@
 // Turns the wishes for each ReplicaSet into at most one write.
 import { applyMergePatch } from '../../api/json.ts';
-import { DESIRED_REPLICAS, WITH_SPARE } from '../../api/keys.ts';
+import { DESIRED_REPLICAS, STAGED, WITH_SPARE } from '../../api/keys.ts';
 import { normal, type PlannedEvent, type Write } from '../../api/plan.ts';
 import { REPLICA_SETS } from '../../api/resources.ts';
 import { dependingOn, type ReplicaSetChange, replicaSetWriteId } from '../observe/effects.ts';
@@ -62,6 +62,13 @@ function writeFor(observed: ObservedRollout, revision: Revision, change: Replica
   if (replicaSet !== undefined) return { ...common, verb: 'patch', patch, events };
   if (creation === undefined || revision !== current) return undefined;
   const created = normal('NewReplicaSetCreated', `Created ReplicaSet ${name} (revision ${revision.number})`);
+  if (creation.staged !== undefined) {
+    const metadata = {
+      uid: creation.staged.metadata.uid,
+      annotations: { ...patch.metadata.annotations, [STAGED]: null },
+    };
+    return { ...common, verb: 'patch', patch: { ...patch, metadata }, events: [created, ...events] };
+  }
   return { ...common, verb: 'create', body: applyMergePatch(creation.bare, patch), events: [created, ...events] };
 }
 

@@ -38,6 +38,9 @@ const NOT_COPIED: readonly string[] = [
   keys.ROUTING,
   keys.TIMELINE,
   keys.SIGNATURE,
+  keys.CONFIG_RECORD,
+  keys.CONFIG_PIN,
+  keys.STAGED,
 ];
 /** Annotations have a size limit, and a ReplicaSet may be returned to without end. */
 const LONGEST_HISTORY = 100;

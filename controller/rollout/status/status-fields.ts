@@ -19,6 +19,8 @@ function count(
 /** A generation counts as observed only beside a phase that was worked out for its template. */
 function generations(observed: ObservedRollout): RolloutStatus {
   if (observed.specState.kind !== 'unchecked') return presentGenerations(observed);
+  // An edit of a ConfigMap raises no generation, and a pipeline must not take the old phase for its outcome.
+  if (observed.specState.awaitsConfig) return {};
   // What was observed for the sake of a timeout goes with it, or it would vouch for the old ReplicaSet.
   const { observedGeneration, workloadObservedGeneration } = timedOutBeforeCreation(observed.rollout)
     ? {}

@@ -85,7 +85,11 @@ function explain(
     verdict.phase === 'Healthy' || specState.kind === 'invalid'
       ? undefined
       : (refusal ?? pods.text ?? effects.obstacle);
-  const message = statusMessage(verdict.message, cause, [...waysOut(observed, decision), prunedClause(observed)]);
+  const message = statusMessage(verdict.message, cause, [
+    ...waysOut(observed, decision),
+    prunedClause(observed),
+    ...(observed.config?.warnings ?? []),
+  ]);
   return { phase: verdict.phase, message, wakeAt: pods.wakeAt };
 }
 

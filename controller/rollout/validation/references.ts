@@ -10,6 +10,7 @@ import { checkedWithinBudget, sizeProblems } from '../../validation/budget.ts';
 import { BLUE_GREEN, CANARY, refusal } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
 import { analysisTemplateProblems, lentArgumentProblems } from './analysis.ts';
+import { configSourceProblems } from './config.ts';
 import { labelMismatches } from './selector.ts';
 
 export function validateReferences(rollout: Rollout, references: References): Problem[] {
@@ -53,6 +54,7 @@ function resolveTemplate(
       ...sizeProblems(template, "the workload's template"),
       ...labelMismatches(selector, template?.metadata?.labels, ['spec', 'selector']),
       ...lentArgumentProblems(rollout, lookup.object),
+      ...configSourceProblems(rollout, template),
     ],
   };
 }

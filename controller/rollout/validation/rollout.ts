@@ -8,6 +8,7 @@ import { checkedWithinBudget, sizeProblems } from '../../validation/budget.ts';
 import { caution, negatives, refusal, stricter } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
 import { analysisArgumentProblems } from './analysis.ts';
+import { configSettingProblems, configSourceProblems } from './config.ts';
 import { affinityProblems } from './routing.ts';
 import { labelMismatches, selectorProblems } from './selector.ts';
 import { unroutedExperiments } from './steps.ts';
@@ -31,6 +32,8 @@ function specProblems(rollout: Rollout): Problem[] {
     ...nameProblems(metadata.name),
     ...settingProblems(metadata),
     ...misplacedSettings(spec.template?.metadata?.annotations, ['spec', 'template', 'metadata', 'annotations']),
+    ...configSettingProblems(rollout),
+    ...configSourceProblems(rollout, spec.workloadRef == null ? spec.template : undefined),
     ...numberProblems(spec),
     ...(spec.workloadRef == null ? ownTemplateProblems(spec) : workloadRefProblems(spec, spec.workloadRef)),
     ...strategyProblems(spec),

@@ -10,7 +10,7 @@ import { World } from './world.ts';
 const EVENTS_PER_HISTORY = 30;
 const EVER_PRESENT = ['rounds', 'wait', 'resume'];
 
-function randomFrom(seed) {
+export function randomFrom(seed) {
   let state = Math.imul(seed, 0x9e3779b9) || 1;
   const below = (limit) => {
     state = Math.imul(state ^ (state >>> 15), 0x2c1b3c6d) + 0x297a2d39;
@@ -39,7 +39,7 @@ export function historyOf(seed) {
 }
 
 /** Faults stop, the user mends what is wrong, and approves whatever asks for it. */
-async function calm(world) {
+export async function calm(world) {
   await world.settle({ seconds: 10 });
   world.guarantees.atRest();
   if (world.rollout.status?.abort) await world.settle({ seconds: 300 });

@@ -42,6 +42,19 @@
   resources: [configmaps]
   verbs: [list, watch]
 {{- end }}
+{{- if .Values.controller.versionedConfig.configMaps }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, watch, create]
+{{- end }}
+{{- if .Values.controller.versionedConfig.secrets }}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [watch, create]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [create]
+{{- end }}
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [argo-rollouts-config]

@@ -20,6 +20,7 @@ import { crdName, type Finding, forEachObject, listed, subjectOf } from '../clus
 import { isOutrider } from '../cluster/installations.ts';
 import { workloadOf } from '../cluster/preview.ts';
 import { cached, ownedBy } from '../cluster/sources.ts';
+import { stillVersioned } from './config.ts';
 import { command, kubectl } from './shell.ts';
 
 type HandBackFinding = Omit<Finding, 'subject'>;
@@ -156,7 +157,10 @@ export function checkHandBack(facts: Facts): Finding[] {
       const template = workload?.spec?.template ?? workload?.template;
       if (template !== undefined)
         verdicts.push(...unknownFields({ ...rollout, spec: { template } } as Rollout, release));
-      verdicts.push(...[kstatus, resets, leftBehind].flatMap((judge) => judge(facts, rollout, release)));
+      // The release that ends versioning changes the hashes, so those are judged after it.
+      const versioned = stillVersioned(facts, rollout);
+      const judges = versioned.length > 0 ? [kstatus, leftBehind] : [kstatus, resets, leftBehind];
+      verdicts.push(...versioned, ...judges.flatMap((judge) => judge(facts, rollout, release)));
     }
     return verdicts.map((verdict) => ({ ...verdict, subject: subjectOf(object) }));
   });

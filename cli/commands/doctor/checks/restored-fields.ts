@@ -27,7 +27,9 @@ function afterRestoring(facts: Facts, rollout: Rollout): Finding[] {
   const remedy = 'Choose a time for that release, or remove the fields from the manifest if they were never meant.';
   return [
     { severity: 'warning', code: 'WouldGainRevision', subject, message, items, remedy },
-    ...(specState.kind === 'unchecked' ? [unchecked(`whether it would be refused: ${specState.error}`, subject)] : []),
+    ...(specState.kind === 'unchecked'
+      ? [unchecked(`whether it would be refused: ${specState.error ?? 'its configuration is not read'}`, subject)]
+      : []),
   ];
 }
 

@@ -1,8 +1,9 @@
 // What Outrider's first pass over each Rollout would do, by the controller's own plan.
+import { isVersioned, readConfigRecord } from '../../../../controller/api/config-records.ts';
 import { managedFieldsOf } from '../../../../controller/api/objects.ts';
 import { valueAt } from '../../../../controller/api/paths.ts';
 import type { Write } from '../../../../controller/api/plan.ts';
-import { describeProblem, type Problem } from '../../../../controller/api/problem.ts';
+import { describeProblem, isError, type Problem } from '../../../../controller/api/problem.ts';
 import { REPLICA_SETS } from '../../../../controller/api/resources.ts';
 import type { Rollout } from '../../../../controller/api/types.ts';
 import type { ObservedRollout } from '../../../../controller/rollout/observe/observed-rollout.ts';
@@ -66,11 +67,26 @@ function changes(observed: ObservedRollout): TakeOverFinding[] {
   return [{ severity: 'warning', code: 'WouldRemovePods', message, items, remedy }];
 }
 
+/** Doctor does not compare sources with copies, so it knows only that the first revision with copies is a new one. */
+function withVersionedConfig(observed: ObservedRollout, rollout: Rollout): TakeOverFinding[] {
+  const items = podsOf(observed);
+  const message = `its configuration is to be versioned, so a take-over starts an update that replaces ${listed(items)}`;
+  const remedy = 'Add the annotation outrider/config after the take-over, at a time that suits.';
+  const hasCopies = observed.revisions.some(({ replicaSet }) => replicaSet && readConfigRecord(replicaSet));
+  const replaces = !hasCopies && !isTakenOver(rollout) && items.length > 0;
+  return [
+    ...refusal(observed.snapshot.problems.filter(isError), false),
+    ...(replaces ? [{ severity: 'problem', code: 'WouldReplacePods', message, items, remedy } as const] : []),
+  ];
+}
+
 export function checkTakeOver(facts: Facts): Finding[] {
   const rollouts = need(facts.rollouts).filter(({ metadata }) => metadata.deletionTimestamp === undefined);
   return forEachObject(rollouts, (rollout) => {
     const observed = observedRolloutOf(facts, rollout);
     const { specState } = observed;
+    if (isVersioned(rollout) && specState.kind === 'unchecked' && specState.error === undefined)
+      return withVersionedConfig(observed, rollout).map((verdict) => ({ ...verdict, subject: subjectOf(rollout) }));
     return [
       ...(specState.kind === 'invalid'
         ? refusal(specState.problems, restoredRollout(facts, rollout) !== undefined)

@@ -1,4 +1,5 @@
 // All that the checks may know. One reader gathers it, so that each check is a pure function.
+import type { ConfigSource } from '../../../../controller/api/config-records.ts';
 import type { KubeObject, ReplicaSet, Service, Workload } from '../../../../controller/api/objects.ts';
 import type { Answer } from '../../../../controller/api/plan.ts';
 import type { Schema } from '../../../../controller/api/schema.ts';
@@ -101,6 +102,8 @@ export interface Objects {
   readonly clusterTemplates: Read<readonly AnalysisTemplate[]>;
   readonly runs: Read<readonly AnalysisRun[]>;
   readonly experiments: Read<readonly Experiment[]>;
+  /** By the uid of a Rollout: what its stable revision needs to start a pod. */
+  readonly stableConfig?: ReadonlyMap<string, readonly (ConfigSource & { readonly gone: Read<boolean> })[]>;
   /** Read only for a hand-back. */
   readonly freezes?: Read<readonly FreezeConfigMap[]>;
   /** The latest revision of each release that holds a Rollout or one of the CRDs. */

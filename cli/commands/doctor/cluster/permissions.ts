@@ -1,4 +1,6 @@
 // The rights that a controller needs for the Rollouts that it serves.
+import { isVersioned } from '../../../../controller/api/config-records.ts';
+import { CONFIG_SECRETS } from '../../../../controller/api/keys.ts';
 import { valueAt } from '../../../../controller/api/paths.ts';
 import type { Rollout } from '../../../../controller/api/types.ts';
 import { GATEWAY_PLUGIN } from '../../../../controller/traffic/routers/gateway/settings.ts';
@@ -55,7 +57,8 @@ const WHEN_USED: readonly (readonly [path: string[], rule: Rule])[] = [
   ...['http', 'grpc', 'tcp', 'tls'].flatMap(gatewayRoutes),
 ];
 
-function rulesFor({ spec }: Rollout): Rule[] {
+function rulesFor(rollout: Rollout): Rule[] {
+  const { metadata, spec } = rollout;
   const rules = WHEN_USED.filter(([path]) => valueAt(spec, path) != null).map(([, rule]) => rule);
   const canary = spec?.strategy?.canary;
   if (canary?.trafficRouting?.apisix && canary.steps?.some((step) => step?.setHeaderRoute)) {
@@ -63,6 +66,9 @@ function rulesFor({ spec }: Rollout): Rule[] {
   }
   if (spec?.workloadRef?.kind === 'Deployment') rules.push(['apps', 'deployments', READ]);
   if (spec?.workloadRef?.kind === 'PodTemplate') rules.push(['', 'podtemplates', READ]);
+  if (isVersioned(rollout)) rules.push(['', 'configmaps', 'get watch create']);
+  if (isVersioned(rollout) && metadata.annotations?.[CONFIG_SECRETS])
+    rules.push(['', 'secrets', 'watch create'], ['', 'pods', 'create']);
   return rules;
 }
 

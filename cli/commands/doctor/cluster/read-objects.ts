@@ -18,6 +18,7 @@ import { attempt } from './attempt.ts';
 import { type Lease, type Objects, orNone, type Read } from './facts.ts';
 import { crdName } from './finding.ts';
 import { type Installation, installationOf } from './installations.ts';
+import { readStableConfig } from './read-config.ts';
 import { readReleases } from './read-helm.ts';
 
 type Request = Pick<Objects, 'namespace' | 'connection' | 'rendered' | 'defaultNamespace' | 'handBack' | 'upgrade'>;
@@ -139,15 +140,16 @@ export async function readObjects(client: KubeClient, request: Request): Promise
       attempt(list<AnalysisRun>(api.ANALYSIS_RUNS)),
       attempt(list<Experiment>(api.EXPERIMENTS)),
     ]);
-  const [served, workloads, helm] = await Promise.all([
+  const [served, workloads, stableConfig, helm] = await Promise.all([
     attempt(readServed(client, crds)),
     readWorkloads(client, orNone(rollouts)),
+    readStableConfig(client, orNone(rollouts), orNone(replicaSets)),
     readReleases(client, [...orNone(crds), ...orNone(rollouts)]),
   ]);
   // Last, so that its renewal is judged by the time at which it was read.
   const leases = await attempt(readLeases(client, orNone(installations)));
   const cluster = { crds, served, podSchema, installations, leases, now: Date.now() };
-  const workloadObjects = { rollouts, replicaSets, pods, services, workloads };
+  const workloadObjects = { rollouts, replicaSets, pods, services, workloads, stableConfig };
   return {
     ...request,
     ...scope,
