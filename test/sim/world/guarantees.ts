@@ -37,6 +37,8 @@ export class Guarantees {
     if (kind === 'Rollout' && write.subresource) this.rejections.onStatus(this.world.rolloutBeforeWrite, object);
     this.world.neighbour?.onOurWrite(before, object);
     absorb();
+    // The reply may show a selector that someone else has changed.
+    if (kind === 'Service' && write.verb === 'patch' && write.patch.spec === undefined) return;
     if (kind !== 'Rollout' && kind !== 'ReplicaSet') this.traffic.onShift(flows);
     if (kind === 'Service') this.gates.onSelector(before, object);
   }
