@@ -36,6 +36,15 @@ describe('the chart', () => {
     });
   });
 
+  it('passes the limits on addresses to the controller', async () => {
+    const values = '--set=controller.allowedAddresses={*.a.test,10.0.0.0/8},controller.allowMetadataAddresses=true';
+    expect(valueAt(find(await render(values), 'Deployment'), ARGS)).to.include.members([
+      '--allowed-addresses=*.a.test',
+      '--allowed-addresses=10.0.0.0/8',
+      '--allow-metadata-addresses',
+    ]);
+  });
+
   it('honours a values file of the Argo Rollouts chart, under names of its own', async () => {
     const objects = await render(THEIRS, '--set=notifications.defaults=true');
     expect(objects.map((it) => it.metadata.name).filter((name) => !name.includes('outrider'))).to.have.members([
