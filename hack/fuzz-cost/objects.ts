@@ -2,6 +2,7 @@
 import { BUDGET } from '../../controller/api/budget.ts';
 import { API_VERSION } from '../../controller/api/resources.ts';
 import { CONFIG_MAP_NAME, SECRET_NAME } from '../../controller/notify/config.ts';
+import { MAX_STEPS } from '../../controller/rollout/validation/steps.ts';
 import { times, WIDE_CLASS } from '../bench/controller/costly-objects.ts';
 import type { Manifest } from '../cluster/manifests.ts';
 import type { Dice } from './dice.ts';
@@ -100,7 +101,7 @@ const largeTemplate = (dice: Dice): object =>
       () => ({ env: many(dice, 8000, (index) => ({ name: `E${index}`, value: 'x' })) }),
       () => ({ args: many(dice, dice.pick([24_000, 200_000]), () => '', 2 * BYTES) }),
       () => ({ args: [repeat(dice, dice.pick(['x', '<', 'é']), BYTES / 6)] }),
-      () => ({ volumeMounts: many(dice, 8000, (index) => ({ name: `missing${index}`, mountPath: '/same' })) }),
+      () => ({ volumeMounts: many(dice, 8000, (index) => ({ name: `missing${index}`, mountPath: `/${index}` })) }),
     ])(),
   );
 
@@ -136,7 +137,7 @@ const ofAnalysis = (make: (name: string, spec: AnalysisSpec) => [string, Recipe]
 
 function usedBySteps(kind: string, spec: AnalysisSpec): Recipe {
   const analysis = { templates: [{ templateName: 'costly', clusterScope: kind !== 'AnalysisTemplate' }] };
-  return (dice, url) => [ours(kind, spec(dice, url)), rollout({ steps: many(dice, 4000, () => ({ analysis })) })];
+  return (dice, url) => [ours(kind, spec(dice, url)), rollout({ steps: many(dice, MAX_STEPS, () => ({ analysis })) })];
 }
 
 export const RECIPES: Readonly<Record<string, Recipe>> = {
@@ -171,7 +172,7 @@ export const RECIPES: Readonly<Record<string, Recipe>> = {
       { setWeight: 101 },
       { setCanaryScale: { replicas: 1 } },
     ]);
-    return [rollout({ steps: many(dice, dice.pick([8000, 60_000]), () => step, BYTES) })];
+    return [rollout({ steps: many(dice, dice.pick([MAX_STEPS, 60_000]), () => step, BYTES) })];
   },
   'rollout-metadata'(dice) {
     const key = dice.pick(['outrider/unknown', 'notifications.argoproj.io/subscribe.on-news.s', 'k']);
@@ -186,9 +187,16 @@ export const RECIPES: Readonly<Record<string, Recipe>> = {
   },
   'rollout-routes'(dice) {
     const named = many(dice, 4000, (index) => ({ name: `r${index}` }), BYTES / 8);
-    const steps = named.map(({ name }) => ({ setHeaderRoute: { name } }));
+    const steps = named.slice(0, MAX_STEPS).map(({ name }) => ({ setHeaderRoute: { name } }));
     const trafficRouting = { managedRoutes: named, istio: { virtualServices: named } };
-    return [rollout({ stableService: 'stable', canaryService: 'canary', trafficRouting, steps })];
+    const spec = { selector: labels, ports: [{ port: 80 }] };
+    const services = ['stable', 'canary'].map((name) => ({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name },
+      spec,
+    }));
+    return [...services, rollout({ stableService: 'stable', canaryService: 'canary', trafficRouting, steps })];
   },
 
   'experiment-template': (dice) => [experiment([largeTemplate(dice)])],

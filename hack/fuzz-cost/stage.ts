@@ -36,7 +36,7 @@ export interface Stage {
 }
 
 const { ROLLOUTS, EXPERIMENTS, ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } = resources;
-const { CONFIG_MAPS, SECRETS, REPLICA_SETS } = resources;
+const { CONFIG_MAPS, SECRETS, SERVICES, REPLICA_SETS } = resources;
 const KINDS = [
   ROLLOUTS,
   EXPERIMENTS,
@@ -45,6 +45,7 @@ const KINDS = [
   CLUSTER_ANALYSIS_TEMPLATES,
   CONFIG_MAPS,
   SECRETS,
+  SERVICES,
   REPLICA_SETS,
 ];
 /** About what Node.js chooses in a container of 384 MiB. */
@@ -112,7 +113,7 @@ export async function startStage(): Promise<Stage> {
       const isBehind = target.resource === ROLLOUTS && observedGeneration !== String(metadata.generation);
       const isUnmeasured = target.resource === ANALYSIS_RUNS && phase === 'Running' && metricResults === undefined;
       await delay(300);
-      return isBehind || isUnmeasured ? undefined : phase && `${phase} ${message ?? ''}`.trim().slice(0, 100);
+      return isBehind || isUnmeasured ? undefined : [phase, message].join(' ').trim().slice(0, 100);
     };
     return eventually('a status', read, { timeoutMs: LONGEST_WAIT_MS }).catch(() => undefined);
   };
@@ -133,7 +134,7 @@ export async function startStage(): Promise<Stage> {
     }
     // A first revision takes no steps.
     if (last?.resource === ROLLOUTS && (await answerTo(last))) await isStored(client.patch(last, NEW_TEMPLATE));
-    const outcome = last === undefined ? 'too large for the API server' : ((await answerTo(last)) ?? 'no answer');
+    const outcome = last === undefined ? 'the API server refused it' : ((await answerTo(last)) ?? 'no answer');
     if (last !== undefined) await delay(seconds * 1000);
     const found = await cost();
     for (const resource of KINDS)
