@@ -56,8 +56,8 @@ const DEFAULT_TIMEOUT_MS = 35_000;
 const WATCH_GRACE_MS = 10_000;
 const KEEP_ALIVE_MS = 15_000;
 const MOST_ATTEMPTS = 6;
-/** A page of large objects still parses in a few tens of milliseconds. */
-const PAGE_SIZE = 250;
+/** The pages in hand, and not the caches, make the peak of memory at a start. */
+const PAGE_SIZE = 100;
 const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
   json: 'application/json-patch+json',

@@ -66,8 +66,8 @@ describe('Client', () => {
       ['p1', 'p2'].map((name) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name } })),
     );
     expect(seen.map(({ url }) => url)).to.deep.equal([
-      '/api/v1/pods?limit=250',
-      '/api/v1/pods?limit=250&continue=a%20b',
+      '/api/v1/pods?limit=100',
+      '/api/v1/pods?limit=100&continue=a%20b',
     ]);
     expect(seen[0]!.socket).to.equal(seen[1]!.socket);
   });
