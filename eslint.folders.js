@@ -21,8 +21,8 @@ export const FOLDER_ORDER = {
   'controller/analysis': ['compare', '.', 'providers', 'validation', 'controller'],
   'controller/notify': ['services', '.', 'controller'],
   'controller/rollout': [
-    ...['spec', 'validation', 'freeze', 'config', 'observe', 'release', 'revisions', 'gates', 'strategies', 'status'],
-    ...['timeline', '.', 'controller'],
+    ...['spec', 'group', 'validation', 'freeze', 'config', 'observe', 'release', 'revisions', 'gates', 'strategies'],
+    ...['status', 'timeline', '.', 'controller'],
   ],
   'controller/server': ['webhook', '.'],
   cli: ['manifests', 'view', 'operations', 'terminal', 'dashboard-server', 'commands', '.', 'bin'],

@@ -68,6 +68,12 @@ export const ROLLBACK = 'outrider/rollback';
 export const ROUTING = 'outrider/routing';
 /** On a Rollout: JSON of the one release that may pass a freeze, with who allowed that and why. */
 export const IGNORE_FREEZE = 'outrider/ignore-freeze';
+/** On a Rollout: those of a namespace that have the same value release together. */
+export const GROUP = 'outrider/group';
+/** On a member of a group: the members that must be promoted before it starts. */
+export const AFTER = 'outrider/after';
+/** On a member of a group: no member starts until all have the same value. */
+export const GROUP_VERSION = 'outrider/group-version';
 /** A ConfigMap with this label, of any value, is a freeze. */
 export const FREEZE_LABEL = 'outrider/freeze';
 

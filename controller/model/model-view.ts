@@ -66,6 +66,7 @@ export function modelView(objects: ModelObjects, rollout: Rollout): ClusterView 
       inNamespace<Rollout>(ROLLOUTS)
         .filter((it) => claimKeys(it).includes(claim))
         .sort((a, b) => (claimRank(a, claim) < claimRank(b, claim) ? -1 : 1))[0]?.metadata.name,
+    groupMembers: () => inNamespace<Rollout>(ROLLOUTS),
     orphanReplicaSets: () => replicaSets.filter((it) => controllerOf(it) === undefined),
     namesakeReplicaSets: () => replicaSets.filter((it) => rolloutNameIn(it) === metadata.name),
     freezes: () =>

@@ -24,6 +24,8 @@ import type { PodSummary } from '../pods/pod-summary.ts';
 import type { RouterWorld } from '../traffic/core/router.ts';
 import { applyCompat } from '../validation/compat.ts';
 import type { Freeze } from './freeze/freeze.ts';
+import { groupAround } from './group/member.ts';
+import { orderProblems } from './group/problems.ts';
 import type { RolloutSnapshot } from './observe/snapshot.ts';
 import { checkClaims } from './validation/claims.ts';
 import { namedServices, validateReferences } from './validation/references.ts';
@@ -48,6 +50,8 @@ export interface ClusterView extends References {
   managedServices(): readonly Service[];
   /** The freezes that bind the Rollout. Without this method, none. */
   freezes?(): readonly Freeze[];
+  /** The Rollouts of the namespace that are in this group, and perhaps others. Without this, groups are ignored. */
+  readonly groupMembers?: (group: string) => readonly Rollout[];
   /** The name of the Rollout that holds a claim. Without this method, no claim is contested. */
   holderOf?(claim: string): string | undefined;
   /** The API server's message, if `find` answers `unknown` because the read was refused. */
@@ -68,13 +72,18 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
   const named = namedServices(rollout).flatMap(({ name }) => find<Service>(SERVICES, name) ?? []);
   const services = new Map([...named, ...cluster.managedServices()].map((it) => [it.metadata.name, it]));
   const claims = checkClaims(rollout, services, (claim) => cluster.holderOf?.(claim));
+  const workloadOf = (owner: Rollout): Workload | undefined => {
+    const workload = workloadNamedBy(owner);
+    return workload && find<Workload>(workload.resource, workload.name);
+  };
+  const group = cluster.groupMembers && groupAround(rollout, cluster.groupMembers, workloadOf);
   const problems = [
     ...ownProblems(rollout),
     ...claims.problems,
+    ...(group ? orderProblems(group.self, group.others) : []),
     ...validateReferences(rollout, cluster),
     ...refusedWorkload(rollout, cluster),
   ];
-  const workload = workloadNamedBy(rollout);
   const owned = controlledBy<CachedReplicaSet>(rollout, REPLICA_SETS);
   const replicaSets = [...owned, ...cluster.orphanReplicaSets()];
   return {
@@ -84,11 +93,12 @@ export function buildSnapshot(rollout: Rollout, cluster: ClusterView, previous: 
     fleetDialect: cluster.fleetDialect,
     problems: applyCompat(problems, settings),
     ...(cluster.pruning?.(owned) ?? { prunedPaths: [] }),
-    workload: workload && find<Workload>(workload.resource, workload.name),
+    workload: workloadOf(rollout),
     replicaSets,
     leftBehind: (cluster.namesakeReplicaSets?.() ?? []).filter((it) => belongsToFormerSelf(it, rollout)),
     pods: new Map(replicaSets.map((it) => [it.metadata.uid ?? '', controlledBy<PodSummary>(it, PODS)])),
     freezes: cluster.freezes?.() ?? [],
+    group,
     services,
     analysisRuns: controlledBy<AnalysisRun>(rollout, ANALYSIS_RUNS),
     experiments: controlledBy<Experiment>(rollout, EXPERIMENTS),

@@ -1,5 +1,6 @@
 import { EMPTY_PLAN, type Plan } from '../api/plan.ts';
 import { type AbortCause, isOnTrial, type Release } from '../api/release/release.ts';
+import { holdFirstDeploy } from './first-deploy.ts';
 import { atZeroWaiver } from './gates/at-zero.ts';
 import { tidyChildren } from './gates/children.ts';
 import { failureOf } from './gates/failed-run.ts';
@@ -41,6 +42,9 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
     return { ...EMPTY_PLAN, writes: claim.effects.writes ?? [], questions: claim.effects.questions ?? [] };
 
   const observed = observeRollout(snapshot, claim.owned, now);
+  const held = holdFirstDeploy(observed);
+  if (held !== undefined) return held;
+
   const commanded = takeInCommands(observed);
   const abortedBy = (cause: AbortCause): ReleaseState => applyCommand(observed, commanded, { kind: 'abort', cause });
   const fault = tooManyRestarts(observed, commanded.release) ?? failureBehindTheSpec(observed, commanded.release);

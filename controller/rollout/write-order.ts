@@ -3,7 +3,9 @@
 import { jsonEqual, mergePatchBetween } from '../api/json.ts';
 import { IGNORE_FREEZE, REVISION, ROLLBACK, WORKLOAD_GENERATION } from '../api/keys.ts';
 import { type LogLine, type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
+import { readGroupRecord } from '../api/release/group-record.ts';
 import type { Release } from '../api/release/release.ts';
+import { readRollbackRequest } from '../api/release/rollback-request.ts';
 import { detailOf } from '../api/release/wording.ts';
 import { isStoredIn } from '../api/release/write.ts';
 import { ROLLOUTS } from '../api/resources.ts';
@@ -17,6 +19,14 @@ const METADATA_WRITE = 'rollout';
 const DEBOUNCE_MS = 1000;
 const UPDATE_DEBOUNCE_MS = 3000;
 
+/** The other members of a group learn of a rollback from status, so the request stays until that is stored. */
+function isNewsToGroup({ rollout, stored }: ObservedRollout, status: RolloutStatus): boolean {
+  return (
+    readGroupRecord(status)?.rollback !== readGroupRecord(stored)?.rollback &&
+    readRollbackRequest(rollout) !== undefined
+  );
+}
+
 function metadataWrite(observed: ObservedRollout, release: Release, status: RolloutStatus): Write | undefined {
   const { rollout, current, matched, rollback, replicas, specState } = observed;
   const { annotations = {}, resourceVersion } = rollout.metadata;
@@ -27,7 +37,7 @@ function metadataWrite(observed: ObservedRollout, release: Release, status: Roll
     [REVISION]: matched === undefined ? before[REVISION] : String(current.number),
     [WORKLOAD_GENERATION]: status.workloadObservedGeneration,
     // A request is removed once it has been carried out.
-    [ROLLBACK]: rollback && before[ROLLBACK],
+    [ROLLBACK]: rollback || isNewsToGroup(observed, status) ? before[ROLLBACK] : undefined,
     [IGNORE_FREEZE]: exemptionOf(observed, release) && before[IGNORE_FREEZE],
   });
   // The scale subresource cannot answer without `replicas`. An invalid spec may not have found what it takes over.
@@ -49,7 +59,8 @@ function significantFields(status: RolloutStatus): unknown {
     status;
   const { weights, ...canary } = status.canary ?? {};
   const split = [weights?.canary.weight, weights?.stable.weight, weights?.verified];
-  return { ...rest, canary, split, healthy: conditions?.find(({ type }) => type === 'Healthy')?.status };
+  const healthy = conditions?.find(({ type }) => type === 'Healthy')?.status;
+  return { ...rest, canary, split, healthy, group: readGroupRecord(status) };
 }
 
 /** While pods start, the step that they complete is about to be stored, and brings their counts along. */

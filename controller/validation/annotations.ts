@@ -9,7 +9,15 @@ import { closest, showValue } from './suggest.ts';
 
 const SETTINGS = new Map(ANNOTATION_SETTINGS.map((setting) => [SETTING_PREFIX + setting.name, setting]));
 const RECORDS = new Set<unknown>(Object.values(keys));
-const OF_CONFIG: readonly string[] = [keys.CONFIG, keys.CONFIG_SECRETS, keys.CONFIG_EXCLUDE];
+const OF_ROLLOUTS = [
+  keys.SESSION_AFFINITY,
+  keys.CONFIG,
+  keys.CONFIG_SECRETS,
+  keys.CONFIG_EXCLUDE,
+  keys.GROUP,
+  keys.AFTER,
+  keys.GROUP_VERSION,
+];
 const FLAGS_ONLY = ['hash-dialect'];
 
 export function* settingProblems({ annotations, labels }: ObjectMeta): Generator<Problem> {
@@ -31,11 +39,7 @@ export function* settingProblems({ annotations, labels }: ObjectMeta): Generator
 function unknownHint(key: string): string {
   const name = key.slice(key.indexOf('/') + 1);
   if (FLAGS_ONLY.includes(name)) return `start the controller with --${name} instead`;
-  const names = [
-    ...ANNOTATION_SETTINGS.map((setting) => setting.name),
-    'session-affinity',
-    ...OF_CONFIG.map((it) => it.slice(SETTING_PREFIX.length)),
-  ];
+  const names = [...SETTINGS.keys(), ...OF_ROLLOUTS].map((it) => it.slice(SETTING_PREFIX.length));
   const meant = closest(name, names);
   return meant ? `did you mean \`${SETTING_PREFIX}${meant}\`?` : `the settings are: ${names.join(', ')}`;
 }
@@ -43,7 +47,7 @@ function unknownHint(key: string): string {
 /** Settings written where they are not read: among labels, or on the pod template. */
 export function* misplacedSettings(map: StringMap | undefined, path: Path): Generator<Problem> {
   for (const key of Object.keys(map ?? {})) {
-    if (!SETTINGS.has(key) && key !== keys.SESSION_AFFINITY && !OF_CONFIG.includes(key)) continue;
+    if (!SETTINGS.has(key) && !OF_ROLLOUTS.includes(key)) continue;
     const hint = "belongs under the object's own `metadata.annotations`";
     yield caution('MisplacedSetting', [...path, key], 'this setting does nothing here', hint);
   }

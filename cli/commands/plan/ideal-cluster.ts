@@ -87,7 +87,12 @@ export class IdealCluster {
     });
     // The command has validated the Rollout as written. This copy is altered, and may lack what it refers to.
     return plan(
-      { ...snapshot, problems: [], findTemplate: (name, clusterScope) => this.findTemplate(name, clusterScope) },
+      {
+        ...snapshot,
+        problems: [],
+        group: undefined,
+        findTemplate: (name, clusterScope) => this.findTemplate(name, clusterScope),
+      },
       this.api.now,
     );
   }

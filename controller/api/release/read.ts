@@ -1,6 +1,7 @@
 // The one reader of the status fields that hold a release. The controller, the CLI and the dashboard all use it.
 import type { PauseCondition, Rollout, RolloutStatus } from '../types.ts';
-import { pausesOf, type Progressing, recordOf, type Release, type StatusCommand } from './release.ts';
+import { readGroupRecord } from './group-record.ts';
+import { isStopped, pausesOf, type Progressing, recordOf, type Release, type StatusCommand } from './release.ts';
 
 export interface StoredRelease {
   /** The state that the controller last stored. */
@@ -43,9 +44,10 @@ function releaseOf(status: RolloutStatus): Release {
   const record = recordOf(progressing);
   if (status.stableRS && status.stableRS === status.currentPodHash) return { ...record, kind: 'stable' };
   // A user sets `abort`, and the controller adds `abortedAt` when it carries that out.
-  if (status.abortedAt != null) {
+  if (status.abortedAt != null || readGroupRecord(status)?.stage === 'Stopped') {
     const stepIndex = record.stepIndex === undefined ? undefined : 0;
-    return { ...record, kind: 'aborted', at: status.abortedAt, stepIndex, fullPromotionWaits: false };
+    const how = status.abortedAt == null ? ({ cause: { kind: 'group' } } as const) : { at: status.abortedAt };
+    return { ...record, kind: 'aborted', ...how, stepIndex, fullPromotionWaits: false };
   }
   // Status does not say why gates are skipped. The controller can tell from the ReplicaSets.
   const skipsGates = status.promoteFull === true && !isAtAGate(progressing);
@@ -62,9 +64,9 @@ export function readRelease({ status }: Pick<Rollout, 'status'>): StoredRelease 
   return { release: releaseOf(status ?? {}), commands };
 }
 
-/** Whether the release is aborted, or will be once the controller has seen the latest request. */
+/** Whether the release is aborted, or will be once the controller has seen the latest request. A stop is no abort. */
 export function abortStands({ release, commands }: StoredRelease): boolean {
-  return release.kind === 'aborted' ? !commands.includes('retry') : commands.includes('abort');
+  return release.kind === 'aborted' && !isStopped(release) ? !commands.includes('retry') : commands.includes('abort');
 }
 
 /** Whether a timer ends the pause. */

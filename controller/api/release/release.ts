@@ -56,12 +56,15 @@ export type AbortCause =
   | { readonly kind: 'rejected'; readonly rejection: Rejection }
   | { readonly kind: 'analysis'; readonly slot: RunSlot; readonly detail?: string }
   | { readonly kind: 'experiment'; readonly detail?: string }
+  /** Another member of its group is aborted or rolled back. */
+  | { readonly kind: 'group'; readonly detail?: string }
   | { readonly kind: 'deadline' | 'restarts' | 'plugin'; readonly detail: string };
 
 /** The current revision is given up, and stable takes all traffic back. */
 export interface Aborted extends ReleaseRecord {
   readonly kind: 'aborted';
-  readonly at: string;
+  /** Status does not keep it for a stop. */
+  readonly at?: string;
   /** Known in the pass that aborts. Afterwards the `Progressing` condition keeps its words. */
   readonly cause?: AbortCause;
   /** A `promote --full` waits for the spec to become valid. */
@@ -77,6 +80,11 @@ export function recordOf(release: ReleaseRecord): ReleaseRecord {
   const { stableHash, stepHash, stepIndex, stablePingPong, runs, pluginSteps } = release;
   const { PrePromotion, PostPromotion } = runs;
   return { stableHash, stepHash, stepIndex, stablePingPong, runs: { PrePromotion, PostPromotion }, pluginSteps };
+}
+
+/** Aborted for the sake of its group. That rejects nothing, and ends when its cause does. */
+export function isStopped(release: Release): boolean {
+  return release.kind === 'aborted' && release.cause?.kind === 'group';
 }
 
 export function pausesOf(release: Release): readonly PauseCondition[] {

@@ -54,6 +54,19 @@ export function isUnderFreeze(status: RolloutStatus | undefined): boolean {
   return status?.phase === 'Paused' && status.message?.startsWith(UNDER_FREEZE) === true;
 }
 
+export const WAITING_FOR_GROUP = 'WaitingForGroup';
+
+export function waitsForGroup(status: RolloutStatus | undefined): boolean {
+  return status?.phase === 'Paused' && status.message?.startsWith(WAITING_FOR_GROUP) === true;
+}
+
+export const rolledBackClause = (member: string): string => `"${member}" was rolled back`;
+
+/** For the message of a stopped member. Otherwise it is an abort that stops it. */
+export function blamesRollback(message = ''): boolean {
+  return /since "[^"]+" was rolled back/.test(message);
+}
+
 /** `status.message`: the words that programs match, then what the release waits for, then standing warnings. */
 export function statusMessage(
   headline?: string,

@@ -1,20 +1,22 @@
 // The one writer of the status fields that hold a release. False and empty values are left out, as Argo Rollouts does.
 import { jsonEqual, type JsonObject } from '../json.ts';
 import type { RolloutStatus } from '../types.ts';
-import type { Release } from './release.ts';
+import { isStopped, type Release } from './release.ts';
 
 export function writeRelease(release: Release): RolloutStatus {
   const gates = release.kind === 'progressing' ? release : undefined;
   const paused = gates !== undefined && gates.pauses.length > 0;
   const skipsGates = release.kind === 'fastTrack' || (release.kind !== 'stable' && release.fullPromotionWaits);
+  // A stop is stored in the group's record alone, so that a user's abort can still be told from it.
+  const aborted = release.kind === 'aborted' && !isStopped(release) ? release : undefined;
   return {
     stableRS: release.stableHash,
     currentStepHash: release.stepHash,
     currentStepIndex: release.stepIndex,
     pauseConditions: paused ? gates.pauses : undefined,
     controllerPause: paused || gates?.resumed || undefined,
-    abort: release.kind === 'aborted' || undefined,
-    abortedAt: release.kind === 'aborted' ? release.at : undefined,
+    abort: aborted && true,
+    abortedAt: aborted?.at,
     promoteFull: skipsGates || undefined,
     canary: {
       currentStepAnalysisRunStatus: gates?.runs.Step,

@@ -13,6 +13,7 @@ import { type ClusterView, workloadNamedBy } from '../build-snapshot.ts';
 import type { ClaimIndex } from './claim-index.ts';
 import type { FreezeLookup } from './freezes.ts';
 import { frozenReason } from './frozen.ts';
+import type { GroupIndex } from './groups.ts';
 import type { Rivals } from './rivals.ts';
 import type { ServedCrds } from './served-crds.ts';
 
@@ -22,6 +23,7 @@ export interface CacheSources {
   readonly crds: ServedCrds;
   readonly routers: RouterCache;
   readonly claims: ClaimIndex;
+  readonly groups: GroupIndex;
   readonly fleetDialect: () => HashDialect;
   readonly freezesOf: FreezeLookup;
 }
@@ -53,6 +55,7 @@ export function cacheView(rollout: Rollout, pass: Pass, sources: CacheSources, r
         ? { kind: 'absent' }
         : pass.references.find(resource, ...rest),
     holderOf: (claim) => rivals.get(claim) ?? sources.claims.holderOf(claim),
+    groupMembers: (group) => sources.groups.membersOf(rollout.metadata.namespace ?? '', group),
     refusal: (resource, name) => pass.refusal(resource, name),
     controlledBy({ metadata }, { kind }) {
       const index = byOwner[kind];

@@ -19,6 +19,7 @@ import { cleanUpAfterRollouts } from './deleted.ts';
 import { fleetDialectOf } from './dialect.ts';
 import { trackFindings } from './finding-metrics.ts';
 import { watchFreezeObjects } from './freezes.ts';
+import { GroupIndex } from './groups.ts';
 import { pluginAnswerers } from './plugins.ts';
 import { rolloutPriority, rolloutPriorityAtStart } from './priority.ts';
 import { recheckQuietReleases } from './recheck.ts';
@@ -38,6 +39,7 @@ export function reconcileRollouts(manager: Manager): void {
     crds: new ServedCrds(manager, () => loop.wakeAll()),
     routers: createRouterCache(manager, (key) => loop.wake(key)),
     claims: new ClaimIndex((key) => loop.wake(key)),
+    groups: new GroupIndex(manager, (key, priority) => loop.wake(key, priority)),
     fleetDialect: () => dialect,
     freezesOf: watchFreezeObjects(manager, (key) => loop.wake(key)),
   };
@@ -66,7 +68,7 @@ export function reconcileRollouts(manager: Manager): void {
     },
     plan(rollout, pass) {
       if (rollout.metadata.deletionTimestamp !== undefined) return EMPTY_PLAN;
-      if (awaitsWorkload(rollout, pass)) return undefined;
+      if (awaitsWorkload(rollout, pass) || sources.groups.isAwaitedBy(rollout)) return undefined;
       const { questions, rivals } = askForRivals(rollout, pass.previous);
       if (rivals === undefined) return { ...EMPTY_PLAN, questions };
       const snapshot = buildSnapshot(rollout, cacheView(rollout, pass, sources, rivals), pass.previous);

@@ -10,6 +10,7 @@ import {
 } from '../../api/release/release.ts';
 import { formatTime } from '../../api/time.ts';
 import type { AnalysisRunReference } from '../../api/types.ts';
+import type { Barrier } from '../group/rules.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { applyCommand, type GateEvent, type ReleaseState } from '../release/state.ts';
@@ -28,7 +29,11 @@ export type WaitReason =
   /** For `replicas` to rise above 0. */
   | 'scaledToZero'
   /** For a freeze to end. */
-  | 'freeze';
+  | 'freeze'
+  /** For its turn in its group, or for the members to have the same version. */
+  | 'group'
+  /** For the other members of its group to come as far. */
+  | 'barrier';
 
 export type GateAnswer =
   | { readonly kind: 'passed' }
@@ -81,6 +86,8 @@ export interface GatesResult {
   /** That of the first gate that was not passed. */
   readonly answer: GateAnswer;
   readonly effects: Effects;
+  /** The barrier of its group that the release has reached. */
+  readonly barrier?: Barrier;
 }
 
 export function waitReasonOf(answer: GateAnswer | undefined): WaitReason | undefined {

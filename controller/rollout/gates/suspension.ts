@@ -13,7 +13,7 @@ const placeOf = ({ current }: ObservedRollout, { stepHash = '', stepIndex = 0 }:
   `${current.number}/${stepHash}/${stepIndex}`;
 
 export function isSuspension(reason: WaitReason | undefined): boolean {
-  return reason === 'scaledToZero' || reason === 'freeze';
+  return reason === 'scaledToZero' || reason === 'freeze' || reason === 'group';
 }
 
 /** Undefined unless the release was suspended at this very step, and has not taken it up again. */

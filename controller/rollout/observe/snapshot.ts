@@ -9,6 +9,7 @@ import type { PodSummary } from '../../pods/pod-summary.ts';
 import type { RouterWorld } from '../../traffic/core/router.ts';
 import type { FindConfig } from '../config/content.ts';
 import type { Freeze } from '../freeze/freeze.ts';
+import type { Group } from '../group/member.ts';
 
 /** Everything that one pass over one Rollout may read. */
 export interface RolloutSnapshot extends PreviousResults {
@@ -38,6 +39,8 @@ export interface RolloutSnapshot extends PreviousResults {
   readonly services: ReadonlyMap<string, Service>;
   /** Those that bind this Rollout, whether or not they are in force now. */
   readonly freezes: readonly Freeze[];
+  /** Absent unless the Rollout is a member of one. */
+  readonly group?: Group;
   readonly analysisRuns: readonly AnalysisRun[];
   readonly experiments: readonly Experiment[];
   readonly findTemplate: (name: string, clusterScope: boolean) => AnalysisTemplate | undefined;

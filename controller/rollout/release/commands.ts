@@ -1,9 +1,10 @@
 // What users did since the last pass, as commands: a new template, new steps, an abort, a retry, a full promotion.
 import { readRelease, type StoredRelease } from '../../api/release/read.ts';
-import type { Release } from '../../api/release/release.ts';
+import { isStopped, type Release } from '../../api/release/release.ts';
 import { stepHash } from '../../pods/identity/hashes.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { fastTrackReason, insideRollbackWindow, returnsToWaitingStable } from './fast-track.ts';
+import { stopCause } from './in-group.ts';
 import { applyCommand, factsOf, isRetried, type ReleaseState } from './state.ts';
 import { type Command, withValidStep } from './transitions.ts';
 
@@ -55,11 +56,13 @@ function commandsOf(observed: ObservedRollout, { release, commands }: StoredRele
   const inWindow = specState.kind === 'sound' && insideRollbackWindow(observed);
   // A new abort may have come after the edit. It stands unless there is an unfinished revision that it was meant for.
   const abortIsForThis = edit?.kind !== 'newRevision' || release.kind === 'stable';
+  const mayRejoin = isStopped(release) && !commands.includes('abort') && stopCause(observed, release) === undefined;
   const inOrder: (Command | false | undefined)[] = [
     stableChange?.kind === 'replaceStable' && stableChange,
     edit,
     stableChange?.kind === 'promote' && stableChange,
     isRetried(observed) && { kind: 'retry' },
+    mayRejoin && { kind: 'retry', byGroup: true },
     ((edit === undefined ? commands.includes('promoteFull') : fastRollback) || inWindow) && skipGates(),
     commands.includes('abort') && abortIsForThis && USER_ABORT,
     standingRejection(observed),
@@ -71,9 +74,11 @@ function commandsOf(observed: ObservedRollout, { release, commands }: StoredRele
 
 export function takeInCommands(observed: ObservedRollout): ReleaseState {
   const stored = readRelease(observed.rollout);
-  const { release, happened } = commandsOf(observed, stored).reduce<ReleaseState>(
+  const commanded = commandsOf(observed, stored).reduce<ReleaseState>(
     (state, command) => applyCommand(observed, state, command),
     { release: stored.release, happened: [] },
   );
+  const cause = stopCause(observed, commanded.release);
+  const { release, happened } = cause ? applyCommand(observed, commanded, { kind: 'abort', cause }) : commanded;
   return { release: withValidStep(release, factsOf(observed)), happened };
 }

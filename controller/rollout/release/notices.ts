@@ -2,6 +2,7 @@
 import { type PlannedEvent, warning } from '../../api/plan.ts';
 import { waiver } from '../../api/policy.ts';
 import { readRelease } from '../../api/release/read.ts';
+import { isStopped } from '../../api/release/release.ts';
 import { describeRejection } from '../../api/release/revision-record.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { isPausedBySpec, isRetried, type ReleaseState } from './state.ts';
@@ -41,6 +42,8 @@ export function releaseNotices(observed: ObservedRollout, state: ReleaseState): 
   const stored = readRelease(rollout);
   const asked = stored.commands.includes('promoteFull') && stored.release.kind !== 'fastTrack';
   if (!asked || release.kind !== 'aborted' || release.fullPromotionWaits) return waivers(observed, state);
-  const message = `Revision ${current.number} is aborted, so its full promotion was discarded. "promote --full --override-abort" overrules the abort`;
+  const message = isStopped(release)
+    ? `Revision ${current.number} is stopped with its group, so its full promotion was discarded`
+    : `Revision ${current.number} is aborted, so its full promotion was discarded. "promote --full --override-abort" overrules the abort`;
   return [warning('PromotionDiscarded', message), ...waivers(observed, state)];
 }

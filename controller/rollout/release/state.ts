@@ -4,6 +4,7 @@ import { readRelease } from '../../api/release/read.ts';
 import { pauseOf, type Progressing, type Release } from '../../api/release/release.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import type { Revision } from '../observe/revision.ts';
+import { waitsAtLastStep, whyGroupHolds } from './in-group.ts';
 import { type Command, type Facts, transition } from './transitions.ts';
 import { freezeOn } from './under-freeze.ts';
 
@@ -65,11 +66,19 @@ export function isPausedBySpec({ rollout, settings }: ObservedRollout, release: 
   return rollout.spec.paused === true && (goesForward || !settings.policy.goesBackWhilePaused);
 }
 
-/** `spec.paused`, a freeze and an inconclusive run stop scaling and Service switches. A pause step does not. */
+/** A freeze or the group keeps the release's pods and traffic as they are. */
+export function isKeptStill(observed: ObservedRollout, release: Release): boolean {
+  if (freezeOn(observed, release) !== undefined) return true;
+  return (
+    release.kind !== 'aborted' && (whyGroupHolds(observed, release) !== undefined || waitsAtLastStep(observed, release))
+  );
+}
+
+/** Those, `spec.paused` and an inconclusive run stop scaling and Service switches. A pause step does not. */
 export function isHalted(observed: ObservedRollout, release: Release): boolean {
   return (
     isPausedBySpec(observed, release) ||
-    freezeOn(observed, release) !== undefined ||
+    isKeptStill(observed, release) ||
     pauseOf(release, 'InconclusiveAnalysisRun') !== undefined
   );
 }

@@ -5,6 +5,7 @@ import {
   type Aborted,
   type FastTrack,
   type FastTrackReason,
+  isStopped,
   type Progressing,
   recordOf,
   type Release,
@@ -20,7 +21,7 @@ export type Command =
   | { readonly kind: 'newRevision' | 'newSteps'; readonly stepHash?: string }
   // From users, by writing to status, and from the controller.
   | { readonly kind: 'abort'; readonly cause: AbortCause }
-  | { readonly kind: 'retry' }
+  | { readonly kind: 'retry'; readonly byGroup?: true }
   | { readonly kind: 'skipGates'; readonly why: FastTrackReason }
   /** For a rollback, or when the stable ReplicaSet is lost. */
   | { readonly kind: 'replaceStable'; readonly hash: string; readonly why: 'rollback' | 'stableIsGone' }
@@ -63,7 +64,7 @@ const TRANSITIONS: Table = {
     promote,
   },
   fastTrack: { newRevision: start, newSteps: start, replaceStable, abort, skipGates, promote },
-  aborted: { newRevision: start, newSteps: keepAborted, replaceStable, retry },
+  aborted: { newRevision: start, newSteps: keepAborted, replaceStable, abort: abortIfStopped, retry },
 };
 
 /** In Argo Rollouts an abort is a flag, which all of these clear. */
@@ -102,6 +103,11 @@ function start(release: Release, { stepHash }: CommandOf<'newRevision' | 'newSte
 function abort(release: Release, { cause }: CommandOf<'abort'>, { now }: Facts): Aborted {
   const stepIndex = firstStep(release);
   return { ...recordOf(release), kind: 'aborted', at: formatTime(now), cause, stepIndex, fullPromotionWaits: false };
+}
+
+/** A stop gives way to an abort of the release's own, and to another stop. */
+function abortIfStopped(release: Aborted, command: CommandOf<'abort'>, facts: Facts): Aborted {
+  return isStopped(release) ? abort(release, command, facts) : release;
 }
 
 function keepAborted(release: Aborted, { stepHash }: CommandOf<'newSteps'>, { stepCount }: Facts): Aborted {

@@ -7,7 +7,7 @@ import { describeFreeze, type Freeze, freezeAt } from '../freeze/freeze.ts';
 import type { Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 
-function goesForward({ current }: ObservedRollout, release: Release): boolean {
+export function goesForward({ current }: ObservedRollout, release: Release): boolean {
   if (release.kind !== 'fastTrack') return release.kind === 'progressing' && current.stableOrder === undefined;
   // The rollback window of Argo Rollouts also takes in revisions that were never stable, or were rejected.
   const isNoReturn = current.isUntried === true || current.rejection !== undefined;

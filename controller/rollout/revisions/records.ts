@@ -2,7 +2,7 @@
 import { REJECTED, WAS_STABLE } from '../../api/keys.ts';
 import { targetOf, type Write } from '../../api/plan.ts';
 import { readRelease } from '../../api/release/read.ts';
-import type { Release } from '../../api/release/release.ts';
+import { isStopped, type Release } from '../../api/release/release.ts';
 import { provenFirst, type Rejection, rejectionAnnotations } from '../../api/release/revision-record.ts';
 import { abortCauseIn } from '../../api/release/wording.ts';
 import { REPLICA_SETS } from '../../api/resources.ts';
@@ -41,7 +41,7 @@ function aborted(observed: ObservedRollout): NewRejection | undefined {
   const revision = revisions.find(({ hash }) => hash === stored.currentPodHash);
   if (revision === undefined || release.kind === 'stable' || isRetried(observed)) return undefined;
   const { by, reason } = signatureOn(observed, 'abort');
-  if (release.kind === 'aborted')
+  if (release.kind === 'aborted' && !isStopped(release))
     return { revision, rejection: { at: release.at, by, why: abortCauseIn(stored) ?? reason } };
   return commands.includes('abort') && revision !== current
     ? { revision, rejection: { at: formatTime(now), by, why: reason } }

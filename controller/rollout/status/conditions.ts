@@ -81,7 +81,9 @@ function withReplicaFailure(conditions: Conditions, { revisions, now }: Observed
 }
 
 export function isPaused({ rollout }: ObservedRollout, { release, waitingFor }: Decision): boolean {
-  return rollout.spec.paused === true || pausesOf(release).length > 0 || isSuspension(waitingFor);
+  return (
+    rollout.spec.paused === true || pausesOf(release).length > 0 || isSuspension(waitingFor) || waitingFor === 'barrier'
+  );
 }
 
 export interface Health {

@@ -25,7 +25,8 @@ function onNewRevision(observed: ObservedRollout, release: Release): RolloutDura
 function durationSoFar(observed: ObservedRollout, state: ReleaseState): RolloutDuration | undefined {
   const { release } = state;
   if (restartOf(state) === 'newRevision') return onNewRevision(observed, release);
-  const abortWasLifted = observed.stored.abortedAt !== undefined && release.kind !== 'aborted';
+  const abortWasLifted =
+    (observed.stored.abortedAt !== undefined || restartOf(state) === 'retry') && release.kind !== 'aborted';
   return abortWasLifted ? { rolloutStartedAt: formatTime(observed.now) } : observed.stored.duration;
 }
 

@@ -2,7 +2,7 @@
 import { HASH_LABEL, SCALE_DOWN_DEADLINE } from '../../api/keys.ts';
 import { controllerOf, type ReplicaSet } from '../../api/objects.ts';
 import { answerTo, type ListQuestion } from '../../api/plan.ts';
-import { pausesOf } from '../../api/release/release.ts';
+import { isStopped, pausesOf } from '../../api/release/release.ts';
 import {
   abortMessage,
   creationFailureMessage,
@@ -204,7 +204,9 @@ export function assessProgress(
   const before = conditionOf(stored.conditions, 'Progressing');
   if (release.kind === 'aborted') {
     const message = abortMessage(current.number, describeAbort(release.cause));
-    return say('False', 'RolloutAborted', message, release.cause !== undefined);
+    // A stop has its cause in every pass.
+    const isNew = isStopped(release) ? before?.message !== message : release.cause !== undefined;
+    return say('False', 'RolloutAborted', message, isNew);
   }
   const failure = creationFailure(observed);
   if (failure !== undefined) return failingToCreate(observed, failure);

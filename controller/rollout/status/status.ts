@@ -1,7 +1,7 @@
 // The next status as a whole, and the events that go with its changes.
 import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import { pausesOf } from '../../api/release/release.ts';
-import { SCALED_TO_ZERO, statusMessage, UNDER_FREEZE } from '../../api/release/wording.ts';
+import { SCALED_TO_ZERO, statusMessage, UNDER_FREEZE, WAITING_FOR_GROUP } from '../../api/release/wording.ts';
 import type { RolloutStatus } from '../../api/types.ts';
 import { explainPods } from '../../pods/explain-pods.ts';
 import { describeFreeze } from '../freeze/freeze.ts';
@@ -15,6 +15,7 @@ import { planHandOver } from '../revisions/hand-over.ts';
 import type { Decision } from '../strategies/decision.ts';
 import { conditionOf, nextConditions } from './conditions.ts';
 import { nextDuration } from './duration.ts';
+import { groupRecordOf, whyWaitingForGroup, withGroupRecord } from './group-status.ts';
 import { assessPodProgress } from './high-water.ts';
 import { withConvention } from './kstatus.ts';
 import { phaseOf, type PhaseReport } from './phase.ts';
@@ -39,13 +40,16 @@ function prunedClause({ snapshot }: ObservedRollout): string | undefined {
 }
 
 /** A suspended release is Paused, without a pause condition to say why. */
-function suspensionPhase(observed: ObservedRollout, { release, waitingFor }: Decision): PhaseReport | undefined {
+function suspensionPhase(observed: ObservedRollout, decision: Decision): PhaseReport | undefined {
+  const { release, waitingFor } = decision;
   const paused = (reason: string, why: string): PhaseReport => ({
     phase: 'Paused',
     message: statusMessage(reason, why),
   });
   const freeze = waitingFor === 'freeze' ? freezeOn(observed, release) : undefined;
   if (freeze !== undefined) return paused(UNDER_FREEZE, describeFreeze(freeze, observed.now));
+  const forGroup = whyWaitingForGroup(observed, decision);
+  if (forGroup !== undefined) return paused(WAITING_FOR_GROUP, forGroup);
   if (waitingFor !== 'scaledToZero' || observed.rollout.spec.paused === true) return undefined;
   return paused(SCALED_TO_ZERO, 'its gates need pods, so the release goes on when replicas is above 0');
 }
@@ -130,7 +134,8 @@ export function report(observed: ObservedRollout, decision: Decision, restartedA
   const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;
   const available = (fields.availableReplicas ?? 0) >= replicas && !(awaitsActive && replicas > 0);
   const healthy = settled && rollout.spec.paused !== true && !handOver.unfinished;
-  const conditions = nextConditions(observed, decision, { available, healthy }, progress.condition);
+  const own = nextConditions(observed, decision, { available, healthy }, progress.condition);
+  const conditions = withGroupRecord(own, groupRecordOf(observed, decision), now);
   const status = { conditions, ...fields };
 
   const usual = doubtHealth(observed, phaseOf(rollout, status));

@@ -1,10 +1,11 @@
 // What status adds when a release cannot go on by itself: why, and what the user can do.
+import { isStopped } from '../../api/release/release.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { isPausedBySpec } from '../release/state.ts';
 import type { Decision } from '../strategies/decision.ts';
 
 export function waysOut(observed: ObservedRollout, { release }: Decision): string[] {
-  const { rollout, current, stable, settings } = observed;
+  const { rollout, snapshot, current, stable, settings } = observed;
   const retry = `"kubectl rollouts retry rollout ${rollout.metadata.name}"`;
   const lost = stable !== current && stable.replicaSet === undefined && release.kind !== 'stable';
   if (release.kind !== 'aborted') {
@@ -20,7 +21,12 @@ export function waysOut(observed: ObservedRollout, { release }: Decision): strin
         'apply the last good template, or accept this one with "promote --full --override-abort"',
     stable.available < current.available && 'its pods stay until another revision can serve',
     isPausedBySpec(observed, release) && current.size > 0 && 'its pods stay until spec.paused is unset',
-    settings.policy.keepsRejections &&
+    isStopped(release) &&
+      (snapshot.group?.others.some(({ state }) => state === 'aborted')
+        ? 'it is not rejected, and starts again when that member is retried or gets a new template'
+        : `it is not rejected, and starts again when either gets a new template, or after ${retry}`),
+    !isStopped(release) &&
+      settings.policy.keepsRejections &&
       `it stays rejected until ${retry}, or from Git, change any annotation of the template`,
   ].filter((clause) => clause !== false);
 }

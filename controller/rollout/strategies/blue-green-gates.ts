@@ -1,15 +1,24 @@
 // Blue-green's gates: those before the cutover, and those between the cutover and the promotion.
+import type { Release } from '../../api/release/release.ts';
 import type { BlueGreenStrategy } from '../../api/types.ts';
 import { verifyTargets } from '../../traffic/routers/alb/verify-targets.ts';
 import { promotionAnalysisGate } from '../gates/analysis.ts';
 import { atZeroGate } from '../gates/at-zero.ts';
 import { checkFastTrack, freezeGate } from '../gates/freeze.ts';
 import { checkGates, type Gate, type GatesResult } from '../gates/gate.ts';
+import { checkBarrier, groupGate } from '../gates/group.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { previewPauseGate, specPauseGate } from '../gates/pause.ts';
 import { combine } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { applyCommand, isPausedBySpec, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
+import {
+  applyCommand,
+  isHalted,
+  isPausedBySpec,
+  isProgressing,
+  isUnderway,
+  type ReleaseState,
+} from '../release/state.ts';
 import { selectedHash } from '../revisions/services.ts';
 
 /** The hash that the active Service has, or had until something stripped it. */
@@ -17,6 +26,17 @@ export function activeHashOf(observed: ObservedRollout, strategy: BlueGreenStrat
   const remembered = observed.revisions.find((revision) => revision.hash === observed.stored.blueGreen?.activeSelector);
   return (
     selectedHash(observed.snapshot.services.get(strategy.activeService)) ?? (remembered?.replicaSet && remembered.hash)
+  );
+}
+
+/** The current revision has no gate left before the cutover. */
+export function isCleared(release: Release): boolean {
+  return release.kind === 'fastTrack' || (release.kind === 'progressing' && release.approved);
+}
+
+export function canCutOver({ current, replicas }: ObservedRollout, release: Release, hold: Hold): boolean {
+  return (
+    isCleared(release) && current.size >= replicas && hold.available >= replicas && current.replicaSet !== undefined
   );
 }
 
@@ -57,6 +77,15 @@ function beforeCutover(
   return { state: applyCommand(observed, result.state, { kind: 'approveCutover' }), effects: result.effects };
 }
 
+/** A member of a group reaches the barrier with all its pods, so that the cutovers come close together. */
+function withGroup(observed: ObservedRollout, advance: Advance, hold: Hold): Advance {
+  const { release } = advance.state;
+  if (!canCutOver(observed, release, hold)) return advance;
+  const { answer, effects, barrier } = checkBarrier(observed, release, 'Passed');
+  const reached = isHalted(observed, release) ? undefined : barrier;
+  return { ...advance, answer, effects: combine(advance.effects, effects), barrier: reached };
+}
+
 function afterCutover(
   observed: ObservedRollout,
   strategy: BlueGreenStrategy,
@@ -79,15 +108,18 @@ function afterCutover(
   const stripped = selectedHash(snapshot.services.get(serviceName)) === undefined;
   if (analysis.answer.kind !== 'passed' || !ready || isPausedBySpec(observed, release) || stripped)
     return { ...analysis, effects };
+  const last = checkBarrier(observed, analysis.state.release, 'Complete');
+  if (last.answer.kind !== 'passed') return { ...analysis, ...last, effects: combine(effects, last.effects) };
   const why = release.kind === 'fastTrack' ? release.why : 'cutoverCompleted';
   return { state: applyCommand(observed, analysis.state, { kind: 'promote', why }), effects };
 }
 
 export function advanceBlueGreen(observed: ObservedRollout, strategy: BlueGreenStrategy, state: ReleaseState): Advance {
   if (!isUnderway(observed, state.release)) return { state };
-  const suspensions = [atZeroGate(observed), freezeGate(observed)];
+  const suspensions = [atZeroGate(observed), freezeGate(observed), groupGate(observed)];
   const held = isProgressing(state) ? checkGates(observed, state, suspensions) : checkFastTrack(observed, state);
   if (held.answer.kind !== 'passed') return held;
-  const isActive = activeHashOf(observed, strategy) === observed.current.hash;
-  return (isActive ? afterCutover : beforeCutover)(observed, strategy, state, assessHold(observed, state.release));
+  const hold = assessHold(observed, state.release);
+  if (activeHashOf(observed, strategy) === observed.current.hash) return afterCutover(observed, strategy, state, hold);
+  return withGroup(observed, beforeCutover(observed, strategy, state, hold), hold);
 }

@@ -3,12 +3,10 @@ import type { Release } from '../../api/release/release.ts';
 import type { BlueGreenStrategy } from '../../api/types.ts';
 import { waitReasonOf } from '../gates/gate.ts';
 import { assessHold } from '../gates/hold.ts';
-import { isSuspension } from '../gates/suspension.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { type Revision, sizedFor } from '../observe/revision.ts';
-import { isHalted, isLeaving, type ReleaseState } from '../release/state.ts';
-import { freezeOn } from '../release/under-freeze.ts';
+import { isHalted, isKeptStill, isLeaving, type ReleaseState } from '../release/state.ts';
 import { readDrain } from '../revisions/drain.ts';
 import { retireAborted, retireOld } from '../revisions/retirement.ts';
 import {
@@ -20,13 +18,8 @@ import {
   serviceNamed,
 } from '../revisions/services.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS } from '../spec/spec.ts';
-import { activeHashOf, advanceBlueGreen } from './blue-green-gates.ts';
+import { activeHashOf, advanceBlueGreen, canCutOver, isCleared } from './blue-green-gates.ts';
 import type { Decision } from './decision.ts';
-
-/** The current revision has no gate left before the cutover. */
-function isCleared(release: Release): boolean {
-  return release.kind === 'fastTrack' || (release.kind === 'progressing' && release.approved);
-}
 
 /** Which revision the active Service must select after this pass. It stays wherever there is no better place for it. */
 function activeRevisionFor(
@@ -34,15 +27,14 @@ function activeRevisionFor(
   strategy: BlueGreenStrategy,
   { release, hold, waitingFor }: Pick<Decision, 'release' | 'hold' | 'waitingFor'>,
 ): Revision | undefined {
-  const { current, stable, revisions, replicas } = observed;
+  const { current, stable, revisions } = observed;
   const service = serviceNamed(observed, strategy.activeService);
   const now = revisions.find((revision) => revision.hash === activeHashOf(observed, strategy));
   const halted = isHalted(observed, release) && now !== undefined;
   if (service === undefined || (halted && !isLeaving(observed, now))) return now;
 
-  const whole = current.size >= replicas && hold.available >= replicas && current.replicaSet !== undefined;
-  const mayCutOver = isCleared(release) && !halted && !isSuspension(waitingFor) && observed.specState.kind === 'sound';
-  if (mayCutOver && whole) return current;
+  const mayCutOver = !halted && waitingFor === undefined && observed.specState.kind === 'sound';
+  if (mayCutOver && canCutOver(observed, release, hold)) return current;
   if (now === current && release.kind !== 'aborted') return current;
   const managed = activeHashOf(observed, strategy) !== undefined && managerOf(service) !== undefined;
   return canServe(observed, stable, managed) && awaitsMorePods(observed, service, stable) === undefined ? stable : now;
@@ -64,7 +56,7 @@ function sizeCurrent(
   const trafficHasLeft = active !== undefined || observed.stable.available >= replicas;
   if (release.kind === 'aborted') return retireAborted(observed, trafficHasLeft, strategy.abortScaleDownDelaySeconds);
   const kept = Math.min(current.size, replicas);
-  const isKept = observed.specState.kind !== 'sound' || freezeOn(observed, release) !== undefined;
+  const isKept = observed.specState.kind !== 'sound' || isKeptStill(observed, release);
   // A preview that had no pod at 0 replicas gets none when they return.
   const wasWhole = current.size === sizedFor(current, replicas) && (current.size > 0 || release.kind === 'stable');
   if (isKept) return sized(wasWhole ? replicas : kept);
@@ -81,7 +73,7 @@ export function decideBlueGreen(
   before: ReleaseState,
 ): Decision {
   const { current, stable, replicas, snapshot } = observed;
-  const { state, answer, effects: gateEffects } = advanceBlueGreen(observed, strategy, before);
+  const { state, answer, barrier, effects: gateEffects } = advanceBlueGreen(observed, strategy, before);
   const waitingFor = waitReasonOf(answer);
   const { release } = state;
   const hold = assessHold(observed, release);
@@ -116,5 +108,6 @@ export function decideBlueGreen(
     formerStable === undefined ? { changes: [{ name: stable.name, size: replicas }] } : undefined,
   );
   const wakeAt = awaitsMorePods(observed, serviceNamed(observed, strategy.activeService), stable);
-  return { ...state, waitingFor, hold, effects: combine(gateEffects, sizes, retirements, { writes, wakeAt }) };
+  const effects = combine(gateEffects, sizes, retirements, { writes, wakeAt });
+  return { ...state, waitingFor, barrier, isLetThrough: active === current.hash, hold, effects };
 }

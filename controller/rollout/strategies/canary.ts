@@ -8,6 +8,7 @@ import { experimentTrafficGate } from '../gates/experiment.ts';
 import { unlessARunFailed } from '../gates/failed-run.ts';
 import { checkFastTrack, freezeGate } from '../gates/freeze.ts';
 import { checkGates, type Gate, type GatesResult, until, waitReasonOf } from '../gates/gate.ts';
+import { checkBarrier, groupGate } from '../gates/group.ts';
 import { assessHold, type Hold } from '../gates/hold.ts';
 import { recordPause, withoutStalePause } from '../gates/pause-record.ts';
 import { specPauseGate } from '../gates/pause.ts';
@@ -16,7 +17,15 @@ import { stepGate } from '../gates/step.ts';
 import { waitedBeforeSuspension } from '../gates/suspension.ts';
 import { combine } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { applyCommand, isPausedBySpec, isProgressing, isUnderway, type ReleaseState } from '../release/state.ts';
+import { isPastItsSteps, waitsAtLastStep, wasLetThrough } from '../release/in-group.ts';
+import {
+  applyCommand,
+  isHalted,
+  isPausedBySpec,
+  isProgressing,
+  isUnderway,
+  type ReleaseState,
+} from '../release/state.ts';
 import { type CanaryMove, moveBasicCanary } from './basic-canary.ts';
 import type { Decision } from './decision.ts';
 import type { RoutedMove } from './routed-canary.ts';
@@ -44,6 +53,7 @@ function canaryGates(
   const always = [
     atZeroGate(observed),
     freezeGate(observed),
+    groupGate(observed),
     // After a suspension, timers and runs start again only when the pods are back.
     unlessARunFailed(observed, until('pods', isBack)),
     backgroundAnalysisGate(observed, canary),
@@ -61,8 +71,30 @@ function canaryGates(
   ];
 }
 
+/** What must stay true of a member that waits for its group after its last step. No run starts, since no pod does. */
+function waitingGates(observed: ObservedRollout, canary: CanaryStrategy, release: Progressing, hold: Hold): Gate[] {
+  return [
+    atZeroGate(observed),
+    freezeGate(observed),
+    groupGate(observed),
+    ...(release.runs.Background === undefined ? [] : [backgroundAnalysisGate(observed, canary)]),
+    specPauseGate(observed),
+    until('pods', () => hold.since === undefined),
+  ];
+}
+
+function waitForGroup(observed: ObservedRollout, canary: CanaryStrategy, state: ReleaseState, hold: Hold): GatesResult {
+  const own = isProgressing(state)
+    ? checkGates(observed, state, waitingGates(observed, canary, state.release, hold))
+    : checkFastTrack(observed, state);
+  if (own.answer.kind !== 'passed' || isPausedBySpec(observed, state.release)) return own;
+  const result = checkBarrier(observed, own.state.release, 'Passed');
+  return { ...own, ...result, effects: combine(own.effects, result.effects) };
+}
+
 /** Completes every step whose gates are passed, and stops at the first whose gates are not. */
 function runSteps(observed: ObservedRollout, canary: CanaryStrategy, state: ReleaseState, hold: Hold): GatesResult {
+  if (waitsAtLastStep(observed, state.release)) return waitForGroup(observed, canary, state, hold);
   if (!isProgressing(state)) return checkFastTrack(observed, state);
   const step = canary.steps?.[state.release.stepIndex ?? 0];
   const result = checkGates(observed, state, canaryGates(observed, canary, step, hold));
@@ -86,11 +118,17 @@ export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, 
 
   // Fewer replicas may leave enough steady pods beside those that are held.
   const whole = complete && hold.since === undefined;
-  if (steps?.answer.kind === 'passed' && whole && !isPausedBySpec(observed, release)) {
+  const isDone = steps?.answer.kind === 'passed' && whole && !isPausedBySpec(observed, release);
+  const last = isDone ? checkBarrier(observed, release, 'Complete') : undefined;
+  if (last?.answer.kind === 'passed') {
     const why = release.kind === 'fastTrack' ? release.why : 'stepsCompleted';
     return { ...applyCommand(observed, state, { kind: 'promote', why }), hold, effects, routing };
   }
   const record = underway ? recordPause(observed, canary, release) : undefined;
-  const waitingFor = waitReasonOf(starved?.answer ?? steps?.answer);
-  return { ...state, waitingFor, hold, effects: combine(steps?.effects, effects, starved?.effects, record), routing };
+  const waitingFor = waitReasonOf(starved?.answer ?? last?.answer ?? steps?.answer);
+  const isLetThrough =
+    isPastItsSteps(observed, release) &&
+    (wasLetThrough(observed, release) || (underway && !isHalted(observed, release)));
+  const all = combine(steps?.effects, last?.effects, effects, starved?.effects, record);
+  return { ...state, waitingFor, barrier: (last ?? steps)?.barrier, isLetThrough, hold, effects: all, routing };
 }

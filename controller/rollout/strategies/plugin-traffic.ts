@@ -1,15 +1,17 @@
 // What a router plugin may be told, which is only what status already holds. So status shows the latest split that a
 // plugin can have been given, whenever the controller dies, and no call overtakes an abort.
 import { jsonEqual } from '../../api/json.ts';
+import { readRelease } from '../../api/release/read.ts';
 import type { CanaryStrategy, RolloutStatus } from '../../api/types.ts';
 import type { ManagedRoute, Split } from '../../traffic/core/router.ts';
 import { routesAt } from '../spec/steps.ts';
 
 /** The header and mirror routes that a plugin may have, since status allows them. */
 export function storedRoutes(canary: CanaryStrategy, stored: RolloutStatus): ManagedRoute[] {
-  const { currentPodHash, stableRS, abortedAt, currentStepIndex = 0 } = stored;
+  const { currentPodHash, stableRS, currentStepIndex = 0 } = stored;
   const serves = stored.canary?.weights?.canary.podTemplateHash === currentPodHash;
-  return serves && currentPodHash !== stableRS && abortedAt == null ? routesAt(canary, currentStepIndex) : [];
+  const isAborted = readRelease({ status: stored }).release.kind === 'aborted';
+  return serves && currentPodHash !== stableRS && !isAborted ? routesAt(canary, currentStepIndex) : [];
 }
 
 /** An abort's weight 0 need not be stored first, so it takes effect even while status cannot be written. */

@@ -10,8 +10,7 @@ import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { rescaledSize, type Revision, sizedFor } from '../observe/revision.ts';
 import { stepsAreUnchanged } from '../release/commands.ts';
-import { isHalted } from '../release/state.ts';
-import { freezeOn } from '../release/under-freeze.ts';
+import { isHalted, isKeptStill } from '../release/state.ts';
 import { retireAborted, retireOld } from '../revisions/retirement.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS, meetsThreshold } from '../spec/spec.ts';
 import { canaryScaleAt, maxWeightOf, stepWeight } from '../spec/steps.ts';
@@ -33,7 +32,7 @@ function goalOf(observed: ObservedRollout, canary: CanaryStrategy, release: Rele
     const walksBack = sizing.dynamic && observed.specState.kind === 'sound' && !isHalted(observed, release);
     return { kind: 'abort', weight: walksBack ? stepBack(sizing, weights, covered) : 0 };
   }
-  if (observed.specState.kind !== 'sound' || freezeOn(observed, release)) return { kind: 'keep' };
+  if (observed.specState.kind !== 'sound' || isKeptStill(observed, release)) return { kind: 'keep' };
   if (release.kind === 'fastTrack') return { kind: 'fastTrack' };
 
   const index = release.stepIndex ?? 0;
@@ -86,7 +85,7 @@ function wantedSizes(
   const stableWeight = sizing.maxWeight - Math.min(lowestWeight(traffic), order.aim);
   const stays = goal.kind === 'keep' || isHalted(observed, release);
   // A freeze starts no pod, not even when `replicas` returns from 0.
-  const kept = current.size === 0 && freezeOn(observed, release) ? 0 : keptSize(observed, canary, sizing);
+  const kept = current.size === 0 && isKeptStill(observed, release) ? 0 : keptSize(observed, canary, sizing);
   const forGoal = stays ? kept : canaryCount(sizing, weight, scale);
   // Weight that cannot go back to stable yet keeps its pods. If it never can, the new revision needs pods for it.
   const stranded = order.weight > order.aim ? podsFor(order.weight, sizing) : 0;

@@ -1,7 +1,7 @@
 // Turns what one pass did into entries of the timeline.
 import { readFreezeExemption } from '../../api/release/freeze-exemption.ts';
 import { readRelease } from '../../api/release/read.ts';
-import { type AbortCause, pausesOf } from '../../api/release/release.ts';
+import { type AbortCause, isStopped, pausesOf } from '../../api/release/release.ts';
 import type { TimelineEntry, TimelineEvent } from '../../api/release/timeline.ts';
 import type { Signature } from '../../api/signature.ts';
 import type { RolloutStatus } from '../../api/types.ts';
@@ -64,8 +64,10 @@ function transitionEntries(observed: ObservedRollout, { from, command, to }: Tra
     case 'promote':
       return [{ event: 'promoted', why: describePromotion(command.why, steps.length) }];
     case 'abort':
-      return abortEntries(observed, command.cause, from.stepIndex);
+      // A stop is repeated in each pass for as long as its cause lasts.
+      return isStopped(from) && isStopped(to) ? [] : abortEntries(observed, command.cause, from.stepIndex);
     case 'retry':
+      if (command.byGroup) return [{ event: 'retried', why: 'its group goes on' }];
       return [signed('retried', signatureOn(observed, 'abort'))];
     case 'replaceStable': {
       if (command.why === 'rollback') return [];

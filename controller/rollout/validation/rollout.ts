@@ -7,6 +7,7 @@ import { misplacedSettings, settingProblems } from '../../validation/annotations
 import { checkedWithinBudget, sizeProblems } from '../../validation/budget.ts';
 import { caution, negatives, refusal, stricter } from '../../validation/rule.ts';
 import { showValue } from '../../validation/suggest.ts';
+import { membershipProblems } from '../group/problems.ts';
 import { analysisArgumentProblems } from './analysis.ts';
 import { configSettingProblems, configSourceProblems } from './config.ts';
 import { affinityProblems } from './routing.ts';
@@ -31,6 +32,7 @@ function specProblems(rollout: Rollout): Problem[] {
   return [
     ...nameProblems(metadata.name),
     ...settingProblems(metadata),
+    ...membershipProblems(metadata),
     ...misplacedSettings(spec.template?.metadata?.annotations, ['spec', 'template', 'metadata', 'annotations']),
     ...configSettingProblems(rollout),
     ...configSourceProblems(rollout, spec.workloadRef == null ? spec.template : undefined),

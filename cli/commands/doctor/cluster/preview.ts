@@ -69,6 +69,7 @@ function factsView(facts: Objects & Partial<Facts>, rollout: Rollout): ClusterVi
       if (list === undefined) throw new Error(`doctor does not read ${kind}`);
       return ownedBy(owner, need(list));
     },
+    groupMembers: () => beside(rollout, need(facts.rollouts)),
     orphanReplicaSets: () =>
       beside(rollout, need(facts.replicaSets))
         .filter((it) => controllerOf(it) === undefined)
