@@ -4,6 +4,7 @@ import type { Action, DetailMessage } from '../cli/dashboard-server/protocol.ts'
 import type { RolloutDetail } from '../cli/view/rollout-detail.ts';
 import { Confirm, LABELS, type Proposal } from './confirm.tsx';
 import { Frame } from './frame.tsx';
+import { Group } from './group.tsx';
 import { isCurrent, useStream } from './live.ts';
 import { Log } from './log.tsx';
 import { listPlace, PageLink } from './navigation.tsx';
@@ -12,23 +13,23 @@ import { Revision } from './revision.tsx';
 import { StandingBadge, STANDINGS, strategyOf, Why } from './status.tsx';
 import { Timeline } from './timeline.tsx';
 
-const isSuspended = ({ standing }: RolloutDetail): boolean => standing === 'atZero' || standing === 'frozen';
+const isSuspended = ({ standing }: RolloutDetail): boolean => ['atZero', 'frozen', 'group'].includes(standing);
 
 /** The actions that would have an effect in the Rollout's current state. */
 function actionsFor(detail: RolloutDetail): Action[] {
-  const { standing, updating, aborted, seen, steps, lastGoodRevision } = detail;
+  const { standing, updating, aborted, stopped, seen, steps, lastGoodRevision } = detail;
   const { pausedByUser, inconclusive } = seen;
   const [first] = detail.containers;
-  const running = updating && !aborted;
+  const running = updating && !aborted && !stopped;
   const offered: (Action | false | undefined)[] = [
     pausedByUser && { verb: 'resume' },
     running && !pausedByUser && seen.paused && { verb: 'promote' },
     running && !isSuspended(detail) && !seen.paused && seen.step < steps.length && { verb: 'skipStep' },
     standing === 'frozen' && { verb: 'ignoreFreeze' },
-    (aborted || inconclusive) && { verb: 'retry' },
+    (aborted || stopped || inconclusive) && { verb: 'retry' },
     running && { verb: 'promoteFull' },
     running && !pausedByUser && { verb: 'pause' },
-    running && { verb: 'abort' },
+    updating && !aborted && { verb: 'abort' },
     lastGoodRevision !== undefined && { verb: 'rollback', toRevision: lastGoodRevision },
     { verb: 'restart' },
     first && { verb: 'setImage', container: first.name, image: first.image },
@@ -104,6 +105,7 @@ export function DetailPage({ rolloutKey }: { rolloutKey: string }): VNode {
       {detail && (
         <div class="columns">
           <div>
+            {detail.group !== undefined && <Group namespace={namespace ?? ''} group={detail.group} />}
             <Traffic traffic={detail.traffic} />
             <Steps detail={detail} />
             <Timeline entries={detail.timeline} />

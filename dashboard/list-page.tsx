@@ -2,19 +2,19 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { RowsMessage } from '../cli/dashboard-server/protocol.ts';
 import type { RolloutRow } from '../cli/view/rollout-row.ts';
+import { inListOrder } from '../cli/view/row-order.ts';
 import { Frame } from './frame.tsx';
 import { useStream } from './live.ts';
 import { navigate } from './navigation.tsx';
 import { Rows, textOf } from './rows.tsx';
 import { STANDINGS } from './status.tsx';
 
-type RowMap = ReadonlyMap<string, RolloutRow>;
+export type RowMap = ReadonlyMap<string, RolloutRow>;
 
 const URGENCY = Object.keys(STANDINGS);
-const byUrgency = (a: RolloutRow, b: RolloutRow): number =>
-  URGENCY.indexOf(a.standing) - URGENCY.indexOf(b.standing) || (a.key < b.key ? -1 : 1);
+const urgencyOf = ({ standing }: RolloutRow): number => URGENCY.indexOf(standing);
 
-function merge(before: RowMap | undefined, { reset, changed, removed }: RowsMessage): RowMap {
+export function merge(before: RowMap | undefined, { reset, changed, removed }: RowsMessage): RowMap {
   const rows = new Map(reset ? [] : before);
   for (const key of removed) rows.delete(key);
   for (const row of changed) rows.set(row.key, row);
@@ -46,7 +46,7 @@ export function ListPage({ filter }: { filter: URLSearchParams }): VNode {
     setRows((before) => merge(before, message));
     setOnly(message.onlyNamespaces);
   });
-  const sorted = useMemo(() => [...(rows?.values() ?? [])].sort(byUrgency), [rows]);
+  const sorted = useMemo(() => inListOrder([...(rows?.values() ?? [])], urgencyOf), [rows]);
   const found = useMemo(() => search(sorted, query, namespace), [sorted, query, namespace]);
   const namespaces = useMemo(
     () => [...new Set([namespace, ...sorted.map((row) => row.namespace)])].filter(Boolean).sort(),
@@ -96,6 +96,8 @@ export function ListPage({ filter }: { filter: URLSearchParams }): VNode {
       <div class="tiles">
         {Object.entries(STANDINGS).map(([standing, { label, tone }]) => {
           const count = found.filter((row) => row.standing === standing).length;
+          // Most fleets have no group.
+          if (standing === 'group' && count === 0 && state !== standing) return null;
           return (
             <button
               key={standing}

@@ -61,7 +61,7 @@ export function Steps({ detail }: { detail: RolloutDetail }): VNode | null {
       <h2>Steps</h2>
       <ol class="steps">
         {steps.map((step, index) => {
-          const [done, current] = [!aborted && index < seen.step, !aborted && index === seen.step];
+          const [done, current] = [!aborted && index < seen.step, !aborted && !detail.stopped && index === seen.step];
           return (
             <li key={index} class={current ? tone : done ? 'good' : 'quiet'} aria-current={current && 'step'}>
               <span class="mark">{done ? '✓' : index + 1}</span>

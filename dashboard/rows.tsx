@@ -23,11 +23,14 @@ function cellsOf(row: RolloutRow): Record<'progress' | 'pods' | 'revision', stri
   };
 }
 
+const groupText = ({ group }: RolloutRow): string => (group === undefined ? '' : `group ${group}`);
+
 /** What the row shows, and the message as kubectl prints it. */
 export function textOf(row: RolloutRow): string {
   const { key, standing, why, message, images } = row;
   return [
     key,
+    groupText(row),
     STANDINGS[standing].label,
     why,
     message,
@@ -42,10 +45,10 @@ function Row({ row }: { row: RolloutRow }): VNode {
   const { progress, pods, revision } = cellsOf(row);
   const keepPlace = (): void => void Object.assign(listPlace, { search: location.search, scrollY, key });
   return (
-    <PageLink to={`rollout/${key}`} class="row" onFollow={keepPlace}>
+    <PageLink to={`rollout/${key}`} class={row.group === undefined ? 'row' : 'row member'} onFollow={keepPlace}>
       <span class="name">
         <strong>{row.name}</strong>
-        <small>{row.namespace}</small>
+        <small>{[groupText(row), row.namespace].filter(Boolean).join(' · ')}</small>
       </span>
       <span class="state">
         <StandingBadge standing={standing} />

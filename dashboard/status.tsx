@@ -12,6 +12,7 @@ export const STANDINGS: Readonly<Record<Standing, { readonly label: string; read
   approval: { label: 'Needs approval', tone: 'ask' },
   frozen: { label: 'Frozen', tone: 'busy' },
   progressing: { label: 'Progressing', tone: 'busy' },
+  group: { label: 'Waits for group', tone: 'busy' },
   paused: { label: 'Timed pause', tone: 'quiet' },
   atZero: { label: 'Scaled to zero', tone: 'quiet' },
   healthy: { label: 'Healthy', tone: 'good' },

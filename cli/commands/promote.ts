@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import type { Promotion } from '../operations/promote.ts';
 import { actOnEach, signAndAct } from './common/act.ts';
 import { ifRevisionOption, reasonOption, wholeNumber } from './common/flags.ts';
+import { actOnGroup, groupChoice, groupOption } from './common/group.ts';
 
 interface Flags {
   readonly full?: boolean;
@@ -13,6 +14,8 @@ interface Flags {
   readonly ifRevision?: number;
   readonly ifStep?: number;
 }
+
+const FOR_ONE_ROLLOUT = ['overrideAbort', 'ignoreFreeze', 'skipCurrentStep', 'skipAllSteps', 'ifRevision', 'ifStep'];
 
 function promotionOf({ full, overrideAbort, skipAllSteps, skipCurrentStep }: Flags, program: Command): Promotion {
   if (full) return overrideAbort ? 'fullOverAbort' : 'full';
@@ -38,7 +41,8 @@ count from 0, as \`get rollout\` and \`status -o json\` show them.
 Under the name \`kubectl argo rollouts\` it does as that plugin does: it also skips a running step, and after \`pause\` it \
 both resumes and approves.`,
     )
-    .argument('<rollout>')
+    .argument('[rollout]')
+    .addOption(groupOption('end the pause of every member of this group that is at one', FOR_ONE_ROLLOUT))
     .option('--full', 'skip all remaining steps, pauses and analysis')
     .option('--override-abort', 'with --full: release the revision even though it was aborted')
     .option('--ignore-freeze', 'let this revision through a freeze; it approves no step unless --full is given')
@@ -54,6 +58,8 @@ both resumes and approves.`,
     .addOption(reasonOption())
     .action(async (name: string, flags: Flags, command: Command) => {
       const { full, overrideAbort, ifRevision, ifStep } = flags;
+      const group = groupChoice(command);
+      if (group) return actOnGroup(command, group, (await import('../operations/group.ts')).promoteGroup(!!full));
       if (overrideAbort && !full) command.error('error: --override-abort needs --full');
       if (flags.ignoreFreeze) {
         const reason = flags.reason?.trim() || command.error('error: --ignore-freeze needs --reason');

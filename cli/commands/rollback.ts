@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { RollbackOptions } from '../operations/rollback.ts';
 import { signAndAct } from './common/act.ts';
 import { ifRevisionOption, reasonOption, wholeNumber } from './common/flags.ts';
+import { actOnGroup, groupChoice, groupOption } from './common/group.ts';
 
 export function register(program: Command): void {
   program
@@ -16,11 +17,14 @@ have been stable, it changes nothing and names a candidate for \`--to-revision\`
 The rollback completes even if a GitOps tool applies the bad template again. Git must still follow, or the Rollout stays \
 Degraded. Each run goes back one revision further, so give \`--if-revision\` in a script that may be repeated.`,
     )
-    .argument('<rollout>')
+    .argument('[rollout]')
+    .addOption(groupOption("roll back the members of this group's last release", ['toRevision', 'ifRevision']))
     .option('--to-revision <number>', 'the revision (default: the last that was stable)', wholeNumber)
     .addOption(ifRevisionOption())
     .addOption(reasonOption())
     .action(async (name: string, options: RollbackOptions, command: Command) => {
+      const group = groupChoice(command);
+      if (group) return actOnGroup(command, group, (await import('../operations/group.ts')).rollBackGroup);
       const { rollback } = await import('../operations/rollback.ts');
       await signAndAct(command, [name], (client, named, signature) =>
         rollback(client, named, { ...options, signature }),

@@ -38,6 +38,8 @@ export interface AwaitOptions extends FollowOptions {
   /** Also looks at the pods, which an approval must not pass while they are unready. */
   readonly checksPods?: boolean;
   readonly once?: boolean;
+  /** Once a release is healthy, the next one is awaited. */
+  readonly followsOn?: boolean;
 }
 
 function reportOnPresent(rollout: Rollout, related: Related): ReleaseReport {
@@ -109,6 +111,8 @@ export async function* followRelease(
     return;
   }
   for await (const { object, related } of followObject<Rollout>(client, rolloutTarget(named), kinds, options)) {
-    yield judge(object, related);
+    const report = await judge(object, related);
+    if (options.followsOn && report.outcome === 'healthy') [awaited, wasSeen] = [undefined, false];
+    yield report;
   }
 }

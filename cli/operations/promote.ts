@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../controller/api/json.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
-import { abortCauseIn, isUnderFreeze, waitsAtZero } from '../../controller/api/release/wording.ts';
+import { isStopped } from '../../controller/api/release/release.ts';
+import { abortCauseIn, isUnderFreeze, waitsAtZero, waitsForGroup } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { KubeClient } from '../../controller/kube/client-interface.ts';
 import { describeStep } from '../../controller/rollout/spec/steps.ts';
@@ -45,6 +46,13 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
   const { release } = stored;
   if (isFull(promotion)) {
     if (release.kind === 'stable') return undefined;
+    if (isStopped(release) && !abortStands(stored)) {
+      const { name } = rollout.metadata;
+      const why = abortCauseIn(rollout.status ?? {}) ?? 'stopped with its group';
+      throw new Refusal(
+        `rollout '${name}' is ${why}; nothing was changed. "retry rollout ${name} --group" starts the group's release again`,
+      );
+    }
     if (!abortStands(stored)) return { promoteFull: true };
     if (promotion === 'full' && policyOf(rollout).keepsRejections) throw abortRefusal(rollout);
     return { abort: false, promoteFull: true };
@@ -68,7 +76,7 @@ export function promotionPatch(rollout: Rollout, promotion: Promotion, held: boo
     return { pauseConditions: [], ...(inconclusive && { controllerPause: false, currentStepIndex }) };
   }
   // Ending the user's own pause, or repeating a promotion that is still under way, is no reason to skip a step.
-  if (isUnderFreeze(rollout.status)) return undefined;
+  if (isUnderFreeze(rollout.status) || waitsForGroup(rollout.status)) return undefined;
   if (spec.paused || release.resumed || abortStands(stored) || held || index >= steps) return undefined;
   if (promotion === 'pauseOrStep') return { pauseConditions: null, currentStepIndex };
   throw new Refusal(

@@ -36,6 +36,7 @@ export function describeRollout(view: RolloutView, now: number, coloured: boolea
   ];
   const fields: Field[] = [
     ...headFields(view),
+    ['Group:', view.group],
     ['Strategy:', view.strategy ?? ''],
     ...(view.strategy === 'Canary' ? canaryFields : []),
     ...imageFields(view.images),

@@ -3,7 +3,14 @@ import { HELD_SINCE } from '../../controller/api/keys.ts';
 import { isControlledBy, type ReplicaSet } from '../../controller/api/objects.ts';
 import { readFreezeExemption } from '../../controller/api/release/freeze-exemption.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
-import { detailOf, isUnderFreeze, waitsAtZero } from '../../controller/api/release/wording.ts';
+import { isStopped } from '../../controller/api/release/release.ts';
+import {
+  abortCauseIn,
+  detailOf,
+  isUnderFreeze,
+  waitsAtZero,
+  waitsForGroup,
+} from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { crashLoopOf } from '../../controller/pods/crash-loop.ts';
 import { explainPods } from '../../controller/pods/explain-pods.ts';
@@ -35,6 +42,8 @@ export function holdsOf(rollout: Rollout, workers: Workers, now: number): string
   if (invalid !== undefined) return [`its spec is invalid: ${invalid}`];
   if (isPromoted(rollout)) return [];
   if (abortStands(readRelease(rollout))) return ['the update is aborted, until "retry rollout" starts it again'];
+  if (isStopped(readRelease(rollout).release)) return [abortCauseIn(rollout.status ?? {}) ?? 'stopped with its group'];
+  if (waitsForGroup(rollout.status)) return [`its group: ${detailOf(rollout.status ?? {})}`];
   if (waitsAtZero(rollout.status) && !rollout.status?.promoteFull) return ['replicas is 0, and its gates need pods'];
   if (isUnderFreeze(rollout.status) && !readFreezeExemption(rollout))
     return [`a freeze: ${detailOf(rollout.status ?? {})}`];

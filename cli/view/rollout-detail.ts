@@ -169,7 +169,7 @@ export function rolloutDetail(
   const invalid = invalidSpecOf(rollout) !== undefined;
   const aborted = abortStands(readRelease(rollout));
   const row = rolloutRow(rollout, summary);
-  const holds = invalid || aborted ? [] : holdsOf(rollout, related, now);
+  const holds = invalid || aborted || row.stopped ? [] : holdsOf(rollout, related, now);
   // The status gives a pod a few seconds to recover. Someone who is about to approve is told at once.
   const held = holds.length > 0 && (row.standing === 'approval' || row.standing === 'paused');
   return {

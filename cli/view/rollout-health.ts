@@ -5,8 +5,8 @@ import { isObserved } from '../../controller/api/observed.ts';
 import { POLICIES, type Policy } from '../../controller/api/policy.ts';
 import { readFreezeExemption } from '../../controller/api/release/freeze-exemption.ts';
 import { needsAUser, readRelease } from '../../controller/api/release/read.ts';
-import { pausesOf } from '../../controller/api/release/release.ts';
-import { isUnderFreeze, waitsAtZero } from '../../controller/api/release/wording.ts';
+import { isStopped, pausesOf } from '../../controller/api/release/release.ts';
+import { isUnderFreeze, waitsAtZero, waitsForGroup } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 
 export interface Health {
@@ -77,10 +77,12 @@ function pendingRequest(rollout: Rollout): string | undefined {
   const { release, commands } = readRelease(rollout);
   if (release.kind === 'aborted' && invalidSpecOf(rollout) === undefined) {
     if (commands.includes('promoteFull')) return 'full promotion to be observed';
-    return commands.includes('retry') ? 'retry to be observed' : undefined;
+    const isRetried = isStopped(release) ? rollout.status?.abort === false : commands.includes('retry');
+    return isRetried ? 'retry to be observed' : undefined;
   }
   if (rollout.status?.phase !== 'Paused' || rollout.spec.paused) return undefined;
   if (commands.includes('abort')) return 'abort to be observed';
+  if (waitsForGroup(rollout.status)) return undefined;
   if (isUnderFreeze(rollout.status)) return readFreezeExemption(rollout) && 'the freeze to be ignored';
   const resumed = pausesOf(release).length === 0 && !waitsAtZero(rollout.status);
   return commands.includes('promoteFull') || resumed ? 'rollout to unpause' : undefined;

@@ -1,7 +1,7 @@
 // One row of the dashboard's list, from the Rollout alone.
 import { readRelease } from '../../controller/api/release/read.ts';
 import { pausesOf } from '../../controller/api/release/release.ts';
-import { blamesPods, waitsAtZero } from '../../controller/api/release/wording.ts';
+import { blamesPods, waitsAtZero, waitsForGroup } from '../../controller/api/release/wording.ts';
 import { parsePauseDuration, parseTime } from '../../controller/api/time.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import { containerViews } from './replica-set-view.ts';
@@ -9,7 +9,8 @@ import { rolloutSummary, type RolloutSummary } from './rollout-summary.ts';
 import { whyOf } from './rollout-words.ts';
 
 /** `held` is a release that waits for pods which are not getting ready. */
-export type Standing = 'degraded' | 'held' | 'approval' | 'frozen' | 'paused' | 'atZero' | 'progressing' | 'healthy';
+export type Standing =
+  'degraded' | 'held' | 'approval' | 'frozen' | 'group' | 'paused' | 'atZero' | 'progressing' | 'healthy';
 
 export interface RolloutRow extends RolloutSummary {
   readonly key: string;
@@ -28,6 +29,7 @@ function standingOf({ status, message, awaitsApproval, underFreeze }: RolloutSum
   if (waitsAtZero({ phase: status, message })) return 'atZero';
   if (blamesPods({ message })) return 'held';
   if (awaitsApproval) return 'approval';
+  if (waitsForGroup({ phase: status, message })) return 'group';
   return status === 'Paused' ? 'paused' : 'progressing';
 }
 

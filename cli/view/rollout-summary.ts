@@ -1,8 +1,11 @@
 // One line of `list`: what a Rollout says about itself.
 import type { Workload } from '../../controller/api/objects.ts';
 import { abortStands, readRelease } from '../../controller/api/release/read.ts';
-import { isUnderFreeze } from '../../controller/api/release/wording.ts';
+import { readGroupRecord } from '../../controller/api/release/group-record.ts';
+import { isStopped } from '../../controller/api/release/release.ts';
+import { isUnderFreeze, waitsForGroup } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
+import { groupOf } from '../../controller/rollout/group/membership.ts';
 import { stepWeight } from '../../controller/rollout/spec/steps.ts';
 import { healthOf, revisionOf, type Health } from './rollout-health.ts';
 
@@ -17,6 +20,11 @@ export interface RolloutSummary extends Health {
   readonly setWeight?: number;
   /** Set while a freeze holds its release. */
   readonly underFreeze?: true;
+  readonly group?: string;
+  /** Set while another member's abort or rollback keeps its release stopped. */
+  readonly stopped?: true;
+  /** Set while a member of a group has the revision that a `rollback` gave it. */
+  readonly rolledBack?: true;
   readonly replicas: {
     readonly desired: number;
     readonly current: number;
@@ -49,6 +57,9 @@ export function rolloutSummary(rollout: Rollout, workload?: Workload): RolloutSu
       ...healthOf(rollout, workload),
       ...progressOf(rollout),
       ...(isUnderFreeze(status) && { underFreeze: true }),
+      ...(groupOf(metadata) && { group: groupOf(metadata) }),
+      ...(isStopped(readRelease(rollout).release) && { stopped: true }),
+      ...(readGroupRecord(status)?.rollback !== undefined && { rolledBack: true }),
       replicas,
     };
   } catch {
@@ -62,9 +73,12 @@ function progressOf(rollout: Rollout): Pick<RolloutSummary, 'strategy' | 'step' 
   const count = canary.steps?.length ?? 0;
   const stored = readRelease(rollout);
   const index = stored.release.stepIndex;
+  // A member keeps the weight of its last step at the barrier, and has none before it starts.
+  const isHeld = waitsForGroup(rollout.status) && readGroupRecord(rollout.status)?.stage !== 'Complete';
+  const held = rollout.status?.updatedReplicas ? stepWeight(canary, Math.min(index ?? 0, count - 1)) : 0;
   return {
     strategy: 'Canary',
     step: count === 0 || index == null ? undefined : { index, count },
-    setWeight: abortStands(stored) ? 0 : stepWeight(canary, index ?? 0),
+    setWeight: abortStands(stored) || isStopped(stored.release) ? 0 : isHeld ? held : stepWeight(canary, index ?? 0),
   };
 }

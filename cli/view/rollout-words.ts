@@ -1,8 +1,8 @@
 // Why a Rollout is where it is, for people. `status.message` is worded for programs written for Argo Rollouts.
 import { isFinal } from '../../controller/analysis/phase.ts';
 import { readRelease } from '../../controller/api/release/read.ts';
-import { experimentOf, pausesOf, type Release } from '../../controller/api/release/release.ts';
-import { detailOf, UNDER_FREEZE } from '../../controller/api/release/wording.ts';
+import { experimentOf, isStopped, pausesOf, type Release } from '../../controller/api/release/release.ts';
+import { detailOf, UNDER_FREEZE, WAITING_FOR_GROUP } from '../../controller/api/release/wording.ts';
 import type { Rollout } from '../../controller/api/types.ts';
 import type { Health } from './rollout-health.ts';
 
@@ -23,6 +23,7 @@ const HEADLINES = new Map([
   ['rollout is restarting', 'Restarting its pods'],
   ['ScaledToZero', 'Scaled to zero'],
   [UNDER_FREEZE, 'Frozen'],
+  [WAITING_FOR_GROUP, 'Waiting for its group'],
   ['InvalidSpec', 'The spec is invalid'],
   ['ProgressDeadlineExceeded', 'Past its deadline'],
 ]);
@@ -51,8 +52,9 @@ function pauseReasons(rollout: Rollout, release: Release): string[] {
 }
 
 export function whyOf(rollout: Rollout, { status, message = '' }: Health): string {
-  if (ABORT_PREAMBLE.test(message)) return message.replace(ABORT_PREAMBLE, 'Aborted$1');
   const { release } = readRelease(rollout);
+  if (ABORT_PREAMBLE.test(message))
+    return capitalize(message.replace(ABORT_PREAMBLE, isStopped(release) ? '' : 'aborted$1'));
   const [headline = ''] = message.split(/[:;] /);
   const pauses = status === 'Paused' ? pauseReasons(rollout, release) : [];
   if (pauses.length > 0) {

@@ -4,6 +4,7 @@ import { checkCrdProtection } from './checks/crd-protection.ts';
 import { checkCrds } from './checks/crds.ts';
 import { checkFeatures } from './checks/features.ts';
 import { checkFreezes } from './checks/freezes.ts';
+import { checkGroups } from './checks/groups.ts';
 import { checkHandBack } from './checks/hand-back.ts';
 import { checkKubeUpgrade } from './checks/kube-upgrade.ts';
 import { checkLease } from './checks/lease.ts';
@@ -53,7 +54,7 @@ export function examine(facts: Facts): Report {
   const { narrowedBecause, namespace, handBack, upgrade } = facts;
   const chosen = {
     ...CHECKS,
-    ...(handBack && { 'hand-back': checkHandBack, freezes: checkFreezes }),
+    ...(handBack && { 'hand-back': checkHandBack, freezes: checkFreezes, groups: checkGroups }),
     ...(upgrade && { 'kube-upgrade': checkKubeUpgrade }),
   };
   const results = Object.entries(chosen).map(([name, check]) => ({ name, findings: findingsOf(check, facts) }));

@@ -1,8 +1,9 @@
-// One run of lint: every manifest for each Kubernetes release, then the autoscalers.
+// One run of lint: every manifest for each Kubernetes release, then the rules that take several.
 import { applyCompat } from '../../../controller/validation/compat.ts';
 import type { Manifests } from '../../manifests/manifest.ts';
 import { autoscalerProblems } from './autoscalers.ts';
 import type { Target } from './choose-schema.ts';
+import { groupProblems } from './groups.ts';
 import { handOverProblems } from './hand-over.ts';
 import {
   type Finding,
@@ -25,12 +26,12 @@ export function lintApplication(
   targets: readonly Target[],
   context: Omit<LintContext, keyof Target>,
 ): Report {
-  const scaling = [autoscalerProblems, handOverProblems]
+  const between = [autoscalerProblems, handOverProblems, groupProblems]
     .flatMap((check) => check(read.manifests, context))
     .flatMap(([manifest, problem]) => applyCompat([problem], context.settings).map((it) => findingIn(manifest, it)));
   const runs = targets.map(({ minor = '', ...schema }) => {
     const result = lintManifests(read, { ...context, ...schema });
-    return { ...result, minor, findings: [...result.findings, ...scaling] };
+    return { ...result, minor, findings: [...result.findings, ...between] };
   });
 
   const { checked = 0, skipped = 0, findings = [] } = runs[0] ?? {};

@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import { duration, imageAssignment, outputOption, wholeNumber } from '../common/flags.ts';
+import { groupChoice, groupOption } from '../common/group.ts';
 
 export function register(program: Command): void {
   program
@@ -20,7 +21,8 @@ begun, and on a timeout or an error. With \
 \`--detailed-exit-code\`: 0 Healthy, 1 error, 2 Degraded, 3 timed out, 4 waiting for approval, 5 still under way (a timed \
 pause, a hold, or \`--watch=false\`), 6 waiting at 0 replicas, 7 superseded or undone.`,
     )
-    .argument('<rollout>')
+    .argument('[rollout]')
+    .addOption(groupOption('wait for every member of this group', ['image', 'revision']))
     .option('-w, --watch', 'wait; `--watch=false` prints the status once', true)
     .option('-t, --timeout <duration>', 'give up after this long, such as 10m (default: never)', duration)
     .addOption(
@@ -30,5 +32,9 @@ pause, a hold, or \`--watch=false\`), 6 waiting at 0 replicas, 7 superseded or u
     .addOption(new Option('--revision <number>', 'wait for this revision').argParser(wholeNumber).conflicts('image'))
     .option('--detailed-exit-code', 'give each outcome an exit code of its own')
     .addOption(outputOption())
-    .action(async (name: string, _options, command: Command) => (await import('./run.ts')).runStatus(command, name));
+    .action(async (name: string, _options, command: Command) => {
+      const group = groupChoice(command);
+      const { runGroupStatus, runStatus } = await import('./run.ts');
+      await (group ? runGroupStatus(command, group) : runStatus(command, name));
+    });
 }
