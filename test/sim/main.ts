@@ -1,4 +1,4 @@
-// npm run sim -- [--histories N] [--seed FIRST] [--jobs N] [--trace] [--config]
+// npm run sim -- [--histories N] [--seed FIRST] [--jobs N] [--trace] [--config | --groups]
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
@@ -11,11 +11,11 @@ const { values } = parseArgs({
     jobs: { type: 'string', default: '1' },
     trace: { type: 'boolean' },
     config: { type: 'boolean' },
+    groups: { type: 'boolean' },
   },
 });
-const { failureOf, historyOf, play } = await (values.config
-  ? import('./config/history.ts')
-  : import('./world/history.ts'));
+const family = ['config', 'groups'].find((name) => values[name]);
+const { failureOf, historyOf, play } = await import(`./${family ?? 'world'}/history.ts`);
 const [first, count, jobs] = [values.seed, values.histories ?? (values.trace ? 1 : 1000), values.jobs].map(Number);
 if (![first, count, jobs].every((number) => Number.isInteger(number) && number > 0)) {
   console.error('--seed, --histories and --jobs take a whole number above 0');
@@ -37,13 +37,10 @@ async function playHere() {
 }
 
 async function playInChild(from, until) {
-  const child = fork(
-    import.meta.filename,
-    ['--seed', from, '--histories', until - from, ...(values.config ? ['--config'] : [])],
-    {
-      execArgv: ['--import=tsx'],
-    },
-  );
+  const flags = family ? [`--${family}`] : [];
+  const child = fork(import.meta.filename, ['--seed', from, '--histories', until - from, ...flags], {
+    execArgv: ['--import=tsx'],
+  });
   // A child that dies without a count is a failure.
   let counts = { passed: 0, failed: 1 };
   child.on('message', (message) => (counts = message));

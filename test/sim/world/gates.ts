@@ -1,5 +1,5 @@
 // G2 and G4: a gate is passed only on evidence that was given for it, and by no revision that is crash-looping.
-import { isLooping, podsOf, replicaSetOf, hashOf } from './pods.ts';
+import { isLooping, isStopped, podsOf, replicaSetOf, hashOf } from './pods.ts';
 import { hasEvidence } from './runs.ts';
 import { demand } from './violation.ts';
 
@@ -59,8 +59,9 @@ export class GateLedger {
       (after.spec.rollbackWindow !== undefined || blueGreen !== undefined) && isProven(is.currentPodHash);
 
     if (is.promoteFull && !was.promoteFull) demand('G4', mayRollBack, 'the controller promoted in full by itself');
-    if (restarted || was.abortedAt !== undefined) [this.approval, this.attemptSince] = [undefined, api.version];
-    if (restarted || was.abortedAt !== undefined) this.waitedOut = undefined;
+    const isNewAttempt = restarted || was.abortedAt !== undefined || isStopped(was);
+    if (isNewAttempt) [this.approval, this.attemptSince] = [undefined, api.version];
+    if (isNewAttempt) this.waitedOut = undefined;
     else if (
       this.waited(was, blueGreen?.autoPromotionSeconds ?? canary?.steps?.[was.currentStepIndex]?.pause?.duration)
     )
@@ -91,7 +92,8 @@ export class GateLedger {
     if (becomesStable && blueGreen?.postPromotionAnalysis) {
       demand('G4', this.ranAs('PostPromotion', after), 'a promotion without its analysis');
     }
-    const from = restarted || (was.abortedAt && !is.abortedAt) ? 0 : Math.max(was.currentStepIndex, 0);
+    const from =
+      restarted || (was.abortedAt && !is.abortedAt) || isStopped(was) ? 0 : Math.max(was.currentStepIndex, 0);
     for (let index = from; index < is.currentStepIndex; index++) {
       this.demandStep(
         canary.steps[index],

@@ -110,12 +110,12 @@ export async function play({ setup, events }, { bug, trace, prepare } = {}) {
 }
 
 /** Drops events for as long as the same guarantee fails. */
-export async function shrink(history, error, options) {
+export async function shrink(history, error, options, replay = play) {
   let [events, found] = [history.events, error];
   for (let size = 8; size >= 1; size >>= 1) {
     for (let start = events.length - size; start >= 0; start--) {
       const shorter = events.toSpliced(start, size);
-      const again = await play({ ...history, events: shorter }, options);
+      const again = await replay({ ...history, events: shorter }, options);
       if (again !== undefined && again.guarantee === error.guarantee) [events, found] = [shorter, again];
     }
   }

@@ -38,6 +38,10 @@ export function sizeOf({ metadata, spec }) {
   return spec.replicas - Number(metadata.annotations['outrider/with-spare'] === String(spec.replicas));
 }
 
+/** Another member of its group has taken it back to stable. */
+export const isStopped = (status) =>
+  status?.conditions?.some(({ type, reason }) => type === 'Group' && reason === 'Stopped') === true;
+
 /** A change of strategy waits for as long as the spec is invalid. */
 export const strategyIsInForce = ({ spec, status }) =>
   (spec.strategy.canary === undefined) === (status?.currentStepHash === undefined);

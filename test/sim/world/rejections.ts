@@ -1,5 +1,5 @@
 // G7: a revision that was aborted or rolled back stays rejected, until a user retries that very revision.
-import { hashOf, podsOf, replicaSetOf, servingIn, strategyIsInForce, tagOfReplicaSet } from './pods.ts';
+import { hashOf, isStopped, podsOf, replicaSetOf, servingIn, strategyIsInForce, tagOfReplicaSet } from './pods.ts';
 import { demand } from './violation.ts';
 
 export class RejectionLedger {
@@ -43,13 +43,13 @@ export class RejectionLedger {
     demand('G7', !this.has(is.stableRS), 'a rejected revision became stable');
   }
 
-  /** Long after an abort, and with stable well: no traffic is left on the rejected revision, and no pod unless asked for. */
+  /** Long after an abort or a stop, and with stable well: no traffic is left on the rejected revision, and no pod unless asked for. */
   afterAbort() {
     const { api, rollout, guarantees } = this.world;
     const { spec, status } = rollout;
     const [stable, current] = [status.stableRS, status.currentPodHash].map((hash) => replicaSetOf(api, hash));
     const isWell = (hash) => podsOf(api, hash).every((pod) => pod.ready && pod.restarts === 0);
-    if (!status.abort || !stable || !current || !isWell(status.stableRS)) return;
+    if (!(status.abort || isStopped(status)) || !stable || !current || !isWell(status.stableRS)) return;
     if (!strategyIsInForce(rollout)) return;
     const share = guarantees.traffic.sharesIn(guarantees.traffic.flows()).get(hashOf(current)) ?? 0;
     demand('G7', share === 0 || spec.replicas === 0, `${share}% of the traffic stays on an aborted revision`);

@@ -1,6 +1,6 @@
 // G3: where requests go is read from the routers' own objects and the Services, before and after each write.
 import { routerObjects } from '../../../controller/model/model-view.ts';
-import { hashOf, isLooping, replicaSetOf, servingIn, sizeOf, strategyIsInForce } from './pods.ts';
+import { hashOf, isLooping, isStopped, replicaSetOf, servingIn, sizeOf, strategyIsInForce } from './pods.ts';
 import { demand } from './violation.ts';
 
 const HASH = 'rollouts-pod-template-hash';
@@ -70,7 +70,9 @@ export class TrafficLedger {
       const healthy = (loser) => servingIn(view, loser, (pod) => !isLooping(pod));
       const rescues = losers.some(([loser]) => loser !== undefined && healthy(loser) <= servingIn(view, hash));
       const goesBack =
-        hash === status.stableRS && !canary?.dynamicStableScale && (status.abort || canary === undefined);
+        hash === status.stableRS &&
+        !canary?.dynamicStableScale &&
+        (status.abort || isStopped(status) || canary === undefined);
       const needed =
         this.sizesAreChosen || rescues || goesBack ? 1 : Math.max(Math.floor((share * this.spec.replicas) / 100), 1);
       const serving = servingIn(view, hash);
