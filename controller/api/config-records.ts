@@ -42,14 +42,16 @@ function isSource(value: unknown): value is ConfigSource {
   return isJsonObject(value) && ['ConfigMap', 'Secret'].includes(String(value.kind)) && typeof value.name === 'string';
 }
 
+const recordOf = memoize(({ metadata }: KubeObject) => {
+  const record = parsed(metadata.annotations?.[CONFIG_RECORD]);
+  const isRecorded = (it: unknown): it is RecordedSource => isSource(it) && 'version' in it;
+  return Array.isArray(record) && record.every(isRecorded) ? record : undefined;
+});
+
 /** Undefined for a revision that has no copies, or whose record is lost. */
-export const readConfigRecord: (replicaSet: KubeObject) => readonly RecordedSource[] | undefined = memoize(
-  ({ metadata }: KubeObject) => {
-    const record = parsed(metadata.annotations?.[CONFIG_RECORD]);
-    const isRecorded = (it: unknown): it is RecordedSource => isSource(it) && 'version' in it;
-    return Array.isArray(record) && record.every(isRecorded) ? record : undefined;
-  },
-);
+export function readConfigRecord(replicaSet: KubeObject): readonly RecordedSource[] | undefined {
+  return replicaSet.metadata.annotations?.[CONFIG_RECORD] === undefined ? undefined : recordOf(replicaSet);
+}
 
 export function recordedIn(replicaSet: KubeObject, source: ConfigSource): RecordedSource | undefined {
   return readConfigRecord(replicaSet)?.find((it) => isSameSource(it, source));
