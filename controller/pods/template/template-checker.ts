@@ -3,14 +3,16 @@ import { randomBytes } from 'node:crypto';
 import { withoutNulls } from '../../api/json.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import { valueAt, withValueAt } from '../../api/paths.ts';
-import { JOBS, REPLICA_SETS, type Resource } from '../../api/resources.ts';
+import { JOBS, PODS, REPLICA_SETS, type Resource } from '../../api/resources.ts';
 import { ApiError, hasCode, type KubeClient, type Reply } from '../../kube/client-interface.ts';
+import { messageOf } from '../../kube/errors.ts';
 import { bundledPodSchema, newestPodSchema } from '../../schema/bundled-schemas.ts';
 import { schemaOfObject } from '../../schema/object-structure.ts';
 import { podSchemaFrom, type PodSchema } from '../../schema/pod-schema.ts';
 import { nestingProblems } from '../../schema/structure.ts';
 import { isRefusal, verdictOnAcceptance, verdictOnRefusal, type DryRun } from './dry-run.ts';
 import { findLostFields, nonZeroValueFor, type LostField } from './lost-fields.ts';
+import type { AdmissionQuestion } from './pod-admission.ts';
 import type { TemplateQuestion, TemplateVerdict } from './verdict.ts';
 
 /** The kind of object in which a template or Job spec is sent. */
@@ -124,4 +126,16 @@ function withUnusedName(object: KubeObject, { group, version, kind }: Resource):
   const unused = `${name.slice(0, 47).replace(/[-.]+$/, '')}-${randomBytes(4).toString('hex')}`;
   const metadata = { name: unused, namespace, labels, annotations, ownerReferences: owners };
   return { ...object, apiVersion: `${group}/${version}`, kind, metadata };
+}
+
+export async function admitPod(client: KubeClient, { pod }: AdmissionQuestion): Promise<void> {
+  try {
+    await client.dryRunCreate(PODS, pod);
+  } catch (error) {
+    const message = messageOf(error);
+    // Quotas are asked last, so every policy has agreed. The update itself may free the room.
+    if (hasCode(error, 403) && message.includes(`"${pod.metadata.name}" is forbidden: exceeded quota: `)) return;
+    if (!hasCode(error, 403) || !message.includes('cannot create resource "pods"')) throw error;
+    throw new Error(`${message} (set the chart value controller.versionedConfig.secrets to true)`, { cause: error });
+  }
 }
