@@ -1,5 +1,5 @@
 // Histories with versioned configuration: the usual events, and among them edits of the sources.
-import { EVENTS } from '../world/events.ts';
+import { EVENTS, forgetRecords } from '../world/events.ts';
 import { calm, randomFrom } from '../world/history.ts';
 import { replicaSetOf } from '../world/pods.ts';
 import { randomSetup } from '../world/setups.ts';
@@ -27,6 +27,11 @@ function deleteCopy(world, n) {
 function setVersioning(world, isOn) {
   world.annotations = isOn ? VERSIONED : { 'outrider/config': 'off' };
   world.edit({ metadata: { annotations: world.annotations } });
+}
+
+function loseRecords(world) {
+  world.lostRecords = true;
+  forgetRecords(world);
 }
 
 /** With `n % 4 === 0`, Git puts the template back before the controller looks. */
@@ -59,6 +64,7 @@ const CONFIG_EVENTS = {
   rollback: [3, (world, n) => goBack(world, 'rollback', n)],
   undo: [2, (world, n) => goBack(world, 'undo', n)],
   stage: [8, stage],
+  takeOver: [1, loseRecords],
 };
 const EVER_PRESENT = ['rounds', 'wait', 'resume', 'editSource', 'stage', 'settle'];
 
@@ -94,6 +100,8 @@ async function end(world) {
   const staged = replicaSets.find(({ metadata }) => metadata.annotations['outrider/staged']);
   demand('copies', staged === undefined, `${staged?.metadata.name} never became a revision, and is still there`);
 
+  // Without its records, a ReplicaSet that status names is taken as it is, and keeps its copies until the next release.
+  if (world.lostRecords && world.annotations !== VERSIONED) return;
   const stable = replicaSetOf(api, world.rollout.status.stableRS);
   demand(
     'content',
