@@ -40,7 +40,7 @@ function inQuotes(text: string, syntax: Syntax, escape = keepInLiteral): Escape 
   return (value, start) => {
     const quote = quotes.get(start);
     if (quote === undefined) return value;
-    spend(value.length / 4);
+    spend(value.length);
     return escape(value, quote);
   };
 }
@@ -53,7 +53,7 @@ function inParameter(text: string, impliedStart: string): Escape {
     const address = impliedStart + before;
     const query = address.indexOf('?');
     if (query < 0 || !address.includes('=', Math.max(query, address.lastIndexOf('&')))) return value;
-    spend(value.length / 4);
+    spend(value.length);
     return keepInParameter(quoted(value, start, before));
   };
 }
