@@ -32,7 +32,8 @@ export function judgeFailure(error: unknown, noData: NoDataPolicy): Judgement {
 function resultOf({ metric, reading }: Assessing): ResultReading {
   if (reading.kind === 'result') return reading;
   const [name] = providerNames(metric) as [ProviderName];
-  const result = (PROVIDERS[name] as Provider<unknown> | undefined)?.read?.(reading, metric.provider[name]);
+  const provider: Provider<unknown> | undefined = PROVIDERS[name];
+  const result = provider?.read?.(reading, metric.provider[name]);
   if (result === undefined) throw new Error(`the provider ${name} cannot read its reply`);
   return { warning: reading.warning, ...result };
 }

@@ -87,7 +87,7 @@ describe('a run past its budget', () => {
     const [clock, run] = [new ManualClock(), costly('secrets')];
     let reads = 0;
     const read = sharingSecrets(clock, async () => new Map([['reads', String(++reads)]]));
-    for (const _ of run.spec.metrics) await read(run);
+    await Promise.all(run.spec.metrics.map(() => read(run)));
     expect(reads).to.equal(1);
     await clock.advance(5000);
     expect((await read(run)).get('reads')).to.equal('2');
