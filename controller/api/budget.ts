@@ -11,6 +11,8 @@ export const BUDGET = {
   steps: 400_000,
   /** For a larger job, which is done in a worker thread or in many pieces. */
   stepsOfJob: 30_000_000,
+  /** Of those, in `trafficRouting`, whose lists are compared with one another. */
+  routingValues: 500,
   /** The routes and the like that a Rollout names. */
   routerObjects: 200,
   /** What arguments may add to all the metrics of a run. */
@@ -102,7 +104,7 @@ export function countValues(json: unknown, most: number): number {
 
 const valuesIn = memoize((spec: object) => countValues(spec, BUDGET.values));
 
-/** A clause, if the spec is too large to work on. */
-export function oversized(spec: object = {}): string | undefined {
-  return valuesIn(spec) > BUDGET.values ? `has more than the budget of ${BUDGET.values} values` : undefined;
+/** A clause, if the spec, or this part of one, is too large to work on. */
+export function oversized(spec: object = {}, most: number = BUDGET.values): string | undefined {
+  return valuesIn(spec) > most ? `has more than the budget of ${most} values` : undefined;
 }

@@ -1,5 +1,6 @@
 // The routing that is in force, as an annotation on the Rollout. The spec says what the user wants now, and only this
 // record says which routes may still hold a weight of ours.
+import { BUDGET, oversized } from '../api/budget.ts';
 import { canonicalJson, isJsonObject, jsonEqual } from '../api/json.ts';
 import { ROUTING } from '../api/keys.ts';
 import type { Service } from '../api/objects.ts';
@@ -102,6 +103,8 @@ function stillNames(before: unknown, after: unknown, key: string): boolean {
 /** Whether `after` lacks a route, a router or a Service that `before` has. */
 export function dropsRoutes(before: RoutingRecord, after: RoutingRecord | undefined): boolean {
   if (after === undefined) return true;
+  if ([before, after].some(({ trafficRouting }) => oversized(trafficRouting, BUDGET.routingValues)))
+    return !jsonEqual(routingOf(before), routingOf(after));
   const routers: Record<string, unknown> = { ...after.trafficRouting };
   return (
     (['stableService', 'canaryService', 'pingPong'] as const).some((key) => !jsonEqual(before[key], after[key])) ||

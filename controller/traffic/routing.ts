@@ -1,5 +1,5 @@
 // Fans out over the routers that a Rollout names. A router that fails does not stop the others.
-import { jsonEqual } from '../api/json.ts';
+import { canonicalJson } from '../api/json.ts';
 import {
   earliest,
   NO_PREVIOUS_RESULTS,
@@ -33,7 +33,8 @@ export function routerNeeds(rollout: Rollout, options: RouterOptions): Need[] {
   const named = namedNeeds(rollout, options);
   const recorded = asRecorded(rollout);
   const former = recorded ? namedNeeds(recorded, options) : [];
-  return [...named, ...former.filter((need) => !named.some((it) => jsonEqual(it, need)))];
+  const known = new Set(former.length === 0 ? [] : named.map(canonicalJson));
+  return [...named, ...former.filter((need) => !known.has(canonicalJson(need)))];
 }
 
 function namedNeeds(rollout: Rollout, options: RouterOptions): Need[] {

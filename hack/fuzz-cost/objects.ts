@@ -186,7 +186,12 @@ export const RECIPES: Readonly<Record<string, Recipe>> = {
     return [rollout({ analysis, canaryMetadata: { annotations: all } }, podTemplate(), { annotations: all })];
   },
   'rollout-routes'(dice) {
-    const named = many(dice, 4000, (index) => ({ name: `r${index}` }), BYTES / 8);
+    const named = many(
+      dice,
+      dice.pick([BUDGET.routingValues / 4 - 2, 4000]),
+      (index) => ({ name: `r${index}` }),
+      BYTES / 8,
+    );
     const steps = named.slice(0, MAX_STEPS).map(({ name }) => ({ setHeaderRoute: { name } }));
     const trafficRouting = { managedRoutes: named, istio: { virtualServices: named } };
     const spec = { selector: labels, ports: [{ port: 80 }] };

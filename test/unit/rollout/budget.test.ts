@@ -1,4 +1,7 @@
 import { expect } from 'chai';
+import { DEFAULT_ROUTER_OPTIONS } from '../../../controller/traffic/core/router.ts';
+import { routerProblems } from '../../../controller/traffic/router-problems.ts';
+import { routerNeeds } from '../../../controller/traffic/routing.ts';
 import { times } from '../../../hack/bench/controller/costly-objects.ts';
 import { Release } from './release.ts';
 
@@ -9,6 +12,16 @@ describe('a Rollout past its budget', () => {
     ['too many values', times(13_000, () => ({ setWeight: 50 })), 'has more than the budget of 25000 values'],
     ['too much to check', times(3000, () => ({ analysis })), 'takes more than the budget of 400000 steps'],
   ] as const;
+
+  it('has no routes read or compared if it names too many, and is invalid', () => {
+    const virtualServices = times(4000, (at) => ({ name: `v${at}` }));
+    const canary = { stableService: 'a', canaryService: 'b', trafficRouting: { istio: { virtualServices } } };
+    const rollout = { metadata: { namespace: 'shop', name: 'web' }, spec: { strategy: { canary } } };
+    expect(routerNeeds(rollout, DEFAULT_ROUTER_OPTIONS)).to.deep.equal([]);
+    expect(routerProblems(rollout).map(({ severity, message }) => `${severity}: ${message}`)).to.deep.equal([
+      'error: trafficRouting has more than the budget of 500 values',
+    ]);
+  });
 
   for (const [name, more, why] of cases) {
     it(`is invalid, goes no further, and can still be aborted: ${name}`, async () => {

@@ -155,7 +155,7 @@ describe('a Rollout that names too many router objects', () => {
     const cache = new RouterCache({ routers: DEFAULT_ROUTER_OPTIONS, rollouts: {}, services: {} });
     let watched = 0;
     cache.watchOf = () => ({ add: () => watched++ });
-    const virtualServices = Array.from({ length: 4000 }, (_, at) => ({ name: `v${at}` }));
+    const virtualServices = Array.from({ length: 240 }, (_, at) => ({ name: `v${at}` }));
     const strategy = { canary: { trafficRouting: { istio: { virtualServices } } } };
     const { unreadable } = cache.worldFor({ metadata: { namespace: 'shop', name: 'web' }, spec: { strategy } });
     expect([watched, unreadable.get('VirtualService')]).to.deep.equal([
