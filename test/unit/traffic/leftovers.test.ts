@@ -38,6 +38,7 @@ async function tell({ api }, before?, after?) {
   });
   cache.follow = () => undefined;
   cache.start();
+  cache.sweep();
   listener(before, after);
   await new Promise(setImmediate);
   expect(errors).to.deep.equal([]);
