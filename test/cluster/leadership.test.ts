@@ -99,6 +99,8 @@ describe('several controllers', () => {
     const metrics = await standby.metrics();
     expect(metrics).to.contain('\noutrider_cached_objects{resource="pods"} ').and.not.contain('rollout_info');
     expect(proxy.swallowed).to.include('replicasets');
+    // Its client would refuse a write, so one that was tried shows only in the log.
+    expect(standby.log()).not.to.match(/does not hold the Lease|event_reason/);
     expect(proxy.requests.filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))).to.deep.equal([]);
 
     await leader.stop();
