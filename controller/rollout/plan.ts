@@ -86,7 +86,7 @@ function runPass(observed: ObservedRollout, before: ReleaseState): Report & { re
     (revision) => plannedSize(decision.effects.changes ?? [], revision) !== revision.size,
   );
   const restart = planRestart(observed, decision, resizing);
-  const reported = report(observed, decision, restart.restartedAt);
+  const reported = report(observed, decision, restart);
   const effects = combine(
     decision.hold.effects,
     decision.effects,

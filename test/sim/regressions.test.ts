@@ -3,6 +3,7 @@ import { expect } from 'chai';
 import { ALB_PING_PONG, GATEWAY_HTTP } from '../support/router-fixtures.ts';
 import { play } from './world/history.ts';
 import { setupOf } from './world/setups.ts';
+import { handingOver } from './world/workload.ts';
 
 /** `release:1` releases v2, and so on: see world/events.ts. */
 const eventsOf = (text) =>
@@ -130,6 +131,21 @@ const CASES = [
     { blueGreen: { activeService: 'active', autoPromotionEnabled: false } },
     'settle release:1 settle deleteReplicaSet:0 recreate settle abort takeOver',
   ],
+  [
+    'the former stable keeps its pods when stable is deleted and cannot be made again',
+    { replicas: 1, blueGreen: { activeService: 'active', autoPromotionEnabled: false, scaleDownDelaySeconds: 0 } },
+    'settle release:1 rounds:199 resume:256 rounds:897 releaseLossy:389 switchStrategy:353 deleteReplicaSet:295',
+  ],
+  [
+    'a Deployment keeps its pods in the pass in which a restart evicts one of their replacements',
+    {
+      replicas: 4,
+      minReadySeconds: 3,
+      handOver: { size: 4, sized: true, scaleDown: 'onsuccess' },
+      canary: { maxSurge: 0, maxUnavailable: 1 },
+    },
+    'rounds:665 rounds:315 scaleWorkload:323 restartPods:432',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },
@@ -138,7 +154,8 @@ const CASES = [
 ];
 
 describe('a history that once failed', () => {
-  for (const [name, spec, events] of CASES) {
-    it(name, async () => expect(await play({ setup: setupOf(spec), events: eventsOf(events) })).to.equal(undefined));
+  for (const [name, { handOver, ...spec }, events] of CASES) {
+    const setup = handOver ? handingOver(setupOf(spec), handOver) : setupOf(spec);
+    it(name, async () => expect(await play({ setup, events: eventsOf(events) })).to.equal(undefined));
   }
 });

@@ -52,14 +52,16 @@ export function findStable(
   named: string | undefined,
   current: Revision,
   others: readonly Revision[],
+  specIsInvalid: boolean,
 ): Revision {
   const { rollout, settings } = snapshot;
   const revisions = [current, ...others];
   const found = revisions.find(({ hash }) => hash === named);
-  if (found !== undefined) return found;
-  if (!settings.policy.lostStableIsNoApproval) return current;
+  if (!settings.policy.lostStableIsNoApproval) return found ?? current;
 
   const [lastProven] = provenFirst(revisions);
+  // A deleted ReplicaSet is made again from the template, but not from an invalid one.
+  if (found !== undefined) return found.replicaSet === undefined && specIsInvalid ? (lastProven ?? found) : found;
   const successor = named === undefined ? servingRevision(snapshot, revisions, lastProven) : lastProven;
   if (successor !== undefined) return successor;
   const isFirstDeploy =

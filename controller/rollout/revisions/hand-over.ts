@@ -17,6 +17,12 @@ export interface HandOver {
   readonly effects: Effects;
 }
 
+interface Readiness {
+  readonly settled: boolean;
+  /** The pods that a restart evicts in this pass. */
+  readonly evictions: number;
+}
+
 /** Services switch to the Rollout's pods when all are available, and the Deployment's last pods drain from then. */
 function drainedAt({ rollout, stored, settings, now }: ObservedRollout): number {
   if (serviceNamesOf(rollout).length === 0 || settings.drainSeconds === 0) return now;
@@ -44,7 +50,12 @@ function resize(workload: Workload, from: number, to: number): Write {
   };
 }
 
-function shrink(observed: ObservedRollout, workload: Workload, size: number, settled: boolean): HandOver {
+function shrink(
+  observed: ObservedRollout,
+  workload: Workload,
+  size: number,
+  { settled, evictions }: Readiness,
+): HandOver {
   const { rollout, revisions, replicas, settings, now } = observed;
   const gradual = rollout.spec.workloadRef?.scaleDown === 'progressively';
   const drained = settled && now >= drainedAt(observed);
@@ -53,8 +64,9 @@ function shrink(observed: ObservedRollout, workload: Workload, size: number, set
 
   // For 4 replicas of which 1 serves, a Deployment of 4 keeps 3, one of 2 keeps both, and one of 6 waits for all 4.
   const serving = servingPods(observed);
-  const isReplaced = drained && replicas > 0 && serving.count >= replicas;
-  const safe = isReplaced ? 0 : size > replicas ? size : Math.min(size, sizeBeside(serving.count));
+  const staying = serving.count - evictions;
+  const isReplaced = drained && replicas > 0 && staying >= replicas;
+  const safe = isReplaced ? 0 : size > replicas ? size : Math.min(size, sizeBeside(staying));
   const wanted = settings.policy.keepsServingPods ? safe : asArgo;
 
   const { name } = workload.metadata;
@@ -68,7 +80,7 @@ function shrink(observed: ObservedRollout, workload: Workload, size: number, set
   return { unfinished: size > 0 || wanted > 0, effects };
 }
 
-export function planHandOver(observed: ObservedRollout, settled: boolean): HandOver {
+export function planHandOver(observed: ObservedRollout, readiness: Readiness): HandOver {
   const { rollout, snapshot, specState } = observed;
   const { workload } = snapshot;
   const { kind, scaleDown } = rollout.spec.workloadRef ?? {};
@@ -76,7 +88,7 @@ export function planHandOver(observed: ObservedRollout, settled: boolean): HandO
   if (!applies || workload === undefined || specState.kind !== 'sound') return { unfinished: false, effects: {} };
 
   const size = workload.spec?.replicas ?? 1;
-  if (!hasBeenHealthy(rollout)) return shrink(observed, workload, size, settled);
+  if (!hasBeenHealthy(rollout)) return shrink(observed, workload, size, readiness);
   const message =
     `Deployment ${workload.metadata.name} has ${size} replicas beside this Rollout, which has taken its place (scaleDown: ${scaleDown}). ` +
     `If Git sets its spec.replicas, remove the field there, and scale it to 0`;

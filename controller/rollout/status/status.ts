@@ -12,6 +12,7 @@ import { releaseEvents } from '../release/events.ts';
 import { restartOf } from '../release/state.ts';
 import { freezeOn } from '../release/under-freeze.ts';
 import { planHandOver } from '../revisions/hand-over.ts';
+import type { Restart } from '../revisions/restart.ts';
 import type { Decision } from '../strategies/decision.ts';
 import { conditionOf, nextConditions } from './conditions.ts';
 import { nextDuration } from './duration.ts';
@@ -121,7 +122,8 @@ function statusEvents(observed: ObservedRollout, decision: Decision, next: Rollo
   return events;
 }
 
-export function report(observed: ObservedRollout, decision: Decision, restartedAt: string | undefined): Report {
+export function report(observed: ObservedRollout, decision: Decision, restart: Restart): Report {
+  const { restartedAt } = restart;
   const { rollout, settings, replicas, now } = observed;
   const facts = { restartedAt, duration: nextDuration(observed, decision), ...statusFields(observed, decision) };
   const settled = isSettled(observed, facts);
@@ -129,7 +131,8 @@ export function report(observed: ObservedRollout, decision: Decision, restartedA
   const progress = assessProgress(observed, decision, facts, { settled, podsProgressed: podProgress.made });
   // A timeout is a verdict even on a template that could not be checked, and pipelines wait for the generation.
   const fields = progress.timedOut === true ? { ...facts, ...presentGenerations(observed) } : facts;
-  const handOver = planHandOver(observed, settled);
+  const evictions = restart.effects.writes?.filter(({ verb }) => verb === 'evict').length ?? 0;
+  const handOver = planHandOver(observed, { settled, evictions });
 
   const awaitsActive = rollout.spec.strategy?.blueGreen !== undefined && fields.blueGreen?.activeSelector === undefined;
   const available = (fields.availableReplicas ?? 0) >= replicas && !(awaitsActive && replicas > 0);

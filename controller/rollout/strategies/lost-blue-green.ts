@@ -28,7 +28,7 @@ export function moveLostBlueGreen(observed: ObservedRollout, release: Release): 
     revisions: goesBack && current !== stable ? [current, ...old] : old,
     delaySeconds: DEFAULT_SCALE_DOWN_DELAY_SECONDS,
     isInUse,
-    trafficIsKnown: true,
+    trafficIsKnown: stable.replicaSet !== undefined,
   });
   const size = current.size === sizedFor(current, replicas) ? replicas : Math.min(current.size, replicas);
   const changes = [
