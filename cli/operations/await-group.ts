@@ -52,7 +52,8 @@ export async function* followGroup(
     (error: unknown) => done.signal.aborted || changes.emit('error', error),
   );
   try {
-    for await (const _change of on(changes, 'report', { close: ['end'] })) {
+    const reports = on(changes, 'report', { close: ['end'] });
+    while ((await reports.next()).done !== true) {
       if (latest.every((it) => it !== undefined)) yield [...latest];
     }
   } finally {

@@ -15,7 +15,6 @@ import {
 
 const web = (options) =>
   rollout({ app: 'good', proxy: false, annotations: { 'outrider/drain-seconds': '0' }, ...options });
-const steps = [{ setWeight: 50 }, { pause: {} }];
 const DEADLINE = { progressDeadlineSeconds: 3, progressDeadlineAbort: true };
 const waitForTimeout = (ns) => ns.waitForStatus('web', { abort: true, message: /timed out progressing/ });
 const waitForOutcome = (ns) => ns.waitForStatus('web', { phase: /Paused|Healthy/ });
