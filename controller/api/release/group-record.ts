@@ -35,6 +35,10 @@ export interface GroupRecord {
   readonly rollback?: string;
   /** Other members' rollbacks from before this attempt, which do not stop it. */
   readonly knownRollbacks?: readonly string[];
+  /** Its stage says nothing about its new pods, so the others take no more traffic until it is `Complete`. */
+  readonly goesFirst?: true;
+  /** The hash of the template that waits for its first deploy. */
+  readonly firstHash?: string;
 }
 
 export function formatGroupRecord({ stage, ...rest }: GroupRecord): { reason: string; message: string } {

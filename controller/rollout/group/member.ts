@@ -22,6 +22,7 @@ export type MemberState =
 export interface Member extends Membership {
   readonly state: MemberState;
   readonly stage?: GroupStage;
+  readonly goesFirst?: boolean;
   /** The number of the group's release that it last took part in, or 0. */
   readonly release: number;
   readonly abortCause?: string;
@@ -59,6 +60,7 @@ export function memberOf(rollout: Rollout, workload?: Workload): Member {
     ...membershipOf(metadata),
     state: stateOf(rollout, workload),
     stage: record?.stage,
+    goesFirst: record?.goesFirst,
     release: record?.release ?? 0,
     abortCause: status.abortedAt == null ? undefined : abortCauseIn(status),
     rollback: request === undefined ? record?.rollback : rollbackId(request),

@@ -85,12 +85,17 @@ const LAGS: Readonly<Record<Exclude<MemberState, 'promoted'>, string>> = {
 
 export function whyBarrierIsClosed(members: Members, barrier: Barrier): string | undefined {
   const queue = queueOf(members);
+  // Several that go first do so together.
+  const isFirst = members.self.stage === 'Passed' && members.self.goesFirst;
   const lags = members.others.flatMap((member) => {
-    const { name, state, stage } = member;
+    const { name, state, stage, goesFirst } = member;
     const isOutside = (state === 'updating' || state === 'deploying') && isQueued(member, queue);
     if (state === 'promoted' || isOutside) return [];
+    if (state === 'updating' && stage === 'Stopped') return `"${name}" is stopped`;
     if (state !== 'updating' || !(stage === 'Passed' || isFinishing(stage))) return `"${name}" ${LAGS[state]}`;
-    return barrier === 'Passed' || stage === 'Complete' ? [] : `"${name}" is not yet ready to be promoted`;
+    if (barrier === 'Passed')
+      return goesFirst && !isFirst ? `"${name}" must first show that its new revision works` : [];
+    return stage === 'Complete' ? [] : `"${name}" is not yet ready to be promoted`;
   });
   return listed(lags);
 }

@@ -8,11 +8,12 @@ import {
 } from '../../api/release/group-record.ts';
 import { isStopped } from '../../api/release/release.ts';
 import { readRollbackRequest } from '../../api/release/rollback-request.ts';
+import { hasTemplates } from '../gates/analysis.ts';
 import { type Group, rollbackId } from '../group/member.ts';
 import { whyBarrierIsClosed, whyQueued } from '../group/rules.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { knownRollbacks, storedRecord, whyGroupHolds } from '../release/in-group.ts';
-import { isRetried } from '../release/state.ts';
+import { isHalted, isRetried } from '../release/state.ts';
 import type { Decision } from '../strategies/decision.ts';
 import { type Conditions, withoutCondition, withStatement } from './conditions.ts';
 
@@ -52,6 +53,24 @@ function rollbackOf(observed: ObservedRollout, before: GroupRecord | undefined):
   return stays && !isRetried(observed) ? before?.rollback : undefined;
 }
 
+/**
+ * A canary without steps reaches the barrier with no new pod, and before its analysis has begun. A member that was let
+ * through may have got stuck since. Neither is a reason for the others to take all traffic.
+ */
+function goesFirst(observed: ObservedRollout, decision: Decision, stage: GroupStage, before?: GroupRecord): boolean {
+  if (stage !== 'Passed' && stage !== 'Finishing') return false;
+  const { rollout, current, replicas } = observed;
+  const { release, hold, waitingFor } = decision;
+  const hasNoPod = hold.available === 0 && replicas > 0;
+  const isUnmeasured =
+    release.kind === 'progressing' &&
+    hasTemplates(rollout.spec.strategy?.canary?.analysis) &&
+    release.runs.Background === undefined;
+  if (hasNoPod || isUnmeasured) return true;
+  const isStuck = hold.since !== undefined || waitingFor === 'scaledToZero' || isHalted(observed, release);
+  return stage === 'Finishing' && (isStuck || (before?.goesFirst === true && before.hash === current.hash));
+}
+
 function nextRecord(observed: ObservedRollout, group: Group, decision: Decision): GroupRecord | undefined {
   const before = storedRecord(observed);
   const stage = stageOf(group, decision, before);
@@ -67,6 +86,7 @@ function nextRecord(observed: ObservedRollout, group: Group, decision: Decision)
     release: isAtRest ? (before?.release ?? 0) : releaseNumber(group, before),
     rollback: rollbackOf(observed, before),
     knownRollbacks: known.length === 0 ? undefined : known,
+    goesFirst: goesFirst(observed, decision, stage, before) || undefined,
   };
 }
 

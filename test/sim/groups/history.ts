@@ -2,7 +2,7 @@
 import { EVENTS, mendDryRuns, release, resume, retry } from '../world/events.ts';
 import { thaw } from '../world/freezes.ts';
 import { randomFrom, shrink } from '../world/history.ts';
-import { isStopped, replicaSetOf } from '../world/pods.ts';
+import { replicaSetOf } from '../world/pods.ts';
 import { randomSetup } from '../world/setups.ts';
 import { demand } from '../world/violation.ts';
 import { templateIn } from '../world/workload.ts';
@@ -83,7 +83,7 @@ function help(world) {
   const { abort, pauseConditions, message = '', stableRS } = status;
   const lacksStable = message.includes('Experiment cannot start') && replicaSetOf(world.api, stableRS) === undefined;
   if (abort) retry(world);
-  else if (isStopped(status) && message.includes('was rolled back')) retry(world, { abort: false });
+  else if (message.includes('was rolled back')) retry(world, { abort: false });
   else if (lacksStable) world.edit({ status: { promoteFull: true } });
   else if (pauseConditions) resume(world);
   else if (spec.replicas === 0 && message.startsWith('ScaledToZero')) world.edit({ spec: { replicas: 3 } });

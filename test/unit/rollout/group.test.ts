@@ -2,12 +2,13 @@ import { expect } from 'chai';
 import { membersToRollBack } from '../../../cli/operations/group.ts';
 import { rolloutRow } from '../../../cli/view/rollout-row.ts';
 import { readTimeline } from '../../../controller/api/release/timeline.ts';
+import { memberOf } from '../../../controller/rollout/group/member.ts';
 import { orderProblems } from '../../../controller/rollout/group/problems.ts';
 import { putSource, SOURCES } from '../../sim/config/sources.ts';
 import { ConfigWorld } from '../../sim/config/world.ts';
 import { Group } from '../../sim/groups/group.ts';
 import { withoutRolloutWatch } from '../../sim/groups/history.ts';
-import { release, resume, retry, rollBack } from '../../sim/world/events.ts';
+import { mendDryRuns, release, resume, retry, rollBack } from '../../sim/world/events.ts';
 import { freeze, thaw } from '../../sim/world/freezes.ts';
 import { setupOf } from '../../sim/world/setups.ts';
 import { stateOf } from '../../sim/world/states.ts';
@@ -45,6 +46,7 @@ const sizesOf = (world) => stateOf(world).sizes;
 const abort = (world) => () => world.edit({ status: { abort: true } });
 const annotate = (world, name, value) => world.edit({ metadata: { annotations: { [`outrider/${name}`]: value } } });
 const WAITS_FOR_API = 'WaitingForGroup: "api" has not passed its last gate';
+const API_GOES_FIRST = 'WaitingForGroup: "api" must first show that its new revision works';
 
 describe('a group', function () {
   this.timeout(60_000);
@@ -78,9 +80,46 @@ describe('a group', function () {
       const { act, api, site } = await groupOf({ api: { canary: {} }, site: QUICK }, []);
       api.images.set('v2', 'never');
       await act(() => [api, site].forEach((it) => release(it, 'v2')));
-      expect(messageOf(site)).to.equal('WaitingForGroup: "api" is not yet ready to be promoted');
+      expect([messageOf(site), sizesOf(site)]).to.deep.equal([API_GOES_FIRST, { v1: 3, v2: 1 }]);
       await act(abort(api));
       expect(sizesOf(site)).to.deep.equal({ v1: 4 });
+    });
+
+    const late = { ...QUICK.canary, analysis: { ...analysis, startingStep: 1 } };
+    const untested = [
+      ['has no steps, and no ready pod', { canary: {} }, (it) => it.images.set('v2', 'never')],
+      ['has no steps, and no measurement', { canary: { analysis } }, (it) => (it.verdict = 'NeverEnds')],
+      ['starts its analysis after its steps', { canary: late }, (it) => (it.verdict = 'NeverEnds')],
+    ];
+    for (const [name, spec, fault] of untested) {
+      it(`allows no cutover beside a canary that ${name}`, async () => {
+        const { group, api, site } = await groupOf({ api: spec, site: BLUE_GREEN }, []);
+        fault(api);
+        for (const it of [api, site]) release(it, 'v2');
+        await group.settle({ seconds: 5 });
+        expect([messageOf(site), stateOf(site).traffic]).to.deep.equal([API_GOES_FIRST, { v1: 100 }]);
+        api.images.clear();
+        api.verdict = 'Successful';
+        await group.settle();
+        expect([api, site].map(messageOf)).to.deep.equal(['Healthy', 'Healthy']);
+      });
+    }
+
+    it('lets several canaries without steps go first together', async () => {
+      const { group } = await groupOf({ api: { canary: {} }, cron: { canary: {} }, site: BLUE_GREEN });
+      expect(group.all.map(sizesOf)).to.deep.equal([{ v2: 4 }, { v2: 4 }, { v2: 4 }]);
+    });
+
+    it('allows no cutover beside a member that was let through and then paused', async () => {
+      const post = { blueGreen: { ...BLUE_GREEN.blueGreen, postPromotionAnalysis: analysis } };
+      const { act, api, site } = await groupOf({ api: post, site: BLUE_GREEN }, []);
+      api.verdict = 'NeverEnds';
+      await act(
+        () => release(api, 'v2'),
+        () => api.edit({ spec: { paused: true } }),
+        () => release(site, 'v2'),
+      );
+      expect([messageOf(site), stateOf(site).traffic]).to.deep.equal([API_GOES_FIRST, { v1: 100 }]);
     });
 
     it('takes a cutover back when the analysis after that of another member fails', async () => {
@@ -239,6 +278,15 @@ describe('a group', function () {
       });
     }
 
+    it('tells a later release that it waits for a stopped member', async () => {
+      const { act, api, cron } = await groupOf({ api: GATED, cron: QUICK, site: QUICK }, ['api', 'site']);
+      await act(
+        () => rollBack(api, 'v1'),
+        () => release(cron, 'v2'),
+      );
+      expect(messageOf(cron)).to.equal('WaitingForGroup: "site" is stopped');
+    });
+
     it('stops no later release', async () => {
       const { act, api, site } = await groupOf({ api: GATED, site: QUICK }, ['api']);
       await act(
@@ -289,13 +337,10 @@ describe('a group', function () {
     });
 
     it('promotes all that passed the barrier together before a later member closes it', async () => {
-      const { group, api, site, cron } = await groupOf({ api: GATED, site: { ...GATED, after: 'api' }, cron: QUICK });
-      resume(api);
+      const { group, api, site, cron } = await groupOf({ api: QUICK, site: { ...GATED, after: 'api' }, cron: GATED });
+      resume(cron);
       // The controller of cron is down from when its promotion is all that is left.
-      api.images.set('v2', 'never');
-      await group.settle();
-      api.images.clear();
-      for (const world of [api, site]) {
+      for (const world of [cron, api, site]) {
         group.share();
         await world.settle();
       }
@@ -331,6 +376,69 @@ describe('a group', function () {
       expect(messageOf(api)).to.match(/^InvalidSpec.*wait for each other: web after site after web/);
       await act(() => annotate(api, 'after', null));
       expect([api, site].map(messageOf)).to.deep.equal(['Healthy', 'Healthy']);
+    });
+  });
+
+  describe('with a new member that comes after a release', () => {
+    async function newcomer(prepare = () => undefined) {
+      const group = new Group({
+        api: { setup: setupOf(GATED) },
+        site: { setup: setupOf(QUICK), annotations: { 'outrider/after': 'api' } },
+      });
+      const { api, site } = group.worlds;
+      await api.settle({ seconds: 0 });
+      release(api, 'v2');
+      prepare(site);
+      const act = async (action) => {
+        action?.();
+        await group.settle({ seconds: 700 });
+      };
+      await act();
+      return { act, api, site };
+    }
+    const lifts = [
+      ['is retried', (it) => retry(it, { abort: false })],
+      ['gets a new template', (it) => release(it, 'v3')],
+    ];
+
+    for (const [name, lift] of lifts) {
+      it(`keeps its abort until it ${name}`, async () => {
+        const { act, api, site } = await newcomer();
+        await act(() => [api, site].forEach((it) => abort(it)()));
+        await act(() => release(api, 'v1'));
+        expect([site.rollout.status.phase, sizesOf(site)]).to.deep.equal(['Degraded', {}]);
+        await act(() => release(api, 'v3'));
+        await act(() => lift(site));
+        await act(() => resume(api));
+        expect([api, site].map(messageOf)).to.deep.equal(['Healthy', 'Healthy']);
+      });
+
+      it(`deploys after an abort once it ${name}, if its turn has come`, async () => {
+        const { act, api, site } = await newcomer();
+        await act(abort(site));
+        await act(() => release(api, 'v1'));
+        expect(site.rollout.status).to.include({ phase: 'Degraded' }).and.have.property('abortedAt');
+        await act(() => lift(site));
+        expect(messageOf(site)).to.equal('Healthy');
+      });
+
+      it(`takes no rollback for the promotion that it waits for, until it ${name}`, async () => {
+        const { act, api, site } = await newcomer();
+        await act(() => rollBack(api, 'v1'));
+        expect(messageOf(site)).to.contain('"api" was rolled back');
+        expect(sizesOf(site)).to.deep.equal({});
+        await act(() => lift(site));
+        expect(messageOf(site)).to.equal('Healthy');
+      });
+    }
+
+    it('holds nobody up for a timeout that is over', async () => {
+      const failure = { ok: false, code: 500, message: 'a webhook is down' };
+      const { act, site } = await newcomer((it) => it.outside.set('checkTemplate', () => failure));
+      expect(messageOf(site)).to.contain('ProgressDeadlineExceeded');
+      await act(() => mendDryRuns(site));
+      // The timeout names its Rollout, which has another name in the world of api.
+      expect(memberOf(site.rollout)).to.include({ state: 'updating', stage: 'Queued' });
     });
   });
 
