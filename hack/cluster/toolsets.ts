@@ -147,3 +147,6 @@ export const NODEJS = condaTools('nodejs', '24.16.0', ['node']);
 export const BUILDAH = condaTools('buildah', '1.43.0', ['buildah']);
 
 export const GO = condaTools('go-nocgo', '1.26.3', ['go']);
+
+/** Under other names, the same program is each of Argo CD's servers. */
+export const ARGO_CD = condaTools('argocd-cli', '3.4.3', ['argocd']);
