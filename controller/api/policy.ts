@@ -41,6 +41,8 @@ const SAFE_POLICY = {
   keepsServingPods: true,
   /** Pods carry `activeMetadata` from when the active Service selects them, and not only once they are promoted. */
   labelsActivePods: true,
+  /** A promoted canary becomes Healthy only once its routes and Services are back at rest. */
+  healthyAtRest: true,
 };
 
 export type Policy = Readonly<typeof SAFE_POLICY>;

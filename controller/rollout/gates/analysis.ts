@@ -8,7 +8,7 @@ import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import { waiver } from '../../api/policy.ts';
 import type { Progressing, RunSlot } from '../../api/release/release.ts';
 import { ANALYSIS_RUNS, API_VERSION } from '../../api/resources.ts';
-import type { AnalysisRun, AnalysisRunReference, CanaryStrategy, RolloutAnalysis } from '../../api/types.ts';
+import type { AnalysisRun, AnalysisRunReference, CanaryStep, CanaryStrategy, RolloutAnalysis } from '../../api/types.ts';
 import { type ObservedRollout, selectorOf } from '../observe/observed-rollout.ts';
 import { RUN_TITLES } from '../release/events.ts';
 import { hasCanaryPodsAt } from '../spec/steps.ts';
@@ -21,6 +21,7 @@ import {
   type Gate,
   type GateResult,
   passed,
+  until,
   waiting,
   waitReasonOf,
   withEffects,
@@ -210,6 +211,14 @@ export function backgroundAnalysisGate(observed: ObservedRollout, { analysis }: 
       return why === 'measuring' || why === 'pods' ? { ...result, answer: { kind: 'passed' } } : result;
     },
   };
+}
+
+/** A script that waits for `Paused` expects to find the background run. */
+export function backgroundRunBeforePause({ snapshot }: ObservedRollout, step: CanaryStep | undefined): Gate {
+  return until('blocked', ({ runs: { Background: named }, pauses, resumed }) => {
+    const pauseBegins = step?.pause !== undefined && pauses.length === 0 && !resumed;
+    return !pauseBegins || !named || snapshot.analysisRuns.some(({ metadata }) => metadata.name === named.name);
+  });
 }
 
 /** Blue-green's analysis before or after the cutover. Its run starts when the pods are `ready`. */

@@ -64,7 +64,9 @@ function withSpecVerdict(conditions: Conditions, { specState, rollout, stored, n
   const listed = specState.problems.slice(0, MOST_PROBLEMS_LISTED).map(describeProblem);
   const more = specState.problems.length - listed.length;
   const message = `The Rollout "${rollout.metadata.name}" is invalid: ${listed.join('; ')}${more > 0 ? `; and ${more} more` : ''}`;
-  return withStatement(conditions, { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }, now);
+  const all = withStatement(conditions, { type: 'InvalidSpec', status: 'True', reason: 'InvalidSpec', message }, now);
+  // Scripts read the reason from `conditions[0]`.
+  return [...all.filter(({ type }) => type === 'InvalidSpec'), ...withoutCondition(all, 'InvalidSpec')];
 }
 
 function withReplicaFailure(conditions: Conditions, { revisions, now }: ObservedRollout): Conditions {

@@ -48,5 +48,6 @@ export function nextDuration(observed: ObservedRollout, state: ReleaseState): Ro
   }
   const waited = Math.max(Math.floor((now - (parseTime(duration.manualPauseStartedAt) ?? now)) / 1000), 0);
   const total = (duration.totalManualPauseDurationSeconds ?? 0) + waited;
-  return { ...next, manualPauseStartedAt: undefined, totalManualPauseDurationSeconds: total || undefined };
+  const hasPaused = (duration.manualPauseStartedAt ?? duration.totalManualPauseDurationSeconds) !== undefined;
+  return { ...next, manualPauseStartedAt: undefined, totalManualPauseDurationSeconds: hasPaused ? total : undefined };
 }

@@ -55,14 +55,23 @@ function suspensionPhase(observed: ObservedRollout, decision: Decision): PhaseRe
   return paused(SCALED_TO_ZERO, 'its gates need pods, so the release goes on when replicas is above 0');
 }
 
+/** A Rollout that is Healthy already stays so while a route is repaired, or is confirmed again after a restart. */
+function awaitsTraffic({ stored, current, settings }: ObservedRollout, { trafficReturns }: Decision): boolean {
+  const wasHealthy = stored.phase === 'Healthy' && stored.currentPodHash === current.hash;
+  return settings.policy.healthyAtRest && trafficReturns === true && !wasHealthy;
+}
+
 /** The counts in status can look whole when the pods of the present template are not. */
-function doubtHealth({ specState, current, replicas }: ObservedRollout, verdict: PhaseReport): PhaseReport {
+function doubtHealth(observed: ObservedRollout, decision: Decision, verdict: PhaseReport): PhaseReport {
+  const { specState, current, replicas } = observed;
   if (verdict.phase !== 'Healthy') return verdict;
   // They are still those of the template before.
   if (specState.kind === 'unchecked') return { phase: 'Progressing', message: 'more replicas need to be updated' };
   // Behind a router they include a former stable that has no traffic.
   const lacksPods = (current.replicaSet?.status?.availableReplicas ?? 0) < replicas;
-  return lacksPods ? { phase: 'Progressing', message: 'updated replicas are still becoming available' } : verdict;
+  if (lacksPods) return { phase: 'Progressing', message: 'updated replicas are still becoming available' };
+  if (!awaitsTraffic(observed, decision)) return verdict;
+  return { phase: 'Progressing', message: 'waiting for traffic to return to the stable service' };
 }
 
 /** Names what the Rollout is waiting for, after the words that programs match. */
@@ -126,7 +135,7 @@ export function report(observed: ObservedRollout, decision: Decision, restart: R
   const { restartedAt } = restart;
   const { rollout, settings, replicas, now } = observed;
   const facts = { restartedAt, duration: nextDuration(observed, decision), ...statusFields(observed, decision) };
-  const settled = isSettled(observed, facts);
+  const settled = isSettled(observed, facts) && !awaitsTraffic(observed, decision);
   const podProgress = assessPodProgress(observed, decision, facts);
   const progress = assessProgress(observed, decision, facts, { settled, podsProgressed: podProgress.made });
   // A timeout is a verdict even on a template that could not be checked, and pipelines wait for the generation.
@@ -141,7 +150,7 @@ export function report(observed: ObservedRollout, decision: Decision, restart: R
   const conditions = withGroupRecord(own, groupRecordOf(observed, decision), now);
   const status = { conditions, ...fields };
 
-  const usual = doubtHealth(observed, phaseOf(rollout, status));
+  const usual = doubtHealth(observed, decision, phaseOf(rollout, status));
   const verdict = usual.phase === 'Degraded' ? usual : (suspensionPhase(observed, decision) ?? usual);
   const { wakeAt, ...explained } = explain(observed, decision, status, verdict);
   const next = { conditions: withConvention(conditions, settings, explained, now), ...fields, ...explained };

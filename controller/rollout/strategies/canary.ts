@@ -1,7 +1,7 @@
 // A canary's way through its steps.
 import type { Progressing, Release } from '../../api/release/release.ts';
 import type { CanaryStep, CanaryStrategy } from '../../api/types.ts';
-import { backgroundAnalysisGate } from '../gates/analysis.ts';
+import { backgroundAnalysisGate, backgroundRunBeforePause } from '../gates/analysis.ts';
 import { atZeroGate } from '../gates/at-zero.ts';
 import { evidenceGate } from '../gates/evidence.ts';
 import { experimentTrafficGate } from '../gates/experiment.ts';
@@ -57,6 +57,7 @@ function canaryGates(
     // After a suspension, timers and runs start again only when the pods are back.
     unlessARunFailed(observed, until('pods', isBack)),
     backgroundAnalysisGate(observed, canary),
+    backgroundRunBeforePause(observed, step),
     pluginStepGate(observed, step?.plugin),
     stepGate(observed, step, hold),
     specPauseGate(observed),
@@ -108,7 +109,7 @@ export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, 
   const steps = underway ? runSteps(observed, canary, start, assessHold(observed, before.release)) : undefined;
   const reached = steps?.state ?? before;
   const hold = assessHold(observed, reached.release);
-  const { effects, complete, routing, experimentRefusal } = move(observed, canary, reached.release, hold);
+  const { effects, complete, routing, trafficReturns, experimentRefusal } = move(observed, canary, reached.release, hold);
   const starved =
     experimentRefusal !== undefined && isProgressing(reached)
       ? checkGates(observed, reached, [experimentTrafficGate(observed, experimentRefusal)])
@@ -122,7 +123,8 @@ export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, 
   const last = isDone ? checkBarrier(observed, release, 'Complete') : undefined;
   if (last?.answer.kind === 'passed') {
     const why = release.kind === 'fastTrack' ? release.why : 'stepsCompleted';
-    return { ...applyCommand(observed, state, { kind: 'promote', why }), hold, effects, routing };
+    const promoted = applyCommand(observed, state, { kind: 'promote', why });
+    return { ...promoted, hold, effects, routing, trafficReturns: routing !== undefined };
   }
   const record = underway ? recordPause(observed, canary, release) : undefined;
   const waitingFor = waitReasonOf(starved?.answer ?? last?.answer ?? steps?.answer);
@@ -130,5 +132,5 @@ export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, 
     isPastItsSteps(observed, release) &&
     (wasLetThrough(observed, release) || (underway && !isHalted(observed, release)));
   const all = combine(steps?.effects, last?.effects, effects, starved?.effects, record);
-  return { ...state, waitingFor, barrier: (last ?? steps)?.barrier, isLetThrough, hold, effects: all, routing };
+  return { ...state, waitingFor, barrier: (last ?? steps)?.barrier, isLetThrough, hold, effects: all, routing, trafficReturns };
 }

@@ -16,4 +16,6 @@ export interface Decision extends ReleaseState {
   readonly hold: Hold;
   readonly effects: Effects;
   readonly routing?: RoutingStatus;
+  /** A promoted release whose weights, routes or selectors are still on their way back to stable. */
+  readonly trafficReturns?: boolean;
 }

@@ -19,6 +19,7 @@ import { planTraffic, type RoutingStatus, type TrafficPass } from './routed-traf
 
 export interface RoutedMove extends CanaryMove, Pick<TrafficPass, 'experimentRefusal'> {
   readonly routing: RoutingStatus;
+  readonly trafficReturns?: boolean;
 }
 
 function goalOf(observed: ObservedRollout, canary: CanaryStrategy, release: Release, hold: Hold, sizing: Sizing): Goal {
@@ -64,7 +65,16 @@ function frozenMove(observed: ObservedRollout, canary: CanaryStrategy, release: 
     ...observed.old.map(({ name, size }) => ({ name, size: Math.min(size, replicas) })),
   ];
   const routing = { alb: stored.alb, albs: stored.albs, weights };
-  return { effects: { changes }, reached: false, complete: false, routing };
+  const trafficReturns = release.kind === 'stable' && (weights?.canary.weight ?? 0) > 0;
+  return { effects: { changes }, reached: false, complete: false, routing, trafficReturns };
+}
+
+function isReturning({ traffic, order, routers, settled }: TrafficPass): boolean {
+  const { goal, selectors, stable } = traffic;
+  if (goal.kind !== 'rest') return false;
+  if (routers.verdict.kind !== 'rejected') return !settled || order.awaitsDrain || highestWeight(traffic) > 0;
+  // A faulty route will not come to rest, and is reported by itself.
+  return selectors.some(({ role, hash }) => role === 'stable' && hash !== undefined && hash !== stable.hash);
 }
 
 function wantedSizes(
@@ -225,5 +235,5 @@ export function moveRoutedCanary(
     pass.effects,
   );
   const complete = finishing && (!finalDrain || drain.drained);
-  return { effects, reached, complete, routing: pass.status, experimentRefusal };
+  return { effects, reached, complete, routing: pass.status, trafficReturns: isReturning(pass), experimentRefusal };
 }
