@@ -8,7 +8,13 @@ import { normal, type PlannedEvent, warning } from '../../api/plan.ts';
 import { waiver } from '../../api/policy.ts';
 import type { Progressing, RunSlot } from '../../api/release/release.ts';
 import { ANALYSIS_RUNS, API_VERSION } from '../../api/resources.ts';
-import type { AnalysisRun, AnalysisRunReference, CanaryStep, CanaryStrategy, RolloutAnalysis } from '../../api/types.ts';
+import type {
+  AnalysisRun,
+  AnalysisRunReference,
+  CanaryStep,
+  CanaryStrategy,
+  RolloutAnalysis,
+} from '../../api/types.ts';
 import { type ObservedRollout, selectorOf } from '../observe/observed-rollout.ts';
 import { RUN_TITLES } from '../release/events.ts';
 import { hasCanaryPodsAt } from '../spec/steps.ts';

@@ -109,7 +109,12 @@ export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, 
   const steps = underway ? runSteps(observed, canary, start, assessHold(observed, before.release)) : undefined;
   const reached = steps?.state ?? before;
   const hold = assessHold(observed, reached.release);
-  const { effects, complete, routing, trafficReturns, experimentRefusal } = move(observed, canary, reached.release, hold);
+  const { effects, complete, routing, trafficReturns, experimentRefusal } = move(
+    observed,
+    canary,
+    reached.release,
+    hold,
+  );
   const starved =
     experimentRefusal !== undefined && isProgressing(reached)
       ? checkGates(observed, reached, [experimentTrafficGate(observed, experimentRefusal)])
