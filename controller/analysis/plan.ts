@@ -114,8 +114,9 @@ function planRunning(
   let outcome: RunOutcome | undefined;
   if (fatal !== undefined && !failing) outcome = { phase: 'Error', message: fatal };
   // Use the states from before termination, so that a metric cancelled by another's failure is not blamed.
-  else if (failing) outcome = outcomeOf(advanced, cancelled);
-  else if (cancelled || steps.every(({ result }) => isFinal(result?.phase))) outcome = outcomeOf(steps, cancelled);
+  else if (failing) outcome = outcomeOf(advanced, cancelled, pass.settings.policy);
+  else if (cancelled || steps.every(({ result }) => isFinal(result?.phase)))
+    outcome = outcomeOf(steps, cancelled, pass.settings.policy);
 
   const isHeldBack = steps.some(
     ({ dryRun, notice, index }) => !dryRun && (notice !== undefined || pass.isSlowed?.(index)),

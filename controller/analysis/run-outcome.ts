@@ -1,5 +1,6 @@
 // The phase, message and summaries of a run, from those of its metrics.
 import { normal, type PlannedEvent, warning } from '../api/plan.ts';
+import type { Policy } from '../api/policy.ts';
 import type { MetricResult, RunSummary } from '../api/types.ts';
 import { MASK } from '../clients/redact.ts';
 import { isComparison } from './compare/metric.ts';
@@ -42,11 +43,11 @@ export function summarize(metrics: readonly MetricState[]): RunSummary {
 }
 
 /** For a run that is over: every metric is final, or it is terminating. */
-export function outcomeOf(metrics: readonly MetricState[], cancelled: boolean): RunOutcome {
+export function outcomeOf(metrics: readonly MetricState[], cancelled: boolean, policy: Policy): RunOutcome {
   const gating = metrics.filter(({ dryRun }) => !dryRun);
   const phase = worst(...gating.map(({ result }) => result?.phase).filter(isFinal));
   const culprit = gating.find(({ result }) => result?.phase === phase);
-  if (phase !== 'Successful') return { phase, message: culprit?.result && explain(culprit, culprit.result) };
+  if (phase !== 'Successful') return { phase, message: culprit?.result && explain(culprit, culprit.result, policy) };
 
   const judged = gating.length > 0 ? gating : metrics;
   const unproven = judged.filter(({ result }) => !result?.successful).map(({ metric }) => `"${metric.name}"`);
@@ -62,7 +63,7 @@ function quote(text: string): string {
 }
 
 /** Argo Rollouts' words, then what was measured and what was required. */
-function explain({ metric }: MetricState, result: MetricResult): string {
+function explain({ metric }: MetricState, result: MetricResult, policy: Policy): string {
   if (isComparison(metric) && result.phase !== 'Error') {
     return `Metric "${metric.name}" assessed ${result.phase}. ${result.measurements?.at(-1)?.message}`;
   }
@@ -72,7 +73,7 @@ function explain({ metric }: MetricState, result: MetricResult): string {
   if (reason !== undefined && result.message) message += `: "Error Message: ${result.message}"`;
 
   const value = result.measurements?.findLast(({ phase }) => phase !== 'Successful')?.value;
-  if (value === undefined) return message;
+  if (value === undefined || !policy.statusExplains) return message;
   const conditions = metric.provider.kayenta === undefined ? conditionsOf(metric) : [];
   const required = conditions.map(({ field, source }) => `${field}: ${quote(source)}`);
   return `${message} (${[`value: ${quote(value)}`, ...required].join('; ')})`;

@@ -33,6 +33,8 @@ export interface PlannedEvent {
   readonly regarding?: KubeObject;
   /** The canary step that it is about, from 0. */
   readonly stepIndex?: number;
+  /** Emitted once the plan's other writes have ended too, whatever came of them. */
+  readonly closing?: boolean;
 }
 
 export interface LogLine {

@@ -43,6 +43,16 @@ const SAFE_POLICY = {
   labelsActivePods: true,
   /** A promoted canary becomes Healthy only once its routes and Services are back at rest. */
   healthyAtRest: true,
+  /** `status.HPAReplicas` leaves out surge pods. */
+  capsHpaReplicas: true,
+  /** A ReplicaSet is created at its size, and counts in status may wait a moment to share a write. */
+  batchesWrites: true,
+  /** Status says why a release waits or failed, holds the timeline, and stays up to date while the spec is invalid. */
+  statusExplains: true,
+  /** `abort: false`, and the deadline of an aborted ReplicaSet that is empty, are removed. */
+  clearsSpentFields: true,
+  /** Events mark each start and approval of a release, in the order of cause and effect. */
+  eventsTellTheRelease: true,
 };
 
 export type Policy = Readonly<typeof SAFE_POLICY>;

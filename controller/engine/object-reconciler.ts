@@ -249,6 +249,8 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
     const outcomes = await applyWrites(writes, { client, clock, ...applying, backingOff, onOutcome }).finally(
       () => (this.writing = false),
     );
+    const done = writes.filter((_, index) => outcomes[index]?.kind === 'done');
+    for (const event of done.flatMap(({ events }) => events ?? NONE)) if (event.closing) this.deps.emit(item, event);
     await Promise.all(rereads);
     if (outcomes.some(({ kind }) => kind === 'conflict' || kind === 'failed')) this.wake();
     return outcomes.every(({ kind }) => kind !== 'failed');
@@ -288,7 +290,8 @@ export class ObjectReconciler<Item extends KubeObject> implements Dependent {
 
     this.failures?.succeeded(write.id);
     if (outcome.kind === 'done' && outcome.object !== undefined) watches.absorb(write.resource, outcome.object);
-    if (outcome.kind === 'done') for (const event of write.events ?? NONE) emit(event.regarding ?? item, event);
+    if (outcome.kind === 'done')
+      for (const event of write.events ?? NONE) if (!event.closing) emit(event.regarding ?? item, event);
     for (const { fields, message } of write.logs ?? NONE) log.info({ object: this.key, ...fields }, message);
     // An evicted pod, or an object that waits for its dependents or finalizers, is still there for a while.
     if (write.verb !== 'delete') return write.verb === 'evict';

@@ -31,7 +31,8 @@ import type { Decision } from './strategies/decision.ts';
 import { moveLostBlueGreen } from './strategies/lost-blue-green.ts';
 import { leaveRoutes } from './strategies/routed-hand-over.ts';
 import { recordTimeline } from './timeline/record.ts';
-import { orderWrites } from './write-order.ts';
+import { underPolicy } from './unbatched-writes.ts';
+import { isSilent, orderWrites } from './write-order.ts';
 
 /** Everything that is safe to do for one Rollout now. It reads no clock and no network. */
 export function plan(snapshot: RolloutSnapshot, now: number): Plan {
@@ -54,7 +55,7 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
   }
 
   const { state } = pass;
-  const { status, changes: filings, logs } = recordTimeline(observed, state, pass.status);
+  const { status, changes: filings, logs, writes: lateFilings = [] } = recordTimeline(observed, state, pass.status);
   const { release } = state;
   const records = updateRecords(observed, release);
   const effects = combine(
@@ -75,7 +76,8 @@ export function plan(snapshot: RolloutSnapshot, now: number): Plan {
   const writes = [...replicaSetWrites(observed, effects.changes), ...effects.writes];
   const { events, questions, notices, wakeAt } = effects;
   const ordered = orderWrites(observed, { state, after: records.awaited, status, events, logs, writes });
-  return { writes: [...records.first, ...ordered, ...(observed.config?.lastWrites ?? [])], questions, notices, wakeAt };
+  const last = [...(isSilent(observed) ? [] : lateFilings), ...(observed.config?.lastWrites ?? [])];
+  return { writes: [...records.first, ...underPolicy(observed, ordered), ...last], questions, notices, wakeAt };
 }
 
 function runPass(observed: ObservedRollout, before: ReleaseState): Report & { readonly state: ReleaseState } {

@@ -87,23 +87,28 @@ export interface PassResult {
   readonly writes: readonly Write[];
 }
 
+/** Under a CRD that prunes, any write to the Rollout would make the loss permanent. */
+export function isSilent({ specState }: ObservedRollout): boolean {
+  return (
+    specState.kind === 'frozen' ||
+    (specState.kind === 'unchecked' && specState.error === undefined && !specState.awaitsConfig)
+  );
+}
+
 export function orderWrites(
   observed: ObservedRollout,
   { state, after, status, events, logs = [], writes }: PassResult,
 ): Write[] {
-  const { rollout, snapshot, stored, specState } = observed;
-  // Under a CRD that prunes, any write to the Rollout would make the loss permanent.
-  const silent =
-    specState.kind === 'frozen' ||
-    (specState.kind === 'unchecked' && specState.error === undefined && !specState.awaitsConfig);
-  if (silent) return [...writes];
+  const { rollout, snapshot, stored } = observed;
+  if (isSilent(observed)) return [...writes];
 
   const metadata = metadataWrite(observed, state.release, status);
   const first = metadata === undefined ? [] : [metadata];
   const changes = mergePatchBetween(stored, status);
   if (changes === undefined) return [...first, ...writes];
 
-  const lazy = events.length + logs.length === 0 && jsonEqual(significantFields(stored), significantFields(status));
+  const mayWait = observed.settings.policy.batchesWrites && events.length + logs.length === 0;
+  const lazy = mayWait && jsonEqual(significantFields(stored), significantFields(status));
   // A resize brings new counts at once, and they can share a write with these.
   const resizes = writes.some((write) => write.events?.some(({ reason }) => reason === 'ScalingReplicaSet'));
   if (lazy && resizes && snapshot.failures.length === 0) return [...first, ...writes];

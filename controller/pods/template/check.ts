@@ -1,5 +1,5 @@
 // Checks pod templates and Job specs without a cluster: a release's schema, then the rules that a schema cannot express.
-import { isJsonObject, withoutNulls, type JsonObject } from '../../api/json.ts';
+import { isJsonObject, jsonEqual, withoutNulls, type JsonObject } from '../../api/json.ts';
 import { schemaAt, valueAt, type Path } from '../../api/paths.ts';
 import type { Problem } from '../../api/problem.ts';
 import { resolveSchema, type Schema } from '../../api/schema.ts';
@@ -8,6 +8,7 @@ import { schemaAround } from '../../schema/field-hints.ts';
 import { schemaOfObject } from '../../schema/object-structure.ts';
 import type { PodSchema } from '../../schema/pod-schema.ts';
 import { checkStructure, nestingProblems } from '../../schema/structure.ts';
+import { malformedResources } from './malformed-resources.ts';
 import {
   fieldsOf,
   isHarmless,
@@ -60,7 +61,10 @@ export function checkTemplateOfKind(
     path,
     context: { root, ...schema },
   };
+  const ofRollout = jsonEqual(path, ['spec', 'template']) && templateKind !== 'JobSpec';
+  const droppable = new Set(ofRollout ? malformedResources(value).map((it) => it.join()) : []);
   const structural = checkStructure(value, check).map((problem): Problem => {
+    if (droppable.has(problem.path.slice(path.length).join())) return { ...problem, stricterThanArgo: true };
     if (problem.code !== 'UnknownField') return problem;
     // Only a field that is misspelt, misplaced or from another release has a hint.
     const mayBeNew = unknownFields === 'errorIfNearMiss' && problem.hint === undefined;

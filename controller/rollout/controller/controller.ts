@@ -14,6 +14,7 @@ import { admitPod } from '../../pods/template/template-checker.ts';
 import type { TemplateQuestion } from '../../pods/template/verdict.ts';
 import { buildSnapshot } from '../build-snapshot.ts';
 import { plan } from '../plan.ts';
+import { announceAddedRollouts } from './added.ts';
 import { awaitsWorkload, type CacheSources, cacheView } from './cache-view.ts';
 import { ClaimIndex } from './claim-index.ts';
 import { cleanUpAfterRollouts } from './deleted.ts';
@@ -89,6 +90,7 @@ export function reconcileRollouts(manager: Manager): void {
     manager.every(DIALECT_PERIOD_MS, 'detect the hash dialect', detect, { standby: true });
   }
   addWaitMetrics(manager);
+  announceAddedRollouts(manager);
   cleanUpAfterRollouts(manager);
   recheckQuietReleases(manager);
 }

@@ -81,11 +81,14 @@ function planRelease(service: Service, previous: PreviousResults): Plan {
 
 async function announceDeletion({ replica, events }: Manager, rollout: Rollout): Promise<void> {
   const { client, clock, signal } = replica;
+  const { name, namespace, annotations } = rollout.metadata;
+  const { eventsTellTheRelease } = settingsFor(annotations, replica.settings).policy;
+  const named = eventsTellTheRelease ? keyOf(rollout) : `${name}/${namespace}`;
   for (let attempt = 1; attempt <= MOST_ATTEMPTS && !signal.aborted; attempt++) {
     try {
       const live = await client.inLane('background').find(targetOf(ROLLOUTS, rollout));
       if (live?.metadata.uid !== rollout.metadata.uid)
-        events.emit(rollout, normal('RolloutDeleted', `Rollout ${keyOf(rollout)} is deleted.`));
+        events.emit(rollout, normal('RolloutDeleted', `Rollout ${named} is deleted.`));
       return;
     } catch {
       await sleep(clock, retryDelay(attempt), signal);

@@ -47,6 +47,14 @@ export function hasTemplates(block: RolloutAnalysis | undefined): block is Rollo
   return (block?.templates?.length ?? 0) > 0;
 }
 
+/** What status says of a run that has not begun. */
+const unstarted = ({ settings }: ObservedRollout): string => (settings.policy.statusExplains ? 'Pending' : '');
+
+/** Argo Rollouts stores a run's first status only with its first measurement. */
+function isFirstMeasuring({ spec, status }: AnalysisRun): boolean {
+  return status?.phase === 'Running' && !status.metricResults?.length && !spec.metrics?.some((it) => it.initialDelay);
+}
+
 function awaitCanary({ rollout }: ObservedRollout, before: Progressing, slot: RunSlot, why: string): GateResult {
   const release = withRun(before, slot, undefined);
   if (slot !== 'Step' || hasCanaryPodsAt(rollout.spec.strategy?.canary ?? {}, release.stepIndex ?? 0))
@@ -98,7 +106,7 @@ function startRun(
   };
   const id = `analysisrun/${name}`;
   const failure = snapshot.failures.find((it) => it.id === id && it.code !== 409)?.message;
-  const next = withRun(release, slot, { name, status: 'Pending' });
+  const next = withRun(release, slot, { name, status: unstarted(observed) });
   const writes = [
     { id, resource: ANALYSIS_RUNS, namespace: metadata.namespace, name, verb: 'create' as const, body, events },
   ];
@@ -121,12 +129,13 @@ function resultOf(observed: ObservedRollout, slot: RunSlot, run: AnalysisRun): A
   const missing =
     settings.policy.needsEvidence && (phase === 'Successful' || isLate) ? missingEvidence(run) : undefined;
   if (missing !== undefined) return { name, status: 'Inconclusive', message: `The run has no evidence: ${missing}` };
-  return { name, status: phase, message };
+  const isUnstarted = phase === 'Pending' || (!settings.policy.statusExplains && isFirstMeasuring(run));
+  return { name, status: isUnstarted ? unstarted(observed) : phase, message };
 }
 
 function phaseEvents(slot: RunSlot, before: string, { name, status }: AnalysisRunReference): PlannedEvent[] {
-  if (status === before || status === 'Pending') return [];
-  const previous = before === 'Pending' || before === '' ? 'NoPreviousStatus' : before;
+  if (status === before || status === 'Pending' || status === '') return [];
+  const previous = before === 'Pending' ? 'NoPreviousStatus' : before;
   const message = `${slot} Analysis Run '${name}' Status New: '${status}' Previous: '${previous}'`;
   return [(status === 'Failed' || status === 'Error' ? warning : normal)(`AnalysisRun${status}`, message)];
 }

@@ -8,6 +8,7 @@ import type { HashDialect, Settings } from '../../api/settings.ts';
 import type { LabelSelector, PodTemplateSpec, Rollout, RolloutStatus } from '../../api/types.ts';
 import type { CachedReplicaSet } from '../../pods/identity/cached-replica-set.ts';
 import { detectDialect } from '../../pods/identity/detect-dialect.ts';
+import { dropMalformedResources } from '../../pods/template/malformed-resources.ts';
 import { OVER_BUDGET } from '../../validation/budget.ts';
 import { hashedTemplate, type WantedConfig } from '../config/wanted.ts';
 import { combine, type Effects } from './effects.ts';
@@ -77,12 +78,15 @@ export function trustedSelector(snapshot: RolloutSnapshot): LabelSelector | unde
   return snapshot.problems.some((problem) => isError(problem) && doubtful(problem)) ? undefined : selectorOf(snapshot);
 }
 
-function podSourceOf(snapshot: RolloutSnapshot): PodSource | undefined {
-  const { rollout, workload } = snapshot;
+function podSourceOf(snapshot: RolloutSnapshot): (PodSource & { readonly problems?: Problem[] }) | undefined {
+  const { rollout, workload, settings } = snapshot;
   const referenced = workload?.spec?.template ?? workload?.template;
   const template = rollout.spec.workloadRef === undefined ? rollout.spec.template : referenced;
   const selector = trustedSelector(snapshot);
-  return template === undefined || selector === undefined ? undefined : { template, selector };
+  if (template === undefined || selector === undefined) return undefined;
+  return settings.policy.refusesDroppedFields
+    ? { template, selector }
+    : { ...dropMalformedResources(template), selector };
 }
 
 const NO_POD_SOURCE: Problem = {
@@ -110,13 +114,13 @@ function resolveTemplate(
   config?: WantedConfig,
 ): Resolution {
   const { rollout } = snapshot;
-  const problems = config === undefined ? snapshot.problems : [...snapshot.problems, ...config.problems];
   const { collisionCount } = rollout.status ?? {};
   const stateWith = (all: readonly Problem[]): SpecState =>
     all.some(isError) ? { kind: 'invalid', problems: all.filter(isError) } : { kind: 'sound' };
   if (snapshot.frozen !== undefined) return { specState: { kind: 'frozen' }, collisionCount, problems: [] };
 
   const source = podSourceOf(snapshot);
+  const problems = [...snapshot.problems, ...(config?.problems ?? []), ...(source?.problems ?? [])];
   if (source === undefined) {
     return { specState: stateWith(problems.some(isError) ? problems : [NO_POD_SOURCE]), collisionCount, problems };
   }

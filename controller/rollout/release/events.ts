@@ -42,14 +42,19 @@ export function describeAbort(cause: AbortCause | undefined): string | undefined
   return cause.kind === 'experiment' ? `Experiment analysis phase is error/failed${detail}` : cause.detail;
 }
 
+export const RESUMED_EVENT = normal('RolloutResumed', 'Rollout is resumed');
+
+export function notCompletedEvent({ current: { number, hash } }: ObservedRollout): PlannedEvent {
+  return normal('RolloutNotCompleted', `Rollout not completed, started update to revision ${number} (${hash})`);
+}
+
 function newRevisionEvents(observed: ObservedRollout, to: Release): PlannedEvent[] {
   const { current, stable, settings } = observed;
   const updated = normal('RolloutUpdated', `Rollout updated to revision ${current.number}`);
   if (to.kind === 'stable') return [updated, normal('SkipSteps', 'Rollback to stable ReplicaSets')];
   if (current === stable || (current.rejection !== undefined && settings.policy.keepsRejections)) return [updated];
-  const started = `Rollout not completed, started update to revision ${current.number} (${current.hash})`;
   const skipped = normal('SkipSteps', 'Rollback to active ReplicaSets within RollbackWindow');
-  return [updated, normal('RolloutNotCompleted', started), ...(insideRollbackWindow(observed) ? [skipped] : [])];
+  return [updated, notCompletedEvent(observed), ...(insideRollbackWindow(observed) ? [skipped] : [])];
 }
 
 function transitionEvents(observed: ObservedRollout, { from, command, to }: Transition): PlannedEvent[] {

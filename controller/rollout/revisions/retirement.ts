@@ -32,7 +32,9 @@ export function retire(
   const deadline = stored !== undefined && hurry !== true ? stored : Math.min(stored ?? due, waitMs === 0 ? now : due);
 
   if (size === 0 || now >= deadline) {
-    return { changes: [{ name, size: 0, annotations: { [SCALE_DOWN_DEADLINE]: null, [SERVED_UNTIL]: null } }] };
+    const clears = settings.policy.clearsSpentFields || revision !== observed.current;
+    const annotations = { ...(clears && { [SCALE_DOWN_DEADLINE]: null }), [SERVED_UNTIL]: null };
+    return { changes: [{ name, size: 0, annotations }] };
   }
   const text = formatTime(deadline);
   const annotations =

@@ -110,19 +110,6 @@ export function nextConditions(
       reason: 'RolloutHealthy',
       message: health.healthy ? 'Rollout is healthy' : 'Rollout is not healthy',
     },
-    (paused || has('Paused')) &&
-      release.kind !== 'aborted' && {
-        type: 'Paused',
-        status: truth(paused),
-        reason: 'RolloutPaused',
-        message: 'Rollout is paused',
-      },
-    {
-      type: 'Completed',
-      status: truth(release.kind === 'stable'),
-      reason: 'RolloutCompleted',
-      message: 'RolloutCompleted',
-    },
     progressing,
     {
       type: 'Available',
@@ -130,8 +117,22 @@ export function nextConditions(
       reason: 'AvailableReason',
       message: health.available ? 'Rollout has minimum availability' : 'Rollout does not have minimum availability',
     },
+    {
+      type: 'Completed',
+      status: truth(release.kind === 'stable'),
+      reason: 'RolloutCompleted',
+      message: 'RolloutCompleted',
+    },
+    (paused || has('Paused')) &&
+      release.kind !== 'aborted' && {
+        type: 'Paused',
+        status: truth(paused),
+        reason: 'RolloutPaused',
+        message: 'Rollout is paused',
+      },
   ];
-  const conditions = wanted.reduce<Conditions>(
+  const isStill = observed.specState.kind === 'invalid' && !observed.settings.policy.statusExplains;
+  const conditions = (isStill ? [progressing] : wanted).reduce<Conditions>(
     (all, it) => (it ? withCondition(all, it, now) : all),
     stored.conditions ?? [],
   );

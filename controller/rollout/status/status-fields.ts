@@ -37,7 +37,7 @@ export function presentGenerations({ rollout, snapshot, settings }: ObservedRoll
 }
 
 export function statusFields(observed: ObservedRollout, { release, routing }: Decision): RolloutStatus {
-  const { rollout, snapshot, stored, revisions, current, replicas } = observed;
+  const { rollout, snapshot, stored, revisions, current, replicas, settings } = observed;
   const blueGreen = release.stepHash === undefined ? rollout.spec.strategy?.blueGreen : undefined;
   const activeSelector = blueGreen === undefined ? undefined : activeHashOf(observed, blueGreen);
   const previewSelector = selectedHash(snapshot.services.get(blueGreen?.previewService ?? ''));
@@ -46,18 +46,21 @@ export function statusFields(observed: ObservedRollout, { release, routing }: De
   const selector = active?.replicaSet?.spec.selector ?? selectorOf(snapshot);
   const { canary: gates, blueGreen: approvals, ...fields } = writeRelease(release);
   const lostItsStrategy = observed.specState.kind !== 'sound' && blueGreen === undefined;
+  // An autoscaler that is content asks for as many pods as it is told there are, so surge would raise `replicas`.
+  const mostForHpa = settings.policy.capsHpaReplicas ? replicas : Infinity;
+  const keepsFalse = stored.abort === false && !settings.policy.clearsSpentFields;
 
   return {
     currentPodHash: current.hash || undefined,
     ...fields,
+    abort: fields.abort ?? (keepsFalse ? false : undefined),
     ...generations(observed),
     collisionCount: observed.collisionCount,
     replicas: count(revisions, 'replicas'),
     updatedReplicas: count([current], 'replicas'),
     readyReplicas: count(serving, 'readyReplicas'),
     availableReplicas: count(serving, 'availableReplicas'),
-    // An autoscaler that is content asks for as many pods as it is told there are, so surge would raise `replicas`.
-    HPAReplicas: Math.min(count(serving, 'replicas') ?? 0, replicas) || undefined,
+    HPAReplicas: Math.min(count(serving, 'replicas') ?? 0, mostForHpa) || undefined,
     selector: selector === undefined ? stored.selector : formatSelector(selector),
     alb: routing?.alb,
     albs: routing?.albs,

@@ -8,7 +8,8 @@ import { describeFreeze } from '../freeze/freeze.ts';
 import { isSuspension } from '../gates/suspension.ts';
 import { combine, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { releaseEvents } from '../release/events.ts';
+import { asArgoEvents } from '../release/argo-events.ts';
+import { releaseEvents, RESUMED_EVENT } from '../release/events.ts';
 import { restartOf } from '../release/state.ts';
 import { freezeOn } from '../release/under-freeze.ts';
 import { planHandOver } from '../revisions/hand-over.ts';
@@ -83,6 +84,8 @@ function explain(
 ): PhaseReport & { wakeAt?: number } {
   const { current, snapshot, specState, now } = observed;
   const { release, effects } = decision;
+  if (!observed.settings.policy.statusExplains)
+    return { phase: verdict.phase, message: statusMessage(verdict.message, undefined, [prunedClause(observed)]) };
   const speaksOfPods = specState.kind === 'sound' && release.kind !== 'aborted' && verdict.phase !== 'Healthy';
   // Whoever is asked to approve a release should know of a pod that has turned unready.
   const whilePaused = release.kind !== 'stable' && observed.settings.policy.holdsCrashLoops;
@@ -117,7 +120,7 @@ function statusEvents(observed: ObservedRollout, decision: Decision, next: Rollo
   const samePause =
     wasPaused && (stored.pauseConditions ?? []).length > 0 && stored.currentStepIndex === next.currentStepIndex;
   if (wasPaused && goesOn && (next.controllerPause !== true || (pause !== undefined && !samePause))) {
-    events.unshift(normal('RolloutResumed', 'Rollout is resumed'));
+    events.unshift(RESUMED_EVENT);
   }
   if (pause !== undefined && !(samePause && goesOn))
     events.push(normal('RolloutPaused', `Rollout is paused (${pause.reason})`));
@@ -128,7 +131,7 @@ function statusEvents(observed: ObservedRollout, decision: Decision, next: Rollo
     if (bad && (before?.reason !== after.reason || before.message !== after.message))
       events.push(warning(after.reason, after.message));
   }
-  return events;
+  return observed.settings.policy.eventsTellTheRelease ? events : asArgoEvents(observed, decision, events);
 }
 
 export function report(observed: ObservedRollout, decision: Decision, restart: Restart): Report {
@@ -157,7 +160,8 @@ export function report(observed: ObservedRollout, decision: Decision, restart: R
 
   const pruned = prunedClause(observed);
   const notices = pruned === undefined ? [] : [warning('FieldsPruned', pruned)];
-  const pods = progress.timedOut === true ? explainPods(observed.current.pods, now).text : undefined;
+  const namesPods = progress.timedOut === true && settings.policy.statusExplains;
+  const pods = namesPods ? explainPods(observed.current.pods, now).text : undefined;
   const timeout =
     progress.timedOut === true
       ? [progress.condition?.message, pods && `(${pods})`].filter(Boolean).join(' ')

@@ -1,7 +1,7 @@
 // Stores the timeline with writes that are made anyway. Only filing a release that was superseded may cost its own.
 import { jsonEqual } from '../../api/json.ts';
 import { TIMELINE } from '../../api/keys.ts';
-import type { LogLine } from '../../api/plan.ts';
+import { type LogLine, type Write } from '../../api/plan.ts';
 import {
   entriesInStatus,
   filedEntries,
@@ -10,9 +10,10 @@ import {
   TIMELINE_CONDITION,
   type TimelineEntry,
 } from '../../api/release/timeline.ts';
+import { REPLICA_SETS } from '../../api/resources.ts';
 import { formatTime } from '../../api/time.ts';
 import type { RolloutStatus } from '../../api/types.ts';
-import type { ReplicaSetChange } from '../observe/effects.ts';
+import { type ReplicaSetChange, replicaSetWriteId, STATUS_WRITE } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import type { Revision } from '../observe/revision.ts';
 import type { ReleaseState } from '../release/state.ts';
@@ -24,6 +25,8 @@ export interface Recorded {
   readonly changes: readonly ReplicaSetChange[];
   /** For when the status is stored. */
   readonly logs: readonly LogLine[];
+  /** To follow the status, where that holds no timeline. */
+  readonly writes?: readonly Write[];
 }
 
 const LONGEST_NAME = 256;
@@ -64,6 +67,26 @@ function file(revision: Revision, entries: readonly TimelineEntry[]): ReplicaSet
   return [{ name, annotations: { [TIMELINE]: formatEntries([...filedEntries(replicaSet), ...due]) } }];
 }
 
+/** A crash between the status and these writes loses the entries. */
+function fileAtOnce(
+  { rollout, revisions, creation, current }: ObservedRollout,
+  entries: readonly TimelineEntry[],
+): Write[] {
+  return revisions
+    .filter((revision) => revision.replicaSet !== undefined || (revision === current && creation !== undefined))
+    .flatMap((revision) => file(revision, entries))
+    .map(({ name, annotations }) => ({
+      id: `timeline/${name}`,
+      resource: REPLICA_SETS,
+      namespace: rollout.metadata.namespace,
+      name,
+      verb: 'patch',
+      patch: { metadata: { annotations } },
+      after: [STATUS_WRITE, replicaSetWriteId(name)],
+      tolerate: [404],
+    }));
+}
+
 export function recordTimeline(observed: ObservedRollout, state: ReleaseState, status: RolloutStatus): Recorded {
   const { stored, revisions, current, now } = observed;
   const waiting = entriesInStatus(stored);
@@ -80,6 +103,10 @@ export function recordTimeline(observed: ObservedRollout, state: ReleaseState, s
     message: `Revision ${fields.revision}: ${event}`,
     fields: { timeline: event, ...fields },
   }));
+  if (!observed.settings.policy.statusExplains) {
+    const conditions = withoutCondition(status.conditions ?? [], TIMELINE_CONDITION);
+    return { status: { ...status, conditions }, changes: [], logs, writes: fileAtOnce(observed, all) };
+  }
   // Dropping what has been filed is worth no write of its own.
   if (added.length === 0 && jsonEqual(stored, status)) return { status, changes, logs };
 

@@ -15,6 +15,7 @@ import type { KubeClient } from '../../kube/client-interface.ts';
 import { sleep, type Clock } from '../../kube/clock.ts';
 import { objectKey } from '../../kube/store.ts';
 import type { TemplateChecker } from '../../pods/template/template-checker.ts';
+import { dropMalformedResources } from '../../pods/template/malformed-resources.ts';
 import { judgeTemplate } from '../../pods/template/verdict.ts';
 import { newestPodSchema } from '../../schema/bundled-schemas.ts';
 import { deletionWarning } from './deletion.ts';
@@ -144,18 +145,22 @@ export class Reviewer {
 
     // Use a selector that always matches, so that a wrong selector, which the rules report, does not fail the dry run.
     const selector = { matchLabels: { [HASH_LABEL]: 'dry-run' } };
-    const template = withValueAt(spec.template, ['metadata', 'labels', HASH_LABEL], 'dry-run');
     const { name, namespace, annotations } = metadata;
+    const settings = settingsFor(annotations, this.options.settings);
+    const kept = settings.policy.refusesDroppedFields ? undefined : dropMalformedResources(spec.template);
+    const template = withValueAt(kept?.template ?? spec.template, ['metadata', 'labels', HASH_LABEL], 'dry-run');
     const replicaSet = { metadata: { name, namespace }, spec: { replicas: 0, selector, template } };
     this.dryRuns++;
     const verdict = await this.options.checker.checkReplicaSet(replicaSet).finally(() => this.dryRuns--);
 
-    const settings = settingsFor(annotations, this.options.settings);
     const { problems } = judgeTemplate(verdict, { settings, alreadyLost: [], rolloutName: name, namespace });
     // A refusal without a field comes from an admission policy, which may accept the real ReplicaSet. Ignore this dry
     // run.
     if (problems.some(({ severity, path }) => severity === 'error' && path.length <= 2)) throw new Error('no verdict');
-    return problems.map((problem) => ({ ...problem, hint: problem.hint?.replace(/kubectl annotate .*/, ANNOTATE) }));
+    return [...(kept?.problems ?? []), ...problems].map((problem) => ({
+      ...problem,
+      hint: problem.hint?.replace(/kubectl annotate .*/, ANNOTATE),
+    }));
   }
 
   /** Undefined if the work fails or is late. */

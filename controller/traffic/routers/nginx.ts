@@ -76,16 +76,17 @@ function planIngress(request: RouteRequest, stableName: string): RouteResult {
   const base = live ? asOwned(request, live, (it) => isOurCanary(request, it)) : ownedObject(request, INGRESSES, name);
   if (!base) throw new RouteFault(`canary ingress \`${name}\` controlled by different object`);
   const wanted = canaryOf(request, stable, base);
-  const change = `canary ingress \`${name}\` with weight ${request.split.canary.weight}`;
+  const { weight } = request.split.canary;
+  const creating = `Creating canary ingress \`${name}\` with weight \`${weight}\``;
 
   const writes = live
     ? update(
         INGRESSES,
         withoutCopiedPaths(request, live, stable),
         wanted,
-        normal('PatchingCanaryIngress', `Updating ${change}`),
+        normal('PatchingCanaryIngress', `Updating Ingress \`${name}\` to desiredWeight '${weight}'`),
       )
-    : create(INGRESSES, wanted, normal('CreatingCanaryIngress', `Creating ${change}`));
+    : create(INGRESSES, wanted, normal('CreatingCanaryIngress', creating));
   const sticky = planAffinity(request, stable, prefixOf(request));
   return { ...sticky, writes: [...sticky.writes, ...writes] };
 }

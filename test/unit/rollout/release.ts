@@ -9,11 +9,15 @@ export const STEPS = [{ setWeight: 20 }, { pause: {} }, { setWeight: 60 }, { pau
 export class Release extends World {
   /** As `Reason: message`, since the last action. */
   events: string[] = [];
+  /** How long each write that may wait was allowed to, since the last action. */
+  delays: number[] = [];
 
   constructor(spec) {
     super(setupOf({ replicas: 5, canary: { steps: STEPS }, ...spec }), {
       writes: (writes) => {
-        this.events.push(...writes.flatMap((it) => it.events ?? []).map((it) => `${it.reason}: ${it.message}`));
+        const events = writes.flatMap((it) => it.events ?? []).sort((a, b) => +!!a.closing - +!!b.closing);
+        this.events.push(...events.map((it) => `${it.reason}: ${it.message}`));
+        this.delays.push(...writes.flatMap((it) => it.debounceMs ?? []));
         return writes;
       },
     });
@@ -78,7 +82,7 @@ export class Release extends World {
 
   /** No time passes. */
   async after(patch: object): Promise<void> {
-    this.events = [];
+    [this.events, this.delays] = [[], []];
     if (patch.status?.abort === false) this.guarantees.rejections.onRetry(this.rollout);
     this.edit(patch);
     await this.settle({ seconds: 0 });
