@@ -96,7 +96,7 @@ describe('Argo CD', () => {
     await ns.apply(jobRun('bad', 'exit1'));
     expect(await argoCdHealth(await inPhase(ns, ANALYSIS_RUNS, 'endless', 'Running'))).to.match(/^Progressing/);
     await runAction(ns, 'terminate', ANALYSIS_RUNS, 'endless');
-    expect(await argoCdHealth(await inPhase(ns, ANALYSIS_RUNS, 'endless', 'Successful'))).to.match(/^Healthy/);
+    expect(await argoCdHealth(await inPhase(ns, ANALYSIS_RUNS, 'endless', 'Inconclusive'))).to.match(/^Unknown/);
     expect(await argoCdHealth(await inPhase(ns, ANALYSIS_RUNS, 'bad', 'Failed'))).to.match(/^Degraded: .*"check"/);
     expect(await argoCdHealth(await inPhase(ns, EXPERIMENTS, 'trial', 'Successful'))).to.match(/^Healthy/);
   });

@@ -39,6 +39,17 @@ const byWorkload = (scaleDown?: string, name = 'web'): object =>
     },
   });
 
+describe('lint of a limit that is no quantity', function () {
+  this.timeout(60_000);
+  const containers = [{ name: 'app', image: 'app:v1', resources: { limits: { memory: '1GB' } } }];
+  for (const [compat, severity] of Object.entries({ off: 'error', argo: 'warning' })) {
+    it(`is ${severity} with --compat ${compat}`, () => {
+      const { findings } = lint([rollout({ podSpec: { containers } })], { settings: settingsFrom({ compat }) });
+      expect(findings.map((it) => `${it.severity} ${it.code}`)).to.deep.equal([`${severity} InvalidQuantity`]);
+    });
+  }
+});
+
 describe('lint --complete', function () {
   this.timeout(60_000);
   const hints = (files: Parameters<typeof lint>[0], context = {}): string[] =>
