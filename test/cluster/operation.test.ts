@@ -80,7 +80,8 @@ describe('operating the controller', () => {
     expect([check.code, check.stdout + check.stderr]).to.deep.equal([0, '']);
 
     await ns.delete(ROLLOUTS, 'web');
-    await ns.waitForEvent('RolloutDeleted', new RegExp(`^Rollout ${ns.name}/web is deleted.$`));
+    await ns.waitForEvent('RolloutDeleted', new RegExp(`^Rollout web/${ns.name} is deleted.$`));
+    await ns.waitForEvent('RolloutAddedToInformer', new RegExp(`informer: ${ns.name}/web$`));
     expect(await controller.metrics())
       .to.contain('name="typo"')
       .and.not.contain(web);

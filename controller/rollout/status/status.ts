@@ -84,7 +84,8 @@ function explain(
 ): PhaseReport & { wakeAt?: number } {
   const { current, snapshot, specState, now } = observed;
   const { release, effects } = decision;
-  if (!observed.settings.policy.statusExplains)
+  // No script for Argo Rollouts has met a group or versioned configuration, so their waits are always explained.
+  if (!observed.settings.policy.statusExplains && snapshot.group === undefined && observed.config === undefined)
     return { phase: verdict.phase, message: statusMessage(verdict.message, undefined, [prunedClause(observed)]) };
   const speaksOfPods = specState.kind === 'sound' && release.kind !== 'aborted' && verdict.phase !== 'Healthy';
   // Whoever is asked to approve a release should know of a pod that has turned unready.

@@ -1,7 +1,6 @@
 // What status adds when a release cannot go on by itself: why, and what the user can do.
 import { isStopped } from '../../api/release/release.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
-import { isPausedBySpec } from '../release/state.ts';
 import type { Decision } from '../strategies/decision.ts';
 
 export function waysOut(observed: ObservedRollout, { release }: Decision): string[] {
@@ -20,7 +19,6 @@ export function waysOut(observed: ObservedRollout, { release }: Decision): strin
       'there is no stable ReplicaSet, and no earlier revision is known to be good: ' +
         'apply the last good template, or accept this one with "promote --full --override-abort"',
     stable.available < current.available && 'its pods stay until another revision can serve',
-    isPausedBySpec(observed, release) && current.size > 0 && 'its pods stay until spec.paused is unset',
     isStopped(release) &&
       (snapshot.group?.others.some(({ state }) => state === 'aborted')
         ? 'it is not rejected, and starts again when that member is retried or gets a new template'

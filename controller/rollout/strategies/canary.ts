@@ -137,5 +137,14 @@ export function decideCanary(observed: ObservedRollout, canary: CanaryStrategy, 
     isPastItsSteps(observed, release) &&
     (wasLetThrough(observed, release) || (underway && !isHalted(observed, release)));
   const all = combine(steps?.effects, last?.effects, effects, starved?.effects, record);
-  return { ...state, waitingFor, barrier: (last ?? steps)?.barrier, isLetThrough, hold, effects: all, routing, trafficReturns };
+  return {
+    ...state,
+    waitingFor,
+    barrier: (last ?? steps)?.barrier,
+    isLetThrough,
+    hold,
+    effects: all,
+    routing,
+    trafficReturns,
+  };
 }
