@@ -7,6 +7,7 @@ import type { Schema } from '../../api/schema.ts';
 import type { Rollout, RolloutSpec } from '../../api/types.ts';
 import { lossesOf } from '../../manager/caches/ingest-rollout.ts';
 import { templateDigest } from '../../pods/identity/hashes.ts';
+import { dropMalformedResources } from '../../pods/template/malformed-resources.ts';
 import { pathsOf } from '../../pods/template/manifest-gaps.ts';
 import { pathsPrunedFrom } from '../../schema/crd-skew.ts';
 import { FIX_CRDS, type ServedCrds } from './served-crds.ts';
@@ -35,5 +36,7 @@ function changedByItself(rollout: Rollout, replicaSets: readonly KubeObject[]): 
   const current = replicaSets.find((it) => it.metadata.labels?.[HASH_LABEL] === status.currentPodHash);
   // After an undo a ReplicaSet stands for two templates.
   const digests = current?.metadata.annotations?.[TEMPLATE_DIGEST]?.split(' ');
-  return accepted && digests !== undefined && !digests.includes(templateDigest(spec.template));
+  if (!accepted || digests === undefined || digests.includes(templateDigest(spec.template))) return false;
+  // Under `--compat=argo` the digest is that of the template without its malformed quantities.
+  return !digests.includes(templateDigest(dropMalformedResources(spec.template).template));
 }

@@ -1,6 +1,7 @@
 // Under `--compat=argo`. What is expected here was seen when Argo Rollouts ran the same releases.
 import { expect } from 'chai';
 import { readTimeline } from '../../../controller/api/release/timeline.ts';
+import { frozenReason } from '../../../controller/rollout/controller/frozen.ts';
 import { GATEWAY_HTTP } from '../../support/router-fixtures.ts';
 import { Release } from './release.ts';
 
@@ -135,5 +136,7 @@ describe('plan: objects under --compat=argo', () => {
     await web.after({ spec: { template: { spec: { containers: [{ ...container, resources }] } } } });
     const made = web.api.all('ReplicaSet').at(-1).spec.template.spec.containers[0];
     expect([web.status.phase, made.resources]).to.deep.equal(['Healthy', { limits: { cpu: '1' } }]);
+    // Under the CRD of Argo Rollouts, that must not look like a template that was pruned.
+    expect(frozenReason(web.rollout, web.api.all('ReplicaSet'), { suspect: true })).to.equal(undefined);
   });
 });
