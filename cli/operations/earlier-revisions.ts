@@ -28,10 +28,11 @@ export function candidatesOf(
   rollout: Rollout,
   workload: Workload | undefined,
   replicaSets: readonly ReplicaSet[],
+  hasUnseenConfig = false,
 ): Candidate[] {
   const template = templateOf(rollout, workload) ?? {};
   // A template that is refused or not yet seen has no revision, so the one before it is the newest.
-  const accepted = isObserved(rollout, workload) && !templateWasNotTaken(rollout);
+  const accepted = isObserved(rollout, workload) && !templateWasNotTaken(rollout) && !hasUnseenConfig;
   // Revisions that differ in their configuration have the same template.
   const goesByTemplate = (replicaSet: ReplicaSet): boolean =>
     readConfigRecord(replicaSet) === undefined && versionedSources(rollout, template).length === 0;

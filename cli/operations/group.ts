@@ -18,6 +18,7 @@ import { readReplicaSets, readWorkload } from './read.ts';
 import { abort, retry } from './requests.ts';
 import { retryPatch } from './retry-inconclusive.ts';
 import { rollback, rollbackTarget } from './rollback.ts';
+import { refuseOtherConfig } from './rollback-config.ts';
 
 /** A group by its own name, or by that of a member. */
 export type GroupChoice = { readonly group: string } | { readonly member: string };
@@ -125,9 +126,11 @@ export const rollBackGroup: GroupVerb = async (client, group, signature) => {
   // Those that came last go first, since they may need the others.
   const steps = members.reverse().map(async (rollout) => {
     const own = replicaSets.filter((it) => isControlledBy(it, rollout));
-    const { revision } = rollbackTarget(rollout, candidatesOf(rollout, await readWorkload(client, rollout), own));
+    const candidates = candidatesOf(rollout, await readWorkload(client, rollout), own);
+    const target = rollbackTarget(rollout, candidates);
+    await refuseOtherConfig(client, rollout, candidates, target);
     const ifRevision = memberOf(rollout).state === 'invalid' ? undefined : revisionOf(rollout);
-    return () => rollback(client, namedAs(rollout), { signature, toRevision: revision, ifRevision });
+    return () => rollback(client, namedAs(rollout), { signature, toRevision: target.revision, ifRevision });
   });
   return Promise.all(steps);
 };

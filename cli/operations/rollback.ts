@@ -14,6 +14,8 @@ import { type Candidate, candidatesOf, numbered } from './earlier-revisions.ts';
 import { patchAsRead, readForRequest, retryOnConflict } from './guarded-write.ts';
 import { Refusal, type Expecting, type Named, type OperationResult } from './operation.ts';
 import { readReplicaSets, templateTarget } from './read.ts';
+import { refuseOtherConfig } from './rollback-config.ts';
+import { unseenSource } from './unseen-config.ts';
 import { giveTemplateBack, replaceTemplate } from './write-template.ts';
 
 export interface RollbackOptions extends Expecting {
@@ -116,8 +118,10 @@ export async function rollback(
     }
     const target = templateTarget(rollout);
     const workload = target.resource === ROLLOUTS ? undefined : await client.get<Workload>(target);
-    const candidates = candidatesOf(rollout, workload, await readReplicaSets(client, named.namespace));
+    const hasUnseenConfig = (await unseenSource(client, rollout)) !== undefined;
+    const candidates = candidatesOf(rollout, workload, await readReplicaSets(client, named.namespace), hasUnseenConfig);
     const chosen = rollbackTarget(rollout, candidates, options.toRevision);
+    await refuseOtherConfig(client, rollout, candidates, chosen);
     const request = requestFor(rollout, chosen, options);
     const config = await configReturn(client, rollout, candidates, chosen);
     const annotations = (request ?? config.pin) && { ...request, ...config.pin };

@@ -12,6 +12,7 @@ import { Refusal, type Expecting, type Named, type OperationResult } from './ope
 import { readReplicaSets, rolloutTarget, templateTarget } from './read.ts';
 import { signTemplate, tryToAnnotate } from './sign.ts';
 import { type Numbering, withRevision } from './started-revision.ts';
+import { unseenSource } from './unseen-config.ts';
 import { giveTemplateBack, replaceTemplate } from './write-template.ts';
 
 export interface UndoOptions extends Expecting, Numbering {
@@ -24,8 +25,9 @@ export function undoTarget(
   workload: Workload | undefined,
   replicaSets: readonly ReplicaSet[],
   toRevision = 0,
+  hasUnseenConfig = false,
 ): Candidate {
-  const candidates = candidatesOf(rollout, workload, replicaSets);
+  const candidates = candidatesOf(rollout, workload, replicaSets, hasUnseenConfig);
   if (toRevision !== 0) return numbered(candidates, toRevision);
 
   const earlier = candidates.filter(({ isPresent }) => !isPresent);
@@ -52,7 +54,8 @@ export function undo(client: KubeClient, named: Named, options: UndoOptions = {}
     const target = templateTarget(rollout);
     const workload = target.resource === ROLLOUTS ? undefined : await client.get<Workload>(target);
     const replicaSets = await readReplicaSets(client, named.namespace);
-    const chosen = undoTarget(rollout, workload, replicaSets, options.toRevision);
+    const hasUnseenConfig = (await unseenSource(client, rollout)) !== undefined;
+    const chosen = undoTarget(rollout, workload, replicaSets, options.toRevision, hasUnseenConfig);
     const notes = remarksOn(rollout, chosen);
     if (chosen.isPresent) {
       const { revision } = chosen;

@@ -17,6 +17,8 @@ export const settlingOf = (rollout: Rollout): number => (isVersioned(rollout) ? 
 /** Kubernetes keeps this one, and a rotated certificate must reach every pod. */
 const CLUSTER_CA = 'kube-root-ca.crt';
 
+export const OBJECT_NAME = /^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/;
+
 export function namesIn({ metadata }: Rollout, annotation: string): string[] {
   return [...new Set((metadata.annotations?.[annotation] ?? '').split(/[\s,]+/))].filter((name) => name !== '');
 }
@@ -27,6 +29,8 @@ const listsOf = memoize((rollout: Rollout) => ({
 }));
 
 export function counts(rollout: Rollout, { kind, name }: ConfigSource): boolean {
+  // The API server would answer no watch of such a name, and the Rollout would wait for it without a word.
+  if (!OBJECT_NAME.test(name)) return false;
   return kind === 'Secret' ? listsOf(rollout).secrets.has(name) : !listsOf(rollout).excluded.has(name);
 }
 

@@ -62,6 +62,13 @@ function awaitsTraffic({ stored, current, settings }: ObservedRollout, { traffic
   return settings.policy.healthyAtRest && trafficReturns === true && !wasHealthy;
 }
 
+/** Argo CD and Flux take a status without a generation as up to date, so it must not keep the last release's verdict. */
+function phaseBeforeRevision({ specState }: ObservedRollout, status: RolloutStatus): PhaseReport | undefined {
+  const isWaiting = specState.kind === 'unchecked' && specState.awaitsConfig && specState.error === undefined;
+  if (!isWaiting || status.observedGeneration !== undefined) return undefined;
+  return { phase: 'Progressing', message: 'waiting for a revision of the template and its configuration' };
+}
+
 /** The counts in status can look whole when the pods of the present template are not. */
 function doubtHealth(observed: ObservedRollout, decision: Decision, verdict: PhaseReport): PhaseReport {
   const { specState, current, replicas } = observed;
@@ -155,7 +162,9 @@ export function report(observed: ObservedRollout, decision: Decision, restart: R
   const status = { conditions, ...fields };
 
   const usual = doubtHealth(observed, decision, phaseOf(rollout, status));
-  const verdict = usual.phase === 'Degraded' ? usual : (suspensionPhase(observed, decision) ?? usual);
+  const verdict =
+    phaseBeforeRevision(observed, status) ??
+    (usual.phase === 'Degraded' ? usual : (suspensionPhase(observed, decision) ?? usual));
   const { wakeAt, ...explained } = explain(observed, decision, status, verdict);
   const next = { conditions: withConvention(conditions, settings, explained, now), ...fields, ...explained };
 

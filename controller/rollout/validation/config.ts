@@ -7,11 +7,10 @@ import type { PodTemplateSpec, Rollout } from '../../api/types.ts';
 import { configUsedBy } from '../../pods/config-references.ts';
 import { caution, refusal } from '../../validation/rule.ts';
 import { closest, showValue } from '../../validation/suggest.ts';
-import { MOST_SOURCES, namesIn, versionedSources } from '../spec/config-sources.ts';
+import { MOST_SOURCES, namesIn, OBJECT_NAME, versionedSources } from '../spec/config-sources.ts';
 
 const LONGEST_NAME = 253;
 const LONGEST_HASH = 10;
-const OBJECT_NAME = /^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/;
 const LISTS: readonly (readonly [annotation: string, kind: ConfigKind])[] = [
   [CONFIG_EXCLUDE, 'ConfigMap'],
   [CONFIG_SECRETS, 'Secret'],
@@ -53,6 +52,17 @@ export function* configSourceProblems(rollout: Rollout, template: PodTemplateSpe
     const meant = closest(unused, used);
     const message = `the pod template uses no ${nameSource({ kind, name: unused })}`;
     yield caution('NoEffect', pathOf(annotation), message, meant ? `did you mean \`${meant}\`?` : 'remove the name');
+  }
+
+  const malformed = configUsedBy(template).find(({ kind, name }) => kind === 'ConfigMap' && !OBJECT_NAME.test(name));
+  if (malformed !== undefined) {
+    const message = `the pod template uses ${showValue(malformed.name)}, which is not the name of a ConfigMap`;
+    yield refusal(
+      'InvalidSetting',
+      pathOf(CONFIG),
+      message,
+      'write the name alone, in lower case, without a namespace',
+    );
   }
 
   const sources = versionedSources(rollout, template);

@@ -3,6 +3,8 @@ import { applyEffect } from '../../../cli/commands/plan/apply-effect.ts';
 import { withConfig } from '../../../cli/commands/plan/live-config.ts';
 import { rehearse } from '../../../cli/commands/plan/rehearse.ts';
 import { followRelease } from '../../../cli/operations/await-release.ts';
+import { rollBackGroup } from '../../../cli/operations/group.ts';
+import { rollback } from '../../../cli/operations/rollback.ts';
 import { describeHistory } from '../../../cli/terminal/lists.ts';
 import { renderTree, rolloutNode } from '../../../cli/terminal/tree.ts';
 import { historyOf } from '../../../cli/view/history.ts';
@@ -10,6 +12,7 @@ import { NOTHING_RELATED } from '../../../cli/view/related.ts';
 import { rolloutDetail } from '../../../cli/view/rollout-detail.ts';
 import { healthOf } from '../../../cli/view/rollout-health.ts';
 import { rolloutView } from '../../../cli/view/rollout-view.ts';
+import { ApiError } from '../../../controller/kube/client-interface.ts';
 import { configUsedBy, onCopies, onSources } from '../../../controller/pods/config-references.ts';
 import { validateRollout } from '../../../controller/rollout/validation/rollout.ts';
 import { contentOf, copiesIn, hasCopies, mountedBy, putSource, SOURCES } from '../../sim/config/sources.ts';
@@ -22,6 +25,22 @@ import { World } from '../../sim/world/world.ts';
 
 const [SETTINGS, EXTRAS, LOGIN] = SOURCES;
 const canary = { steps: [{ setWeight: 50 }, { pause: {} }] };
+
+const NAMED = { namespace: 'model', name: 'web' };
+
+const refusalOf = (client, toRevision) =>
+  rollback(client, NAMED, { toRevision }).then(
+    () => 'none',
+    ({ message }) => message,
+  );
+
+function withoutSecrets(api) {
+  const find = async (target) => {
+    if (target.resource.kind === 'Secret') throw new ApiError(403, 'forbidden');
+    return api.find(target);
+  };
+  return Object.assign(Object.create(api), { find, get: (target) => api.get(target) });
+}
 
 class Web extends ConfigWorld {
   static async of(spec = {}, { change = (setup) => setup, bug } = {}) {
@@ -95,6 +114,17 @@ describe('versioned configuration', () => {
       await web.push('v2');
       expect(web.replicaSets).to.have.length(2);
       expect(web.running).to.deep.equal(['v1 first - first', 'v2 second - first']);
+    });
+
+    it('that mends an aborted release is not reported as Degraded while it waits for others', async () => {
+      const web = await Web.of();
+      await web.write(SETTINGS, 'bad');
+      await web.abort();
+      putSource(web.api, SETTINGS, 'fixed');
+      await web.settle({ seconds: 0 });
+      expect([web.status.observedGeneration, web.status.phase]).to.deep.equal([undefined, 'Progressing']);
+      await web.write(SETTINGS, 'bad');
+      expect([web.status.phase, web.running]).to.deep.equal(['Degraded', ['v1 first - first']]);
     });
 
     it('is awaited by status before the controller has seen it', async () => {
@@ -209,6 +239,42 @@ describe('versioned configuration', () => {
       expect([healthOf(web.rollout).status, web.running]).to.deep.equal(['Healthy', ['v1 first - first']]);
     });
 
+    for (const verb of ['rollback', 'undo']) {
+      it(`by ${verb} from an edit that the controller has yet to see stays with the stable revision`, async () => {
+        const web = await Web.of();
+        await web.push('v2');
+        await web.promote();
+        putSource(web.api, SETTINGS, 'bad');
+        await web.back(verb);
+        expect([web.status.phase, web.running]).to.deep.equal(['Healthy', ['v2 first - first']]);
+      });
+    }
+
+    it('by rollback is refused for a revision that has lost a copy, unless the source has its content', async () => {
+      const web = await Web.of();
+      putSource(web.api, SETTINGS, 'second');
+      await web.push('v2');
+      await web.promote();
+      const [copy] = mountedBy(web.replicaSets[0]);
+      web.deleted.add(copy.name);
+      web.api.remove(copy.kind, copy.name);
+      expect(await refusalOf(web.api)).to.contain('has lost its copy of ConfigMap "settings"');
+      await web.write(SETTINGS, 'first');
+      await web.back('rollback', 1);
+      expect([web.status.phase, web.running]).to.deep.equal(['Healthy', ['v1 first - first']]);
+    });
+
+    it('by a group is refused for a lost copy before any member is touched', async () => {
+      const web = await Web.of();
+      web.edit({ metadata: { annotations: { 'outrider/group': 'shop' } } });
+      await web.write(SETTINGS, 'second');
+      await web.promote();
+      const [copy] = mountedBy(web.replicaSets[0]);
+      web.api.remove(copy.kind, copy.name);
+      const group = { ...NAMED, name: 'shop', members: [web.rollout] };
+      expect(await rollBackGroup(web.api, group).catch(({ message }) => message)).to.contain('has lost its copy');
+    });
+
     it('misses no edit that comes before the controller has looked', async () => {
       const web = await Web.of();
       await web.write(SETTINGS, 'bad');
@@ -267,6 +333,18 @@ describe('versioned configuration', () => {
       expect(web.status.phase).to.equal('Progressing');
       await web.write(SETTINGS, 'first');
       expect(web.status.phase).to.equal('Healthy');
+    });
+
+    it('is named, and not waited for, if no ConfigMap can have its name', async () => {
+      const snapshot = (it) => ({
+        ...it,
+        findConfig: (kind, name) => (name.includes('/') ? { kind: 'unknown' } : it.findConfig(kind, name)),
+      });
+      const web = await Web.of({}, { bug: { snapshot } });
+      const { volumes } = web.rollout.spec.template.spec;
+      release(web, 'v2', { volumes: [...volumes, { name: 'more', configMap: { name: 'shop/more' } }] });
+      await web.settle();
+      expect(web.status.message).to.match(/^InvalidSpec: .*"shop\/more", which is not the name of a ConfigMap/);
     });
 
     it('is released when it appears, if it is optional', async () => {
@@ -403,6 +481,60 @@ describe('versioned configuration', () => {
       await web.promote();
       expect(hasCopies(replicaSetOf(web.api, web.status.stableRS))).to.equal(mode === 'versioned');
     }
+  });
+
+  describe('a revision from before it was turned on', () => {
+    const turn = (web, annotations) => web.edit({ metadata: { annotations } });
+    /** Revision 1 reads the sources, 2 is stable on copies, and 3 is an edit that was aborted. */
+    async function afterBadEdit(spec, source = SETTINGS) {
+      const web = new Web(setupOf({ replicas: 2, ...spec }));
+      turn(web, { 'outrider/config': 'off' });
+      await web.settle({ seconds: 0 });
+      turn(web, { 'outrider/config': 'versioned' });
+      await web.settle();
+      await web.promote();
+      await web.write(source, 'bad');
+      await web.abort();
+      return web;
+    }
+
+    for (const [way, spec] of [
+      ['the rollback window', { canary, rollbackWindow: { revisions: 3 } }],
+      [
+        'its waiting pods',
+        { blueGreen: { activeService: 'active', autoPromotionEnabled: false, scaleDownDelaySeconds: 3600 } },
+      ],
+    ]) {
+      it(`does not take an edit past the gates by ${way}`, async () => {
+        const web = await afterBadEdit(spec);
+        const { stableRS } = web.status;
+        turn(web, { 'outrider/config': 'off' });
+        await web.settle();
+        expect(web.status).to.include({ phase: 'Paused', stableRS });
+      });
+    }
+
+    for (const [source, mayRead] of [
+      [SETTINGS, true],
+      [LOGIN, false],
+    ]) {
+      it(`is refused by rollback until the edit of a ${source.kind} is reverted`, async () => {
+        const web = await afterBadEdit({ canary }, source);
+        const client = mayRead ? web.api : withoutSecrets(web.api);
+        expect(await refusalOf(client, 1)).to.contain(`has no copy of ${source.kind} "${source.name}"`);
+        await web.write(source, 'first');
+        expect((await web.back('rollback', 1)).message).to.contain('rolled back to revision 1');
+      });
+    }
+
+    it('is not what status reports on once the annotation is there', async () => {
+      const web = new Web(setupOf({ canary }));
+      turn(web, { 'outrider/config': 'off' });
+      await web.settle();
+      turn(web, { 'outrider/config': 'versioned' });
+      const { value } = await followRelease(web.api, NAMED, { once: true }).next();
+      expect(value).to.include({ outcome: 'underWay' });
+    });
   });
 
   it('looks nothing up for a Rollout without the annotation', async () => {
