@@ -24,12 +24,15 @@ const numberAt = (reply: unknown, key: string): number => {
   return typeof found === 'number' ? found : unexpected(`a reply with "${key}"`, reply);
 };
 
+/** GitHub refuses a whole status for one character above U+FFFF, as most emoji are. */
+const descriptionOf = (text: string): string => clip(text.replace(/[\u{10000}-\u{10FFFF}]/gu, '').trim(), 140);
+
 const status: Action = (block, revision, text) => {
   const body = {
     state: block.required('state'),
     context: block.optional('label'),
     target_url: block.optional('targetURL'),
-    description: clip(text.trim(), 140),
+    description: descriptionOf(text),
   };
   return (repository) => repository.write(`/statuses/${encodeURIComponent(revision)}`, body);
 };
@@ -49,7 +52,7 @@ const deployment: Action = (block, revision, text) => {
     environment,
     environment_url: block.optional('environmentURL'),
     log_url: block.optional('logURL'),
-    description: clip(text.trim(), 140),
+    description: descriptionOf(text),
   };
   return async (repository) => {
     // The messages of one release are the statuses of one deployment.
@@ -104,16 +107,27 @@ function apiOf(options: Fields): URL {
   return address.pathname === '/' && !address.hostname.startsWith('api.') ? endpoint(address, '/api/v3') : address;
 }
 
+/** OWNER/NAME, which is where the path of any address of a repository begins. */
+function repositoryIn(block: Fields): string {
+  const path = block.required('repoURLPath').replace(/^(\w+:\/\/[^/]*\/|[^/:]*:\/?|[^/.]*\.[^/]*\/)/, '');
+  const [owner = '', repository = ''] = path.split('/', 2);
+  const name = `${owner}/${repository.replace(/\.git$/, '')}`;
+  if (/^\w[\w-]*\/(?!\.\.?$)[\w.-]+$/.test(name)) return name;
+  throw new Error('github.repoURLPath is no repository: write https://github.com/OWNER/NAME');
+}
+
+/** Git allows no space or leading dot, and dots would lead elsewhere: `commits/../pulls` is every open pull request. */
+function revisionIn(block: Fields): string {
+  const revision = block.required('revisionPath');
+  if (!/^\.|\s/.test(revision)) return revision;
+  throw new Error(`github.revisionPath is ${JSON.stringify(clip(revision, 80))}, which is no commit: write its SHA`);
+}
+
 export const github: Service = (options, { text, block }) => {
   const api = apiOf(options);
   const [app, installation] = [options.required('appID'), encodeURIComponent(options.required('installationID'))];
   const key = privateKeyOf(options.required('privateKey'), 'privateKey');
-  const [, name] =
-    /(?:^|[/:])(\w[\w-]*\/(?!\.\.?(?:\.git)?\/?$)[\w.-]+?)(?:\.git)?\/?$/.exec(
-      block.required('repoURLPath').slice(-300),
-    ) ?? [];
-  if (name === undefined) throw new Error('github.repoURLPath is no repository: write https://github.com/OWNER/NAME');
-  const revision = block.required('revisionPath');
+  const [name, revision] = [repositoryIn(block), revisionIn(block)];
   const actions = Object.entries(ACTIONS).flatMap(([field, action]) =>
     block.map(field).isEmpty ? [] : [action(block.map(field), revision, text)],
   );

@@ -12,7 +12,7 @@ export const nats: Service = (options, { recipient, text }) => {
   const addresses = options.required('url').split(',');
   const urls = addresses.map((it) => (it.includes('://') ? it.trim() : `nats://${it.trim()}`));
   if (!urls.every((it) => /^(nats|tls):/.test(it) && URL.canParse(it))) throw new Error('url must be nats://HOST:PORT');
-  const { protocol, username, password } = new URL(urls[0] ?? '');
+  const { username, password } = new URL(urls[0] ?? '');
   const user = options.text('user').trim() || decodeURIComponent(username);
   const pass = options.text('password').trim() || decodeURIComponent(password);
   const seed = options.text('nkey').trim();
@@ -29,7 +29,7 @@ export const nats: Service = (options, { recipient, text }) => {
       timeout: TIMEOUT_MS,
       reconnect: false,
       // Without this, the client still turns to TLS if the server offers it.
-      ...(protocol === 'tls:' && { tls }),
+      ...(urls.some((it) => it.startsWith('tls:')) && { tls }),
       // A name without a password is a token, as in every NATS address.
       ...(seed
         ? { authenticator: nkeyAuthenticator(Buffer.from(seed)) }

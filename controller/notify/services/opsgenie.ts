@@ -1,8 +1,10 @@
-// An alert through Opsgenie's Alert API. The recipient is a team.
+// An alert through Opsgenie's Alert API. The recipient is a team's name or id.
 import { endpoint, parseAddress, postJson } from '../../clients/http/requests.ts';
 import { fieldsOf, textOf } from './fields.ts';
 import { requestOptionsOf, sending } from './request.ts';
 import { clip, entryFor, type Service } from './service.ts';
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 export const opsgenie: Service = (options, { recipient, text, block }) => {
   // Settings for Argo Rollouts name a bare host.
@@ -21,7 +23,7 @@ export const opsgenie: Service = (options, { recipient, text, block }) => {
   const alert = {
     message: clip(text.trim(), 130),
     description: clip(block.optional('description') ?? text, 15_000),
-    responders: [{ type: 'team', name: recipient }],
+    responders: [{ type: 'team', [UUID.test(recipient) ? 'id' : 'name']: recipient }],
     source: 'Outrider',
     priority,
     visibleTo,

@@ -1,6 +1,7 @@
 // Each against a mock of its documented requests and replies. NATS meets a real server in test/cluster/nats.test.ts.
 import { generateKeyPairSync, verify } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { prepare, redactorFor } from '../../../controller/notify/compose.ts';
@@ -274,6 +275,23 @@ describe('hosted notification services', () => {
     }
   });
 
+  it('nats sends no password in the clear if any of its addresses asks for TLS', async () => {
+    let heard = '';
+    const server = createServer((socket) => {
+      socket.on('error', () => {}).write('INFO {"max_payload":1024,"proto":1}\r\n');
+      socket.on('data', (bytes) => ((heard += bytes), socket.end()));
+    });
+    await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+    const host = `127.0.0.1:${server.address().port}`;
+    const options = { url: `nats://${host},tls://${host}`, user: 'me', password: 'pa55' };
+    const config = configWith({ 'service.nats': options, 'template.t': { message: 'hi' } });
+    const sender = prepare(config, { service: 'nats', recipient: 'a', templates: ['t'] }, triggerContext(), 0);
+    const failure = await sender({ signal: new AbortController().signal, environment: {} }).catch(String);
+    server.close();
+    expect(heard).to.equal('');
+    expect(failure).to.match(/tls/i);
+  });
+
   const commit = { repoURLPath: 'git@github.com:acme/shop.git', revisionPath: 'abc' };
   const REPO = '/api/v3/repos/acme/shop';
   const gitHub =
@@ -336,6 +354,31 @@ describe('hosted notification services', () => {
     expect(bodies.at(-1)).to.deep.equal({ body: 'new\n<!-- argocd-notifications cd -->' });
   });
 
+  for (const repoURLPath of [
+    'https://github.com/acme/shop/tree/main',
+    'ssh://git@github.com:22/acme/shop.git/',
+    'github.com/acme/shop',
+    'acme/shop',
+  ]) {
+    it(`github finds the repository in ${repoURLPath}`, async () => {
+      const block = { ...commit, repoURLPath, status: { state: 'success' } };
+      expect((await send('github', '', { block, respond: gitHub({}) })).lines[1]).to.equal(`POST ${REPO}/statuses/abc`);
+    });
+  }
+
+  it('github leaves out the characters for which a description is refused', async () => {
+    const block = { ...commit, status: { state: 'success' }, deployment: { state: 'success' } };
+    const { bodies } = await send('github', '', { block, message: '🚀 live ✅', respond: gitHub({}) });
+    expect(bodies.flatMap((it) => it.description ?? [])).to.deep.equal(['live ✅', 'live ✅']);
+  });
+
+  it("opsgenie takes a team's id", async () => {
+    const id = '4513b7ea-3b91-438f-b7e4-e3e54af9147c';
+    const { bodies } = await send('opsgenie', id, { options: () => ({ apiKeys: { [id]: '$key' } }) });
+    expect(bodies[0].responders).to.deep.equal([{ type: 'team', id }]);
+  });
+
+  const comment = { ...commit, pullRequestComment: { content: 'done' } };
   const mistakes: [type: string, recipient: string, block: object | undefined, message: string][] = [
     ['telegram', 'a b', undefined, 'is no Telegram chat'],
     ['opsgenie', '12', { priority: 'high' }, 'write P1 to P5'],
@@ -346,6 +389,9 @@ describe('hosted notification services', () => {
     ['awssqs', 'q.fifo', undefined, 'awssqs.messageGroupId must be set'],
     ['github', '', undefined, 'github.repoURLPath must be set'],
     ['github', '', { ...commit, repoURLPath: '<no value>' }, 'is no repository'],
+    ['github', '', { ...comment, repoURLPath: 'https://github.com/acme/..' }, 'repoURLPath is no repository'],
+    ['github', '', { ...comment, revisionPath: '..' }, '"..", which is no commit'],
+    ['github', '', { ...comment, revisionPath: '<no value>' }, '"<no value>", which is no commit'],
     ['github', '', commit, 'github needs one of status'],
   ];
   for (const [type, recipient, block, message] of mistakes) {
