@@ -50,6 +50,8 @@ export interface Traffic {
   readonly recordedWeight: number;
   /** Weights, routes and selectors have been unchanged, and in effect, for the whole drain time. */
   readonly drained: boolean;
+  /** The router does not do as it is told, so any weight may be in force, and only a Service can take traffic back. */
+  readonly routerIsDown?: boolean;
 }
 
 export interface Order {
@@ -146,10 +148,18 @@ function judgeStableSelector(traffic: Traffic, selector: Selector): SelectorDeci
   return stable.available >= Math.min(sizing.replicas, availableAt(traffic, selector.hash)) ? 'move' : 'stay';
 }
 
+/** A switch under load may lose a few requests, which is better than leaving them all on a rejected build. */
+function bypassesRouter(traffic: Traffic): boolean {
+  const { routerIsDown = false, goal, sizing, stable } = traffic;
+  const needed = goal.kind === 'abort' && !sizing.dynamic ? 1 : sizing.replicas;
+  return routerIsDown && allOn(traffic, 'stable', stable) && stable.available >= needed;
+}
+
 function judgeCanarySelector(traffic: Traffic, selector: Selector, wanted: Pool, weight: number): SelectorDecision {
   const { current, stable, sizing } = traffic;
   const live = highestWeight(traffic);
   const updating = wanted !== stable;
+  if (!updating && weight === 0 && bypassesRouter(traffic)) return 'move';
   if (selector.swapsRoles === true && !updating) return 'stay';
   const needsPods = selector.swapsRoles !== true && (updating || selector.hash === undefined);
   if (needsPods && !hasPodsFor(traffic, selector, wanted)) return 'stay';

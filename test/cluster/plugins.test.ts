@@ -125,10 +125,10 @@ describe('a Go plugin', () => {
     const mend = plugin.make('SetWeight', 'fail');
     await patchStatus(ns, { abort: true });
     await ns.waitForStatus('web', { abort: true, message: /SetWeight was told to fail/ });
-    await ns.barrier();
-    await waitForSelector(ns, 'canary', rejected.currentPodHash);
-    await plugin.next('RemoveManagedRoutes', mend);
     await waitForSelector(ns, 'canary', rejected.stableRS);
+    await ns.barrier();
+    await waitForSizes(ns, { v2: 2, v3: 1 });
+    await plugin.next('RemoveManagedRoutes', mend);
     await waitForSizes(ns, { v2: 2 });
     const weights = plugin.calls('SetWeight').map((call) => call.args.DesiredWeight);
     expect(weights.filter((it, index) => it !== weights[index - 1])).to.deep.equal([0, 50, 100, 0, 50, 0]);

@@ -73,20 +73,102 @@ describe('a router plugin', () => {
     return { web, calls, plugin };
   }
 
-  it('keeps pods and selectors until it has confirmed an abort, and says why', async () => {
-    const { web, plugin } = await recorded({ steps: [{ setWeight: 40 }, { pause: {} }] });
-    const selected = () => web.api.one('Service', CANARY).spec.selector['rollouts-pod-template-hash'];
-    plugin.reply = { ok: false, message: 'router plugin acme/router: it was killed' };
+  const AT_40 = { steps: [{ setWeight: 40 }, { pause: {} }] };
+  const WORKS = { ok: true, value: { inForce: true } };
+  const DEAD = { ok: false, message: 'router plugin acme/router: it was killed' };
+  const WITHOUT_SERVICES = { ...ROUTER, canary: { trafficRouting }, services: [], flows: () => [] };
+  const canaryHash = (web) => web.api.one('Service', CANARY).spec.selector['rollouts-pod-template-hash'];
+  const recordOf = (web) => web.rollout.metadata.annotations['outrider/routing'];
+  const reconfigure = (web) =>
+    web.after({ spec: { strategy: { canary: { trafficRouting: { plugins: { 'acme/router': { route: 'new' } } } } } } });
+
+  const abort = (web) => web.after({ status: { abort: true } });
+  for (const [when, canary, reply, reject] of [
+    ['it is down at an abort', AT_40, DEAD, abort],
+    ['it is down at a return to the stable template', AT_40, DEAD, (web) => web.push('v1')],
+    ['it never verifies an abort', AT_40, { ok: true, value: { inForce: false } }, abort],
+    [
+      'it is down, and stable must grow first',
+      { steps: [{ setWeight: 20 }, { setWeight: 80 }, { pause: {} }], dynamicStableScale: true },
+      DEAD,
+      abort,
+    ],
+  ]) {
+    it(`is bypassed through the canary Service when ${when}`, async () => {
+      const { web, plugin } = await recorded(canary);
+      const { v2 } = web.sizes;
+      expect(canaryHash(web)).to.equal(web.hash('v2'));
+      plugin.reply = reply;
+      await reject(web);
+      // The model repeats a call only when a wait begins.
+      await web.wait(60);
+      await web.wait(60);
+      expect([canaryHash(web), web.sizes]).to.deep.equal([web.hash('v1'), { v1: 5, v2 }]);
+    });
+  }
+
+  it("keeps the old pods until it has confirmed a promotion's hashes", async () => {
+    const { web, plugin } = await recorded({ steps: [{ setWeight: 20 }, { pause: {} }] }, WITHOUT_SERVICES);
+    web.outside.set('routerPlugin', ({ stableHash }) => (stableHash === web.hash('v2') ? plugin.reply : WORKS));
+    plugin.reply = DEAD;
+    await web.after({ status: { promoteFull: true } });
+    await web.wait(300);
+    expect([web.status.stableRS, web.sizes]).to.deep.equal([web.hash('v2'), { v1: 5, v2: 5 }]);
+  });
+
+  it('puts back its old route when its settings change in the middle of a release', async () => {
+    const { web, calls } = await recorded(AT_40);
+    calls.length = 0;
+    await reconfigure(web);
+    await web.wait(30);
+    const told = calls.map(
+      ({ rollout, weight }) => `${rollout.spec.strategy.canary.trafficRouting.plugins['acme/router'].route} ${weight}`,
+    );
+    expect([told[0], told.at(-1)]).to.deep.equal(['undefined 0', 'new 40']);
+  });
+
+  for (const [what, strategy] of [
+    ['a canary without a router', { canary: { trafficRouting: null } }],
+    ['blue-green', { canary: null, blueGreen: { activeService: STABLE } }],
+  ]) {
+    for (const reply of [WORKS, DEAD]) {
+      it(`is left at rest for ${what}, ${reply.ok ? 'working' : 'down'}`, async () => {
+        const { web, plugin } = await recorded({ steps: [{ setWeight: 40 }] });
+        await web.wait(120);
+        plugin.reply = reply;
+        web.restart();
+        await web.after({ spec: { strategy } });
+        await web.wait(30);
+        expect([recordOf(web), web.status.phase]).to.deep.equal([undefined, 'Healthy']);
+      });
+    }
+  }
+
+  it('is not left while it is down and may still send traffic to the canary', async () => {
+    const { web, plugin } = await recorded(AT_40);
+    plugin.reply = DEAD;
+    await reconfigure(web);
+    await web.wait(120);
+    expect(recordOf(web)).not.to.contain('new');
+    await abort(web);
+    await web.wait(30);
+    expect(canaryHash(web)).to.equal(web.hash('v1'));
+    expect(recordOf(web)).to.contain('new');
+  });
+
+  it('keeps pods until it has confirmed an abort, and says why', async () => {
+    const { web, plugin } = await recorded(AT_40);
+    plugin.reply = DEAD;
     await web.after({ status: { abort: true } });
     web.restart();
     await web.wait(300);
-    expect([web.sizes, selected()]).to.deep.equal([{ v1: 5, v2: 2 }, web.hash('v2')]);
+    expect(web.sizes).to.deep.equal({ v1: 5, v2: 2 });
     expect(web.status.message).to.contain('acme/router: it was killed');
     expect(web.status.canary.weights.verified).to.equal(false);
-    plugin.reply = { ok: true, value: { inForce: true } };
+    plugin.reply = WORKS;
     web.restart();
     await web.wait(300);
-    expect([web.sizes, selected()]).to.deep.equal([{ v1: 5, v2: 0 }, web.hash('v1')]);
+    expect([web.sizes, canaryHash(web)]).to.deep.equal([{ v1: 5, v2: 0 }, web.hash('v1')]);
   });
 
   it('is not given a weight that an abort has overtaken', async () => {
@@ -127,8 +209,7 @@ describe('a router plugin', () => {
   });
 
   it('picks pods by hash when the Rollout names no Services', async () => {
-    const router = { ...ROUTER, canary: { trafficRouting }, services: [], flows: () => [] };
-    const { web, calls } = await recorded({ steps: [{ setWeight: 20 }, { pause: {} }] }, router);
+    const { web, calls } = await recorded({ steps: [{ setWeight: 20 }, { pause: {} }] }, WITHOUT_SERVICES);
     expect(calls.at(-1)).to.include({ weight: 20, canaryHash: web.hash('v2'), stableHash: web.hash('v1') });
     await web.promote();
     await web.wait(120);

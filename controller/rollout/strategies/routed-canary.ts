@@ -4,6 +4,7 @@ import type { CanaryStrategy } from '../../api/types.ts';
 import type { RouterWorld } from '../../traffic/core/router.ts';
 import { type Goal, highestWeight, lowestWeight, stableIsDown, type Traffic } from '../../traffic/ordering.ts';
 import { canaryCount, podsFor, type Sizing, stableCount, stepBack } from '../../traffic/routed-counts.ts';
+import { goRouterNames } from '../../traffic/routers/plugin.ts';
 import { verifyTargets } from '../../traffic/routing.ts';
 import type { Hold } from '../gates/hold.ts';
 import { combine, type Effects } from '../observe/effects.ts';
@@ -15,6 +16,7 @@ import { retireAborted, retireOld } from '../revisions/retirement.ts';
 import { DEFAULT_SCALE_DOWN_DELAY_SECONDS, meetsThreshold } from '../spec/spec.ts';
 import { canaryScaleAt, maxWeightOf, stepWeight } from '../spec/steps.ts';
 import type { CanaryMove } from './basic-canary.ts';
+import { pluginIsDown } from './plugin-traffic.ts';
 import { planTraffic, type RoutingStatus, type TrafficPass } from './routed-traffic.ts';
 
 export interface RoutedMove extends CanaryMove, Pick<TrafficPass, 'experimentRefusal'> {
@@ -30,7 +32,8 @@ function goalOf(observed: ObservedRollout, canary: CanaryStrategy, release: Rele
     const keepsItsSize = canary.abortScaleDownDelaySeconds !== undefined;
     const covered = Math.max(replicas - stable.available, keepsItsSize ? 0 : current.available);
     const weights = steps.flatMap((step) => step.setWeight ?? []);
-    const walksBack = sizing.dynamic && observed.specState.kind === 'sound' && !isHalted(observed, release);
+    const canStep = observed.specState.kind === 'sound' && !isHalted(observed, release) && !pluginIsDown(observed);
+    const walksBack = sizing.dynamic && canStep;
     return { kind: 'abort', weight: walksBack ? stepBack(sizing, weights, covered) : 0 };
   }
   if (observed.specState.kind !== 'sound' || isKeptStill(observed, release)) return { kind: 'keep' };
@@ -142,8 +145,10 @@ function retireUnused(
       ? verifyTargets({ rollout, serviceName, world, previous: snapshot, now })
       : undefined;
   // Once everything selects stable, no weight leads to an old pod. So a faulty route does not keep those, or fail the deadline.
+  // A plugin may pick pods by hashes that it has yet to take in.
   const isMoot =
     atRest &&
+    goRouterNames(canary.trafficRouting).length === 0 &&
     pass.routers.verdict.kind === 'rejected' &&
     traffic.selectors.every(({ hash }) => hash === observed.stable.hash);
   const delayed = atRest && !traffic.sizing.dynamic;

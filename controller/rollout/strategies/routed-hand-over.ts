@@ -7,6 +7,7 @@ import { ROLLOUTS, SERVICES } from '../../api/resources.ts';
 import type { CanaryStrategy, Rollout } from '../../api/types.ts';
 import { DEFAULT_ROUTER_OPTIONS } from '../../traffic/core/router.ts';
 import { type Goal, highestWeight, stableIsDown } from '../../traffic/ordering.ts';
+import { goRouterNames } from '../../traffic/routers/plugin.ts';
 import { splitOf } from '../../traffic/routers/smi.ts';
 import {
   asRecorded,
@@ -25,6 +26,7 @@ import { combine, dependingOn, type Effects } from '../observe/effects.ts';
 import type { ObservedRollout } from '../observe/observed-rollout.ts';
 import { annotationOf } from '../observe/revision.ts';
 import { managerOf } from '../revisions/services.ts';
+import { pluginsHaveLetGo } from './plugin-traffic.ts';
 import { moveRoutedCanary, type RoutedMove, sizingOf } from './routed-canary.ts';
 import { planTraffic, type RoutingStatus } from './routed-traffic.ts';
 
@@ -136,8 +138,12 @@ function putBack(
   const isWanted = (write: Write): boolean => write.verb !== 'create';
   const writes = routers.writes.filter(isWanted);
   const hadWeight = (stored.canary?.weights?.canary.weight ?? 0) > 0;
+  // A plugin is told only what status holds, so with one, status does not wait for the routers.
+  const hasPlugin = goRouterNames(record.trafficRouting).length > 0;
   const unconfirmed =
-    routers.verdict.kind === 'pending' && (writes.length > 0 || (hadWeight && routers.writes.length === 0));
+    (routers.verdict.kind === 'pending' && (writes.length > 0 || (hadWeight && routers.writes.length === 0))) ||
+    (hasPlugin && !pluginsHaveLetGo(observed, routers, traffic));
+  const statusWaits = unconfirmed && !hasPlugin;
   const idle = highestWeight(traffic) === 0 && !traffic.hasLiveRoutes && !unconfirmed;
   if (idle && routers.wakeAt === undefined && (drain.drained || traffic.liveWeights.length === 0)) return undefined;
 
@@ -145,10 +151,10 @@ function putBack(
   const effects = combine(drain.record({ settled: !unconfirmed, awaited: true }), {
     ...pass.effects,
     writes: pass.effects.writes?.filter(isWanted),
-    events: unconfirmed ? [] : pass.effects.events,
+    events: statusWaits ? [] : pass.effects.events,
     obstacle: `the routes that the spec no longer names are being put back${why}`,
   });
-  return standingStill(observed, effects, unconfirmed ? undefined : pass.status);
+  return standingStill(observed, effects, statusWaits ? undefined : pass.status);
 }
 
 /** The move of a Rollout whose spec has dropped a route. Undefined if it has dropped none. */

@@ -24,7 +24,7 @@ import { stuckAt } from '../observe/pod-health.ts';
 import { type Drain, readDrain } from '../revisions/drain.ts';
 import { pointService } from '../revisions/services.ts';
 import { routesAt } from '../spec/steps.ts';
-import { mayTellPlugins, storedRoutes } from './plugin-traffic.ts';
+import { mayTellPlugins, pluginIsDown, storedRoutes } from './plugin-traffic.ts';
 import { type RoutedSelector, selectorsOf } from './routed-selectors.ts';
 
 export type RoutingStatus = Pick<RolloutStatus, 'alb' | 'albs'> & { readonly weights?: TrafficWeights };
@@ -157,6 +157,7 @@ function planPass(observed: ObservedRollout, request: TrafficRequest, drainMayEn
     hasLiveRoutes: live.routes.length > 0,
     recordedWeight: recorded?.canary.podTemplateHash === current.hash ? recorded.canary.weight : 0,
     drained: drainMayEnd && drain.drained && unregistered === undefined,
+    routerIsDown: pluginIsDown(observed) && selectors.some(({ service }) => service !== undefined),
   };
   const order = orderTraffic(traffic);
 

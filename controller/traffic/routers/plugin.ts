@@ -1,6 +1,6 @@
 // Go router plugins. A plugin writes for itself and cannot be read, so status stands in for its routes: a split is stored
 // first, and the plugin is called with it after. It is in force once the plugin has confirmed it to this process.
-import { answerTo, type Question } from '../../api/plan.ts';
+import { type Answer, answerTo, type PreviousResults, type Question } from '../../api/plan.ts';
 import type { RouterCall, RouterOutcome } from '../../clients/plugins/router-calls.ts';
 import type { Router, RouteRequest, RouteResult, TrafficRouting } from '../core/definition.ts';
 import { pending } from '../core/verdicts.ts';
@@ -16,6 +16,13 @@ const REPEAT_MS = 60_000;
 
 export function goRouterNames(routing: TrafficRouting | undefined): string[] {
   return Object.keys(routing?.plugins ?? {}).filter((name) => name !== GATEWAY_PLUGIN);
+}
+
+const KEY_START = 'routerPlugin/';
+
+/** What the router plugins last said, to whichever split. */
+export function pluginAnswers({ answers }: PreviousResults): Answer<RouterOutcome>[] {
+  return [...answers].flatMap(([key, answer]) => (key.startsWith(KEY_START) ? [answer as Answer<RouterOutcome>] : []));
 }
 
 /** Removing all routes would interrupt those that stay, so while some stay, the others are removed by name. */
@@ -44,7 +51,7 @@ function planPlugin(name: string, request: RouteRequest): RouteResult {
   const question: RouterPluginQuestion = {
     kind: 'routerPlugin',
     // Some plugins read the state of the release from status.
-    key: JSON.stringify(['routerPlugin', name, routing.plugins?.[name], split, stableRS, currentPodHash, abort]),
+    key: KEY_START + JSON.stringify([name, routing.plugins?.[name], split, stableRS, currentPodHash, abort]),
     name,
     rollout,
     canaryHash: split.canary.podTemplateHash ?? stableRS,
