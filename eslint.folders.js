@@ -12,7 +12,7 @@ export const FOLDER_ORDER = {
   'controller/api': ['generated', '.', 'release'],
   'controller/schema': ['kinds', '.'],
   'controller/languages': ['.', 'expression', '*'],
-  'controller/clients': ['http', '*', '.'],
+  'controller/clients': ['http', '*', '.', 'plugins'],
   'controller/pods': ['.', 'identity', 'template'],
   'controller/pods/template': ['rules', '.'],
   'controller/manager': ['caches', 'metrics', '.'],

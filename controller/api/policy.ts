@@ -25,6 +25,8 @@ const SAFE_POLICY = {
   escapesArguments: true,
   /** A weighted Experiment passes no gate unless it can get its traffic. */
   experimentsNeedTraffic: true,
+  /** A plugin step whose last call returned an error still gets its `Abort` or `Terminate`. */
+  endsErroredPluginSteps: true,
   /** Only `retry` lifts an abort. New steps, a full promotion and applying the template again do not. */
   keepsRejections: true,
   /** Without a stable ReplicaSet, a proven or serving revision takes over, and the current one still has its gates. */

@@ -15,12 +15,13 @@ describe('the plugin host', () => {
   let plugin: GoPlugin;
   let listed: string;
   let waits: number[];
+  let printed: string[];
   let stop: AbortController;
   let host: PluginHost;
 
   const list = (changes = {}) => (listed = JSON.stringify([{ ...plugin.entry, ...changes }]));
-  const run = (name = 'errors', { subject = name, signal = stop.signal } = {}) =>
-    host.use({ kind: 'metric', name: 'acme/test', subject, signal }, (call) =>
+  const run = (name = 'errors', { subject = name, signal = stop.signal, secrets = [] } = {}) =>
+    host.use({ kind: 'metric', name: 'acme/test', subject, signal, secrets }, (call) =>
       callMetric(call, 'Run', { Metric: { name, provider: {} } }),
     );
   const failure = (call = run()) =>
@@ -31,7 +32,7 @@ describe('the plugin host', () => {
 
   before(async () => (program = await buildGoPlugin()));
   beforeEach(() => {
-    [folder, waits, stop] = [temporaryFolder('go').path, [], new AbortController()];
+    [folder, waits, printed, stop] = [temporaryFolder('go').path, [], [], new AbortController()];
     plugin = new GoPlugin(program, folder);
     list();
     host = new PluginHost({
@@ -47,7 +48,7 @@ describe('the plugin host', () => {
         after: (ms, callback) => (waits.push(ms), systemClock.after(0, callback)),
       },
       environment: { TMPDIR: folder },
-      log: { info() {}, warn() {} },
+      log: { info: (_, line) => printed.push(line), warn() {} },
       signal: stop.signal,
     });
   });
@@ -121,6 +122,31 @@ describe('the plugin host', () => {
     release();
     list();
     expect(await run()).to.include({ Phase: 'Running' });
+  });
+
+  it('hides the secrets of every caller in what a plugin prints', async () => {
+    // The Go plugin prints "called" and the method.
+    await run('first', { secrets: ['a key of two lines\ncalled Run'] });
+    await run('other');
+    const calls = () => printed.filter((line) => !/Started|InitPlugin|^[{]/.test(line));
+    await eventually('its output', () => calls().length >= 2);
+    expect(calls()).to.deep.equal(['*****', '*****']);
+  });
+
+  it('has those who were calling at a crash take turns, so that the one who caused it fails alone', async () => {
+    const release = plugin.make('Run', 'hold');
+    const names = () => plugin.calls('Run').map(({ args }) => args.Metric.Name);
+    const hit = [failure(run('guilty')), failure(run('innocent'))];
+    await eventually('two calls', () => names().length === 2);
+    process.kill(plugin.calls()[0].pid, 'SIGKILL');
+    await Promise.all(hit);
+
+    const [guilty, innocent, other] = ['guilty', 'innocent', 'other'].map((name) => failure(run(name)));
+    await eventually('two more calls', () => names().includes('other') && names().lastIndexOf('guilty') > 1);
+    process.kill(plugin.calls().at(-1).pid, 'SIGKILL');
+    await Promise.all([guilty, other]);
+    release();
+    expect(await innocent).to.equal('no failure');
   });
 
   it('keeps the calls for one subject in order, and drops those that nobody waits for', async () => {

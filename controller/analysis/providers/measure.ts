@@ -73,6 +73,7 @@ function open(
     run,
     metric,
     sequence,
+    concealed,
     conceal: (secret) => void concealed.add(secret),
     async readSecret(namespace, secretName, publicKeys = []) {
       const values = await readSecretValues(dependencies.kube(), namespace, secretName).catch((error: unknown) => {

@@ -42,6 +42,8 @@ export interface ProviderContext extends MeasureDependencies {
   readonly readSecret: (namespace: string, name: string, publicKeys?: readonly string[]) => Promise<StringMap>;
   /** Keeps a credential from elsewhere, such as a token or a key from the environment, out of status and logs. */
   readonly conceal: (secret: string) => void;
+  /** All that is concealed so far. */
+  readonly concealed: ReadonlySet<string>;
 }
 
 interface Remarks {

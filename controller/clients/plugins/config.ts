@@ -57,7 +57,11 @@ export function findEntry(data: StringMap, kind: PluginKind, name: string): Plug
   if (!/^(https?:\/\/|file:)/.test(location) || !URL.canParse(location)) {
     throw invalid('write location as https://HOST/PATH or file:///PATH');
   }
-  const sha256 = entry.sha256 ?? '';
+  // Argo Rollouts reads this key in any case. A misspelt one must not leave the program unchecked.
+  const sums = Object.keys(entry).filter((it) => /^sha|sum$|^(digest|hash)$/i.test(it));
+  const misspelt = sums.find((it) => it.toLowerCase() !== 'sha256');
+  if (misspelt !== undefined) throw invalid(`${misspelt} is not checked: write sha256`);
+  const sha256 = entry[sums.at(-1) ?? 'sha256'] ?? '';
   if (typeof sha256 !== 'string' || !/^([\da-f]{64})?$/i.test(sha256.trim())) {
     throw invalid(`sha256 is ${JSON.stringify(sha256)}: write 64 hexadecimal digits`);
   }

@@ -12,6 +12,7 @@ import { messageOf } from '../../kube/errors.ts';
 import { trustedAuthorities } from '../../kube/trust.ts';
 import { findEntry, PluginDisabled, type PluginEntry, type PluginKind } from './config.ts';
 import { fetchProgram } from './fetch.ts';
+import { GivenSecrets } from './output.ts';
 import { type Argument, PluginProcess } from './process.ts';
 
 interface HostOptions {
@@ -27,6 +28,22 @@ interface HostOptions {
 
 /** Throws an error that names the plugin, if no reply comes. */
 export type Call = <Result>(method: string, argument: Argument) => Promise<Result>;
+
+interface Use {
+  readonly kind: PluginKind;
+  readonly name: string;
+  /** The Rollout or metric that the calls are for. */
+  readonly subject: string;
+  readonly signal: AbortSignal;
+  /** Those among the calls' arguments. */
+  readonly secrets?: Iterable<string>;
+}
+
+/** The subjects that were calling a plugin at its recent crashes. */
+interface Suspects {
+  readonly subjects: Set<string>;
+  readonly until: number;
+}
 
 interface History {
   failures: number;
@@ -48,6 +65,8 @@ export class PluginHost {
   private readonly processes = new Set<PluginProcess>();
   private readonly histories = new Map<string, History>();
   private readonly lanes = new Map<string, Promise<unknown>>();
+  private readonly suspects = new Map<string, Suspects>();
+  private readonly secrets = new GivenSecrets();
   private folder?: string;
 
   constructor(private readonly options: HostOptions) {
@@ -60,26 +79,42 @@ export class PluginHost {
   /**
    * Runs `work` after all earlier work of this plugin for the same `subject`, so that a call which nobody waits for any
    * more cannot overtake a newer one. Once the signal has fired, no further call is made.
+   *
+   * One subject's settings may crash a plugin at every call. So the suspects of a crash also wait for one another, and
+   * the guilty one then fails alone.
    */
   use<Result>(
-    { kind, name, subject, signal }: { kind: PluginKind; name: string; subject: string; signal: AbortSignal },
+    { kind, name, subject, signal, secrets = [] }: Use,
     work: (call: Call) => Promise<Result>,
   ): Promise<Result> {
     const id = `${kind} plugin ${name}`;
     const call: Call = async (method, argument) => {
+      let plugin: PluginProcess | undefined;
       try {
         signal.throwIfAborted();
-        const plugin = await this.processOf(id, kind, name);
+        plugin = await this.processOf(id, kind, name);
         signal.throwIfAborted();
+        this.secrets.add(secrets);
         return await plugin.call(method, argument);
       } catch (error) {
+        if (plugin?.crashed) {
+          const until = this.options.clock.monotonic() + STEADY_MS;
+          this.suspects.set(id, { subjects: this.suspectsOf(id).add(subject), until });
+        }
         throw error instanceof PluginDisabled ? error : new Error(`${id}: ${messageOf(error)}`, { cause: error });
       }
     };
-    const lane = `${id} ${subject}`;
-    const result = Promise.allSettled([this.lanes.get(lane)]).then(() => work(call));
-    this.lanes.set(lane, result);
-    return result.finally(() => this.lanes.get(lane) === result && this.lanes.delete(lane));
+    const lanes = [`${id} ${subject}`, ...(this.suspectsOf(id).has(subject) ? [id] : [])];
+    const result = Promise.allSettled(lanes.flatMap((lane) => this.lanes.get(lane) ?? [])).then(() => work(call));
+    for (const lane of lanes) this.lanes.set(lane, result);
+    return result.finally(() => {
+      for (const lane of lanes) if (this.lanes.get(lane) === result) this.lanes.delete(lane);
+    });
+  }
+
+  private suspectsOf(id: string): Set<string> {
+    const known = this.suspects.get(id);
+    return known !== undefined && this.options.clock.monotonic() < known.until ? known.subjects : new Set();
   }
 
   private processOf(id: string, kind: PluginKind, name: string): Promise<PluginProcess> {
@@ -124,7 +159,8 @@ export class PluginHost {
         backOff(reason);
       };
       const trusting = { ...environment, SSL_CERT_FILE: join(folder, AUTHORITIES) };
-      plugin = new PluginProcess({ kind, program, entry, folder, environment: trusting, onOutput, onEnd });
+      const { redact } = this.secrets;
+      plugin = new PluginProcess({ kind, program, entry, folder, environment: trusting, redact, onOutput, onEnd });
     } catch (error) {
       backOff(error);
       throw error;

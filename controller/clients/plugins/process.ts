@@ -4,6 +4,7 @@ import { connect, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { type PluginEntry, type PluginKind, PLUGIN_KINDS } from './config.ts';
 import { type GobEncoder, STRING } from './gob-encoder.ts';
+import { Lines } from './output.ts';
 import { RpcClient } from './rpc.ts';
 import { Session } from './yamux.ts';
 
@@ -21,11 +22,11 @@ interface Launch {
   /** For its socket. */
   readonly folder: string;
   readonly environment: NodeJS.ProcessEnv;
+  readonly redact: (line: string) => string;
   readonly onOutput: (line: string) => void;
   readonly onEnd: (reason: Error) => void;
 }
 
-const LONGEST_LINE = 4096;
 const START_TIMEOUT_MS = 60_000;
 /** A dying plugin's socket closes just before its exit is seen, and the exit says more. */
 const EXIT_NOTICE_MS = 200;
@@ -43,7 +44,10 @@ function startWarden(pid: number): ChildProcess {
 export class PluginProcess {
   /** Settles when the plugin can be called, or has ended. */
   readonly ready: Promise<this>;
+  /** It ended by itself, and was not stopped. */
+  crashed = false;
   private readonly child;
+  private readonly outputs: Lines[] = [];
   private readonly warden?: ChildProcess;
   private readonly waiting = new Set<(reason: Error) => void>();
   private socket?: Socket;
@@ -70,11 +74,13 @@ export class PluginProcess {
     });
     if (this.child.pid !== undefined) this.warden = startWarden(this.child.pid);
     this.child.on('exit', (code, signal) => {
+      // Its last line may lack a line break.
+      for (const output of this.outputs) output.push('\n');
       const how = signal ? `it was killed by ${signal}` : `it exited with code ${code}`;
       const words = signal || this.lastWords === '' ? '' : `: ${this.lastWords}`;
-      this.end(how + words);
+      this.crash(how + words);
     });
-    this.child.stderr.on('data', this.print);
+    this.child.stderr.on('data', this.printer());
     this.ready = this.within('its start', Math.max(START_TIMEOUT_MS, entry.timeoutMs), this.start()).catch(
       (error: unknown) => {
         this.end((error as Error).message);
@@ -103,20 +109,26 @@ export class PluginProcess {
     for (const reject of this.waiting) reject(this.ending);
   }
 
-  private readonly print = (bytes: Buffer): void => {
-    for (const whole of bytes.toString().split('\n')) {
-      const line = whole.trim().slice(0, LONGEST_LINE);
-      if (line === '') continue;
+  private crash(reason: string): void {
+    this.crashed ||= this.ending === undefined;
+    this.end(reason);
+  }
+
+  private printer(): (bytes: Buffer) => void {
+    const lines = new Lines((printed) => {
+      const line = this.launch.redact(printed);
       if (!this.lastWords.startsWith('panic:')) this.lastWords = line.slice(0, 300);
       this.launch.onOutput(line);
-    }
-  };
+    });
+    this.outputs.push(lines);
+    return lines.push;
+  }
 
   private async start(): Promise<this> {
     const lines = createInterface(this.child.stdout);
     const greeting = await new Promise<string>((resolve) => lines.once('line', resolve));
     lines.close();
-    this.child.stdout.on('data', this.print).resume();
+    this.child.stdout.on('data', this.printer()).resume();
     const path = /^1\|1\|unix\|([^|]+)(\|netrpc\|?|$)/.exec(greeting.trim())?.[1];
     if (path === undefined) {
       const shown = JSON.stringify(greeting.slice(0, 200));
@@ -126,12 +138,12 @@ export class PluginProcess {
     let lost = 'it closed its connection';
     this.socket = connect(path)
       .on('error', (error) => (lost = error.message))
-      .on('close', () => setTimeout(() => this.end(lost), EXIT_NOTICE_MS).unref());
+      .on('close', () => setTimeout(() => this.crash(lost), EXIT_NOTICE_MS).unref());
     const session = new Session(this.socket);
     // The order of streams gives their meaning: control, standard output, standard error.
     const control = new RpcClient(session);
-    session.open(this.print);
-    session.open(this.print);
+    session.open(this.printer());
+    session.open(this.printer());
     const { service } = PLUGIN_KINDS[this.launch.kind];
     const id = Buffer.alloc(4);
     id.writeUInt32LE(Number(await control.call('Dispenser.Dispense', (encoder) => encoder.message(STRING, service))));

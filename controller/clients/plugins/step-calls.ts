@@ -1,6 +1,7 @@
 // The methods of a step plugin.
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
 import type { PluginStep, Rollout } from '../../api/types.ts';
+import { tryJson } from '../http/replies.ts';
 import { PluginDisabled } from './config.ts';
 import { goTypeOf } from './go-types.ts';
 import { JSON_TEXT, STRING, struct } from './gob-encoder.ts';
@@ -44,7 +45,7 @@ const ARGUMENTS = struct({
 function storable(bytes: Buffer | undefined): JsonObject | null | undefined {
   if (bytes === undefined) return null;
   try {
-    const value: unknown = bytes.length > LARGEST_STATUS_BYTES ? undefined : JSON.parse(bytes.toString());
+    const value: unknown = bytes.length > LARGEST_STATUS_BYTES ? undefined : tryJson(bytes.toString());
     return value === null || isJsonObject(value) ? value : undefined;
   } catch {
     return undefined;
@@ -65,7 +66,9 @@ export async function callStep(call: Call, { operation, rollout, step, status }:
   if (fault) return { kind: 'error', message: fault.slice(0, LONGEST_MESSAGE) };
   const { Phase: phase, Message, RequeueAfter = 0, Status } = reply.Result ?? {};
   const next = storable(Status);
-  if (next === undefined) return { kind: 'error', message: 'its status is not a JSON object of at most 64 KiB' };
+  // An error is tried again, and a failure must not get that second chance.
+  if (next === undefined && phase !== 'Failed')
+    return { kind: 'error', message: 'its status is not a JSON object of at most 64 KiB' };
   const message = Message?.slice(0, LONGEST_MESSAGE);
   return { kind: 'result', phase, message, requeueMs: RequeueAfter / 1e6, status: next ?? undefined };
 }

@@ -135,15 +135,17 @@ export function pluginStepGate(observed: ObservedRollout, step: PluginStep | und
 }
 
 /** An abort owes `Abort` to each step that runs or has succeeded, and a promotion `Terminate` to each that runs. */
-function withOwedCalls(release: Release, now: number): Release {
+function withOwedCalls({ settings, now }: ObservedRollout, release: Release): Release {
   if (release.kind === 'progressing') return release;
   const entries = release.pluginSteps ?? [];
   const operation = release.kind === 'aborted' ? 'Abort' : 'Terminate';
   const isEnded = ({ index }: Entry): boolean =>
     entries.some((it) => it.index === index && (it.operation === operation || it.operation === 'Abort'));
+  const runs = ({ phase }: Entry): boolean =>
+    phase === 'Running' || (phase === 'Error' && settings.policy.endsErroredPluginSteps);
   return entries
     .filter((it) => it.operation === 'Run' && !isEnded(it))
-    .filter(({ phase }) => phase === 'Running' || (phase === 'Successful' && operation === 'Abort'))
+    .filter((it) => runs(it) || (it.phase === 'Successful' && operation === 'Abort'))
     .sort((a, b) => b.index - a.index)
     .map(({ index, name, status }) => ({
       index,
@@ -159,7 +161,7 @@ function withOwedCalls(release: Release, now: number): Release {
 /** Makes those calls one at a time, the last step first. Neither the abort nor the promotion waits for them. */
 export function endPluginSteps(observed: ObservedRollout, before: Release): { release: Release; effects?: Effects } {
   const { rollout, now } = observed;
-  const release = withOwedCalls(before, now);
+  const release = withOwedCalls(observed, before);
   const entry = release.pluginSteps?.find(isOwed);
   if (entry === undefined || !isStored(observed, entry)) return { release };
 

@@ -124,6 +124,20 @@ describe('a plugin step', () => {
     expect(calls).to.deep.equal(['Run b', 'Abort b', 'Abort b', 'Run b']);
   });
 
+  for (const [command, call] of [
+    ['abort', 'Abort'],
+    ['promoteFull', 'Terminate'],
+  ]) {
+    it(`gets its ${call} although its last call returned an error`, async () => {
+      const replies = { 'Run a': result('Running', { status: { n: 1 } }) };
+      const { web, calls } = await releasing(replies);
+      replies['Run a'] = { ok: true, value: { kind: 'error', message: 'busy' } };
+      await web.wait(31);
+      await web.after({ status: { [command]: true } });
+      expect(calls).to.deep.equal(['Run a', 'Run a {"n":1}', `${call} a {"n":1}`]);
+    });
+  }
+
   it('passes if it is disabled', async () => {
     const { web } = await releasing({ 'Run a': { ok: true, value: { kind: 'disabled' } } });
     expect(web.status.currentStepIndex).to.equal(2);
