@@ -278,7 +278,7 @@ describe('hosted notification services', () => {
   it('nats sends no password in the clear if any of its addresses asks for TLS', async () => {
     let heard = '';
     const server = createServer((socket) => {
-      socket.on('error', () => {}).write('INFO {"max_payload":1024,"proto":1}\r\n');
+      socket.on('error', () => {}).write('INFO {"version":"2.10.0","max_payload":1024,"proto":1}\r\n');
       socket.on('data', (bytes) => ((heard += bytes), socket.end()));
     });
     await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
