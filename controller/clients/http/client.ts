@@ -101,7 +101,8 @@ function nextHop(hop: Hop, status: number, location: string): Hop {
   if (url === undefined || !/^https?:$/.test(url.protocol)) {
     throw new Error(`${hop.url.origin} redirected to something that is not an http or https address`);
   }
-  const repeats = status >= 307;
+  // A 301 means that nothing was done yet. As a GET, a message would count as sent, and a query would be lost.
+  const repeats = status >= 307 || status === 301;
   const [method, body] = repeats ? [hop.method, hop.body] : ['GET', undefined];
   if (isSameService(hop.url, url)) {
     const { 'content-type': _, ...bodiless } = hop.headers;

@@ -179,12 +179,13 @@ describe('the HTTP client', () => {
       ]);
     });
 
-    it('take no body to another host', async () => {
-      const other = await mock(reply('ok'));
-      const { url } = await mock(redirect(308, other.url));
-      expect(await fetchText(url, { method: 'POST', body: 'client_secret=s' })).to.include('body is not sent on');
-      expect(other.seen).to.deep.equal([]);
-    });
+    for (const status of [301, 308])
+      it(`take no body to another host, and do not go there without it: ${status}`, async () => {
+        const other = await mock(reply('ok'));
+        const { url } = await mock(redirect(status, other.url));
+        expect(await fetchText(url, { method: 'POST', body: 'client_secret=s' })).to.include('body is not sent on');
+        expect(other.seen).to.deep.equal([]);
+      });
 
     it('end after ten, and at another scheme', async () => {
       const loop = await mock(redirect(302, '/'));
