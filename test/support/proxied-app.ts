@@ -63,7 +63,7 @@ export const PATIENCE = { timeoutMs: 180_000 };
  * httpd ignores SIGTERM, so it serves through its grace period. A pod that leaves a Service with traffic needs that:
  * the kubelet and the proxy hear of it at the same time, and a busy proxy takes seconds to act.
  */
-const podSpec = (command: string): object => ({
+const podSpec = (command: string, container = {}): object => ({
   terminationGracePeriodSeconds: 15,
   automountServiceAccountToken: false,
   containers: [
@@ -73,9 +73,21 @@ const podSpec = (command: string): object => ({
       command: ['sh', '-c', command],
       ports: [{ name: 'http', containerPort: 8080 }],
       startupProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1, failureThreshold: 120 },
+      ...container,
     },
   ],
 });
+
+/** For an Ingress of NGINX, Traefik sends requests to a terminating pod for as long as that is ready. */
+const podSpecTurningUnready = (command: string): object =>
+  podSpec(`touch /tmp/ready; trap 'rm /tmp/ready' TERM; (${command}) & until wait; do :; done`, {
+    readinessProbe: {
+      httpGet: { path: '/ready', port: 8080 },
+      periodSeconds: 1,
+      timeoutSeconds: 60,
+      failureThreshold: 1,
+    },
+  });
 
 export interface AppOptions {
   readonly replicas: number;
@@ -123,9 +135,8 @@ export class ProxiedApp {
     const { replicas, canary, serve = servePage } = this.options;
     const annotations = { 'outrider/drain-seconds': String(DRAIN_SECONDS), ...this.options.annotations };
     const strategy = { ...this.front.fixture.canary, ...canary };
-    await this.ns.apply(
-      rollout({ replicas, annotations, proxy: false, podSpec: podSpec(serve(version)), canary: strategy }),
-    );
+    const pod = (this.front === BY_NGINX_INGRESS ? podSpecTurningUnready : podSpec)(serve(version));
+    await this.ns.apply(rollout({ replicas, annotations, proxy: false, podSpec: pod, canary: strategy }));
   }
 
   /** Applies a new version, and waits until it is paused and gets requests. */
