@@ -81,7 +81,7 @@ export const PAST_LIMITS: Readonly<Record<ParserName, readonly Case[]>> = {
     ['a path of 1 MB', () => `{${'.a'.repeat(500_000)}}`, 'longer than 4096 characters'],
     ['500 nested filters', () => `{${'[?(@'.repeat(500)}${')]'.repeat(500)}}`, 'more than 8 filters'],
     ['a reply of 8 million brackets', () => ['{$}', '['.repeat(8e6)], 'more than 100 levels'],
-    ['a reply of 2 million lists', () => ['{$}', `[${'[],'.repeat(2e6)}0]`], 'more than 500000 lists'],
+    ['a reply of 2 million lists', () => ['{$}', `[${'[],'.repeat(2e6)}0]`], 'more than 500000 values'],
     ['80 unions that double the matches', () => [`{${'[0,0]'.repeat(80)}}`, nested(90)], STEPS],
     ['20 nested descents', () => [`{${'..*'.repeat(20)}}`, nested(90)], STEPS],
     [
