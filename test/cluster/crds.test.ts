@@ -9,6 +9,7 @@ import { compareWithServed, servedSchemaOf } from '../../controller/schema/crd-s
 import { buildCrds, UNSEEN_STATUS } from '../../controller/schema/crds.ts';
 import { KINDS } from '../../controller/schema/kinds/index.ts';
 import { fieldsOf, TEMPLATE_KINDS } from '../../controller/schema/template-fields.ts';
+import { waitForCrds } from '../support/doctor.ts';
 import {
   defineResource,
   eventually,
@@ -87,7 +88,7 @@ for (const minor of ['1.34', '1.29'] as const) {
       cluster = await privateCluster({ minor, featureGates, crds: false });
       const ns = await cluster.namespace({ controller: false });
       await ns.kubectl('apply', '-f', 'crds/');
-      await ns.kubectl('wait', '--for=condition=Established', 'crd', '--all');
+      await waitForCrds(ns);
     });
     after(() => cluster.stop());
 

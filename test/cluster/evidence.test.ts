@@ -37,6 +37,8 @@ describe('a release without evidence', () => {
   scenario('waits at 0 in blue-green, where promote --full and rollback still complete', async (ns) => {
     const blueGreen = { activeService: 'active', autoPromotionEnabled: false };
     const { stableRS } = (await ns.deploy(service('active'), web({ replicas: 0, blueGreen }))).status;
+    // At 0 the phase is Healthy at once, but only this condition proves a first deploy.
+    await ns.waitForStatus('web', (it) => it.conditions.some(({ type }) => type === 'Healthy'));
     await release(ns, 'bad');
     const { status } = await waitForOutcome(ns);
     expect(status).to.include({ phase: 'Paused', stableRS }).and.not.have.property('pauseConditions');

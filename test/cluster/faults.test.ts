@@ -402,7 +402,7 @@ describe('a release under faults', () => {
     const template = { apiVersion: 'argoproj.io/v1alpha1', kind: 'AnalysisTemplate', spec: { metrics } };
     const fleet = numbered(24);
     await Promise.all([
-      ...numbered(251).map((name) => ns.apply({ ...template, metadata: { name } })),
+      ...numbered(101).map((name) => ns.apply({ ...template, metadata: { name } })),
       ...fleet.map((name) => ns.apply(rollout({ name, replicas: 0 }))),
     ]);
     const proxy = await startProxy(ns);
@@ -425,10 +425,10 @@ describe('a release under faults', () => {
     expect(proxy.mostInFlight).to.be.within(16, 20);
     const [refused, repeated] = proxy.requests.filter(isThrottled);
     expect(repeated!.at - refused!.at).to.be.above(1990);
-    expect(proxy.requests.filter(({ verb, query }) => verb === 'list' && !(Number(query.limit) <= 250))).to.be.empty;
+    expect(proxy.requests.filter(({ verb, query }) => verb === 'list' && !(Number(query.limit) <= 100))).to.be.empty;
     const pages = proxy.requests.filter(isListOf('analysistemplates'));
     expect(pages.map(({ query }) => 'continue' in query)).to.deep.equal([false, true]);
-    expect(await controller.metrics()).to.contain('outrider_cached_objects{resource="analysistemplates"} 251\n');
+    expect(await controller.metrics()).to.contain('outrider_cached_objects{resource="analysistemplates"} 101\n');
     expect(controller.log()).not.to.contain('level=error');
   });
 });

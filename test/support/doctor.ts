@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import type { Finding } from '../../cli/commands/doctor/cluster/finding.ts';
 import type { Report } from '../../cli/commands/doctor/report.ts';
+import { CRDS } from '../../controller/api/resources.ts';
+import { eventually } from '../../hack/cluster/eventually.ts';
 import { PROJECT_ROOT } from '../../hack/cluster/project.ts';
 import { type PrivateCluster, privateCluster } from './cluster.ts';
 import { helmProgram } from './helm.ts';
@@ -42,8 +44,17 @@ export async function paste(ns: TestNamespace, script: string, env: NodeJS.Proce
 }
 
 export async function installOldRelease(ns: TestNamespace): Promise<void> {
-  const install = 'helm install argo-rollouts "$CHART" -n argo-rollouts';
-  await paste(ns, `${install}; kubectl wait --for=condition=Established crd --all`, { CHART: OLD_CHART });
+  await paste(ns, 'helm install argo-rollouts "$CHART" -n argo-rollouts', { CHART: OLD_CHART });
+  await waitForCrds(ns);
+}
+
+/** `kubectl wait` fails on a CRD that has no conditions yet. */
+export async function waitForCrds(ns: TestNamespace): Promise<void> {
+  const isEstablished = ({ status }) =>
+    status?.conditions?.some((it) => it.type === 'Established' && it.status === 'True');
+  await eventually('the CRDs to be established', async () =>
+    (await ns.client.list({ resource: CRDS })).every(isEstablished),
+  );
 }
 
 export class Diagnosis {
