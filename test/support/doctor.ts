@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import type { Finding } from '../../cli/commands/doctor/cluster/finding.ts';
 import type { Report } from '../../cli/commands/doctor/report.ts';
-import { CRDS } from '../../controller/api/resources.ts';
 import { eventually } from '../../hack/cluster/eventually.ts';
 import { PROJECT_ROOT } from '../../hack/cluster/project.ts';
 import { type PrivateCluster, privateCluster } from './cluster.ts';
@@ -52,8 +51,9 @@ export async function installOldRelease(ns: TestNamespace): Promise<void> {
 export async function waitForCrds(ns: TestNamespace): Promise<void> {
   const isEstablished = ({ status }) =>
     status?.conditions?.some((it) => it.type === 'Established' && it.status === 'True');
+  const request = { method: 'GET', path: '/apis/apiextensions.k8s.io/v1/customresourcedefinitions' } as const;
   await eventually('the CRDs to be established', async () =>
-    (await ns.client.list({ resource: CRDS })).every(isEstablished),
+    (await ns.client.request(request)).body.items.every(isEstablished),
   );
 }
 
