@@ -5,7 +5,7 @@ import { IGNORE_FREEZE, REVISION, ROLLBACK, WORKLOAD_GENERATION } from '../api/k
 import { type LogLine, type PlannedEvent, targetOf, type Write } from '../api/plan.ts';
 import { readGroupRecord } from '../api/release/group-record.ts';
 import type { Release } from '../api/release/release.ts';
-import { readRollbackRequest } from '../api/release/rollback-request.ts';
+import { readRollbackRequest, type RollbackRequest } from '../api/release/rollback-request.ts';
 import { detailOf } from '../api/release/wording.ts';
 import { isStoredIn } from '../api/release/write.ts';
 import { ROLLOUTS } from '../api/resources.ts';
@@ -27,6 +27,11 @@ function isNewsToGroup({ rollout, stored }: ObservedRollout, status: RolloutStat
   );
 }
 
+/** The spec has led straight back to the revision that was stable before, so status will never show the request as done. */
+function isOvertaken({ to, stable }: RollbackRequest, release: Release): boolean {
+  return to !== stable && release.stableHash === stable;
+}
+
 function metadataWrite(observed: ObservedRollout, release: Release, status: RolloutStatus): Write | undefined {
   const { rollout, current, matched, rollback, replicas, specState } = observed;
   const { annotations = {}, resourceVersion } = rollout.metadata;
@@ -37,7 +42,8 @@ function metadataWrite(observed: ObservedRollout, release: Release, status: Roll
     [REVISION]: matched === undefined ? before[REVISION] : String(current.number),
     [WORKLOAD_GENERATION]: status.workloadObservedGeneration,
     // A request is removed once it has been carried out.
-    [ROLLBACK]: rollback || isNewsToGroup(observed, status) ? before[ROLLBACK] : undefined,
+    [ROLLBACK]:
+      (rollback && !isOvertaken(rollback, release)) || isNewsToGroup(observed, status) ? before[ROLLBACK] : undefined,
     [IGNORE_FREEZE]: exemptionOf(observed, release) && before[IGNORE_FREEZE],
   });
   // The scale subresource cannot answer without `replicas`. An invalid spec may not have found what it takes over.

@@ -67,9 +67,9 @@ describe('logs and debug on real containers', () => {
     await following.waitForOutput(`[${canary}/proxy] end`);
     expect(following.stdout().match(/\/app\] v\d/g)).to.deep.equal(['/app] v1', '/app] v2']);
 
-    // The next run stays up, so that the one before it keeps its log.
+    // Every run that has passed the gate ends. The next one stays up, so that the one before it keeps its log.
     crashes.open = false;
-    const isUpAgain = ({ state, restartCount }) => state.running && restartCount >= 2;
+    const isUpAgain = ({ state, restartCount }) => state.running && restartCount === crashes.passed;
     await ns.waitFor(PODS, canary, (pod: Pod) => isUpAgain(pod.status.initContainerStatuses[0]));
     expect(await ns.outrider('logs', 'web', '--previous')).to.match(/^\S+\/proxy\] begin (\S+)\n\S+ end \1\n$/);
     const tail = await (await (await startDashboard(ns)).call('GET', `api/page/rollouts/${ns.name}/web/log`)).json();

@@ -146,6 +146,16 @@ const CASES = [
     },
     'rounds:665 rounds:315 scaleWorkload:323 restartPods:432',
   ],
+  [
+    'a rollback ends although the template that was stable is applied again at once',
+    {
+      replicas: 1,
+      minReadySeconds: 3,
+      rollbackWindow: { revisions: 2 },
+      blueGreen: { activeService: 'active', previewService: 'preview', autoPromotionEnabled: false },
+    },
+    'settle release:1 rounds:92 release:710 rounds:629 rollBack:13 release:928',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

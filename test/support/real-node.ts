@@ -49,10 +49,13 @@ export interface Gate {
 
 /** Lets a test decide when a real container goes on. */
 export async function startGate(open: boolean): Promise<Gate> {
-  const server = createServer((_, response) => response.writeHead(gate.open ? 200 : 503).end()).unref();
+  const server = createServer((_, response) => {
+    if (gate.open) gate.passed++;
+    response.writeHead(gate.open ? 200 : 503).end();
+  }).unref();
   await once(server.listen(0, NODE_IP), 'listening');
   const url = `http://${NODE_IP}:${(server.address() as AddressInfo).port}`;
-  const gate = { open, wait: `until wget -q -O /dev/null ${url} 2>/dev/null; do sleep 0.3; done` };
+  const gate = { open, passed: 0, wait: `until wget -q -O /dev/null ${url} 2>/dev/null; do sleep 0.3; done` };
   return gate;
 }
 

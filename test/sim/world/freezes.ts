@@ -40,6 +40,9 @@ export function demandStandstill(world, kind, before, after) {
     const rescaled = view
       .all('ReplicaSet')
       .some((it) => Number(it.metadata.annotations['rollout.argoproj.io/desired-replicas']) !== spec.replicas);
+    // Past the cutover, its pods are the ones that serve.
+    const active = view.one('Service', spec.strategy.blueGreen?.activeService);
+    if (active?.spec.selector['rollouts-pod-template-hash'] === status.currentPodHash) return;
     const grew = after.spec.replicas > (before?.spec.replicas ?? 0);
     demand(
       'freeze',
