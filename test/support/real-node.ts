@@ -43,6 +43,8 @@ export async function killSandbox(pod: Pod): Promise<void> {
 
 export interface Gate {
   open: boolean;
+  /** How often it has let a container through. */
+  readonly passed: number;
   /** A shell script for a container, which ends once the gate is open. */
   readonly wait: string;
 }
