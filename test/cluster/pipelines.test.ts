@@ -64,9 +64,10 @@ describe('a pipeline', () => {
     const waiting = status(ns, '--until', 'approval');
     await waiting.waitForOutput(/"app" is not ready/);
     await plugin(ns, 'pause web');
+    // It watches the pods apart from the Rollout, and could see them ready before it sees the pause.
+    await waiting.waitForOutput(/manually paused/);
     await ns.setImageBehaviour(appImage('v2'), 'ready');
     await ns.waitForStatus('web', { readyReplicas: 2 });
-    await waiting.waitForOutput(/manually paused/);
     await plugin(ns, 'resume web');
     expect(await codesOf(waiting)).to.deep.equal([4]);
     expect((await waiting.result).stdout).to.match(/manually paused[^]*Paused - CanaryPauseStep\n$/);

@@ -156,6 +156,11 @@ const CASES = [
     },
     'settle release:1 rounds:92 release:710 rounds:629 rollBack:13 release:928',
   ],
+  [
+    'a former stable that has just been aborted does not take the place of a deleted one',
+    { replicas: 1, canary: { steps: [{ pause: {} }] } },
+    'settle release:1 settle resume settle release:0 settle deleteReplicaSet:1 abort',
+  ],
   ...['settle', 'settle abort settle'].map((then) => [
     `a template that timed out unchecked is not taken for that of another controller's ReplicaSet (${then})`,
     { progressDeadlineSeconds: 40, canary: { steps: [{ setWeight: 50 }, { pause: {} }] } },

@@ -59,7 +59,10 @@ export function findStable(
   const found = revisions.find(({ hash }) => hash === named);
   if (!settings.policy.lostStableIsNoApproval) return found ?? current;
 
-  const [lastProven] = provenFirst(revisions);
+  // An abort may not have been recorded on its revision yet.
+  const { abort, currentPodHash } = rollout.status ?? {};
+  const isAborted = ({ hash }: Revision): boolean => named !== undefined && abort === true && hash === currentPodHash;
+  const [lastProven] = provenFirst(revisions.filter((it) => !isAborted(it)));
   // A deleted ReplicaSet is made again from the template, but not from an invalid one.
   if (found !== undefined) return found.replicaSet === undefined && specIsInvalid ? (lastProven ?? found) : found;
   const successor = named === undefined ? servingRevision(snapshot, revisions, lastProven) : lastProven;
